@@ -1,0 +1,5 @@
+"""The `surefoot` command."""
+
+from .app import main
+
+__all__ = ["main"]

@@ -1,0 +1,28 @@
+"""The table of commands, and how every one of them ends.
+
+A command's module imports what it needs inside the function, so that `--help` loads no numpy.
+"""
+
+import sys
+
+import typer
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+@app.callback()
+def surefoot() -> None:
+    """Teach simulated bodies to move, and tell how physical a motion is."""
+
+
+COMMANDS = ()
+for command in COMMANDS:
+    app.command()(command)
+
+
+def main() -> None:
+    """Exit with 0 on success, 1 on bad input or a failed check, 2 on bad usage and 130 on Ctrl-C."""
+    try:
+        app(prog_name="surefoot")
+    except (ValueError, OSError, ImportError) as error:
+        sys.exit(f"error: {' '.join(str(error).split())}")
