@@ -1,0 +1,152 @@
+"""One clip of human motion: what every reader gives, and everything else takes."""
+
+import math
+import os
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .floor import estimate_floor
+from .joints import JOINT_NAMES, MIRROR, PARENTS, Array, direction, length
+from .landmarks import Landmarks
+from .skeleton import Skeleton, check_size, neighbours
+
+FEWEST_FRAMES = 4  # a jerk is a third difference
+
+
+class TooShortError(ValueError):
+    """A clip has too few frames to be a motion."""
+
+
+def check_frames(frames: int) -> None:
+    if frames < FEWEST_FRAMES:
+        count = "1 frame" if frames == 1 else f"{frames} frames"
+        raise TooShortError(f"too short: the clip has {count}, and the minimum is {FEWEST_FRAMES}.")
+
+
+def check_finite(values: np.ndarray) -> None:
+    """Refuse an array, frames first, that holds anything but ordinary numbers."""
+    if not np.isfinite(values).all():
+        frame = np.argwhere(~np.isfinite(values))[0, 0]
+        raise ValueError(f"frame {frame} holds NaN or infinity. Mend it, or cut it out.")
+
+
+def check_rate(fps: float) -> float:
+    if not 0 < fps <= 100_000:
+        raise ValueError(f"the frame rate is {fps:g}, but it must be above 0 and at most 100,000 frames a second.")
+    return float(fps)
+
+
+def as_array(values: Any) -> Array:
+    """Numbers in any container, a tensor on any device included, as float64."""
+    if hasattr(values, "detach"):
+        values = values.detach().cpu().double().numpy()
+    array = np.asarray(values)
+    if array.dtype.kind not in "fiu":
+        raise ValueError(f"an array of real numbers was expected, but it holds {array.dtype.name} values.")
+    return array.astype(np.float64, copy=False)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Motion:
+    """The positions of 22 joints over time. Make one with `load` or `Motion.from_positions`."""
+
+    positions: Array
+    """(frames, 22, 3) in metres, Z up, in the order of `JOINT_NAMES`. The origin is the file's own."""
+    fps: float
+    notes: tuple[str, ...] = ()
+    """Everything that was guessed, dropped or assumed."""
+    name: str = "0"
+    """The clip's name within its file, or else its index there."""
+    prompt: str | None = None
+    loop: bool = False
+    """Whether the last frame is the first one again, perhaps further on."""
+    floor: float | None = None
+    """The floor's height, if the user or the format stated it."""
+    skeleton: Skeleton | None = None
+    """The source's own joints and rotations, in the same coordinates as `positions`."""
+    _landmarks: Landmarks | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if self.positions.shape[1:] != (len(JOINT_NAMES), 3):
+            raise ValueError(f"positions has shape {self.positions.shape}, but a motion takes (frames, 22, 3).")
+        check_frames(len(self.positions))
+        check_finite(self.positions)
+        check_rate(self.fps)
+        if self.floor is not None and not math.isfinite(self.floor):
+            raise ValueError(f"floor is {self.floor}, but it must be a height in metres.")
+
+    @classmethod
+    def from_positions(cls, positions: Any, fps: float, *, floor: float | None = None) -> "Motion":
+        """From (frames, 22, 3) positions in metres with Z up. Nothing is guessed: `load` takes other arrays."""
+        return cls(as_array(positions).copy(), float(fps), floor=floor)
+
+    def __repr__(self) -> str:
+        return f"Motion(name={self.name!r}, frames={len(self.positions)}, fps={self.fps:g})"
+
+    @property
+    def duration(self) -> float:
+        """Seconds from the first frame to the last."""
+        return (len(self.positions) - 1) / self.fps
+
+    @cached_property
+    def floor_height(self) -> float:
+        """The stated floor, or else the level on which the feet rest."""
+        return estimate_floor(self.positions, self.fps) if self.floor is None else self.floor
+
+    def with_positions(self, positions: Any) -> "Motion":
+        """The same clip with other positions, and so without its source's skeleton."""
+        return replace(self, positions=as_array(positions).copy(), skeleton=None, _landmarks=None)
+
+    def mirrored(self) -> "Motion":
+        """The clip as seen in a mirror at X = 0: what the left side did, the right does."""
+        return self.with_positions(self.positions[:, MIRROR] * (-1, 1, 1))
+
+    def excerpt(self, start: float = 0.0, end: float | None = None) -> "Motion":
+        """The frames from `start` to `end` seconds, both included."""
+        end = self.duration if end is None else min(end, self.duration)
+        if not 0 <= start <= end:
+            raise ValueError(f"an excerpt from {start:g} s to {end:g} s is not within the clip's {self.duration:g} s.")
+        frames = slice(math.ceil(start * self.fps - 1e-6), math.floor(end * self.fps + 1e-6) + 1)
+        positions = self.positions[frames].copy()
+        loop = self.loop and len(positions) == len(self.positions)
+        return replace(self, positions=positions, loop=loop, skeleton=self.skeleton and self.skeleton.cut(frames))
+
+    def resample(self, fps: float) -> "Motion":
+        """The same movement at the same speed, sampled `fps` times a second. Bones turn, and keep their lengths."""
+        fps = check_rate(fps)
+        if fps == self.fps:
+            return self
+        count = math.floor(self.duration * fps + 1e-6) + 1
+        check_size(count, len(self.skeleton.names if self.skeleton else JOINT_NAMES))
+        frames = np.arange(count) * (self.fps / fps)
+        skeleton = self.skeleton and self.skeleton.sample(frames)
+        if skeleton and self._landmarks:
+            positions = self._landmarks.place(*skeleton.world())
+        else:
+            positions = _sample_bones(self.positions, frames)
+        notes = (*self.notes, f"Resampled from {self.fps:g} to {fps:g} frames a second.")
+        return replace(self, positions=positions, fps=fps, notes=notes, skeleton=skeleton)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a .bvh, .glb or .npz file."""
+        from .writing import save
+
+        save(self, path)
+
+
+def _sample_bones(positions: Array, frames: Array) -> Array:
+    """Interpolate each bone's direction and length apart: a straight line between poses would shorten it."""
+    before, after, share = neighbours(frames, len(positions))
+
+    def blend(values: Array) -> Array:
+        return values[before] + share[:, None, None] * (values[after] - values[before])
+
+    bones = positions[:, 1:] - positions[:, PARENTS[1:]]
+    bones = direction(blend(direction(bones))) * blend(length(bones)[..., None])
+    sampled = blend(positions)
+    for joint, parent in enumerate(PARENTS[1:], start=1):
+        sampled[:, joint] = sampled[:, parent] + bones[:, joint - 1]
+    return sampled
