@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from . import quaternions
+from .body import ADULT_LEG
 from .joints import ADULT_OFFSETS, INDEX, JOINT_NAMES, SIDES, Array, direction, leg_length, pair, spread
 from .skeleton import Skeleton
 
 SPINE = {"pelvis": 0.0, "spine1": 0.23, "spine2": 0.48, "spine3": 0.6, "neck": 1.0}  # shares of the way up
-_ADULT_LEG = float(np.linalg.norm(ADULT_OFFSETS[[INDEX["left_knee"], INDEX["left_ankle"]]], axis=1).sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,7 @@ def complete(found: dict[str, int], source_joints: int, skeleton: Skeleton | Non
         positions, turns = _neutral_poses(landmarks, skeleton)
         for name, carrier in riders.items():
             local = quaternions.rotate(quaternions.inverse(turns[:, found[carrier]]), _adult_bone(positions, name))
-            size = np.linalg.norm(ADULT_OFFSETS[INDEX[name]]) * leg_length(positions) / _ADULT_LEG
+            size = np.linalg.norm(ADULT_OFFSETS[INDEX[name]]) * leg_length(positions) / ADULT_LEG
             landmarks.offsets[INDEX[name]] = size * direction(local.mean(axis=0))
     return landmarks
 

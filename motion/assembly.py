@@ -1,0 +1,118 @@
+"""From a clip as its file has it to a `Motion`, with a note of everything that was guessed on the way."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .body import closes_a_loop, handedness, has_human_proportions, starts_with_calibration
+from .clip import Clip, Options
+from .joints import JOINT_NAMES, Array, leg_length, spread
+from .landmarks import Landmarks, complete
+from .motion import Motion, check_finite, check_frames, check_rate
+from .recognition import look_up, recognise
+from .skeleton import Skeleton
+from .units import AXES, choose_unit, describe_unit, guess_up, parse_unit, parse_up
+
+
+def assemble(clip: Clip, options: Options) -> Motion:
+    notes = list(clip.notes)
+    skeleton = clip.body if isinstance(clip.body, Skeleton) else None
+    points, turns = clip.body.world() if isinstance(clip.body, Skeleton) else (clip.body, None)
+    if not len(points):
+        check_frames(0)
+    check_finite(points)
+    sample = points[spread(len(points), 32)]
+    found = _find_joints(clip, skeleton, sample, options)
+    landmarks = complete(found, points.shape[1], skeleton)
+    check_frames(len(points))
+    positions = landmarks.place(points, turns)
+    if not clip.finished and not has_human_proportions(positions):
+        raise ValueError(
+            "its joints do not have a human's proportions in the order that was assumed. Say which is which with "
+            "joints=, or, if these are rotations, save them under the key 'poses'."
+        )
+    if added := [name for name in JOINT_NAMES if name not in found]:
+        notes.append(f"Joints that the source lacks were placed on its bones: {', '.join(added)}.")
+    if skeleton and not clip.layout and starts_with_calibration(positions):
+        notes.append("Dropped the first frame: it is a calibration pose (T-pose), from which the body jumps.")
+        positions, skeleton = positions[1:], skeleton.cut(slice(1, None))
+
+    fps = _choose_rate(clip, options, notes)
+    scale = _choose_scale(clip, positions, options, notes)
+    axes = AXES[_choose_up(clip, positions[spread(len(positions))] * scale, options, notes)]
+    if not clip.finished and handedness(sample, found) < -0.15:
+        notes.append("Mirrored in X: the knees and feet show that the file's axes are left-handed.")
+        axes = axes * [[-1], [1], [1]]
+        landmarks = _flip_added_joints(found, landmarks, skeleton)
+        positions = landmarks.place(points, turns)[-len(positions) :]
+    positions = (positions.reshape(-1, 3) @ (axes.T * scale)).reshape(positions.shape)
+
+    floor = options.get("floor")
+    motion = Motion(
+        positions,
+        fps,
+        name=clip.name or "0",
+        prompt=clip.prompt,
+        loop=closes_a_loop(positions) if clip.loop is None else clip.loop,
+        floor=clip.floor if floor is None else float(floor),
+        skeleton=skeleton and skeleton.transformed(axes, scale),
+        _landmarks=skeleton and landmarks.transformed(axes, scale),
+    )
+    if floor is not None:
+        notes.append(f"Floor: {motion.floor_height:.3f} m, as given.")
+    elif not clip.finished:
+        source = "estimated from the feet. Overrule it with floor=" if clip.floor is None else "as the format states"
+        notes.append(f"Floor: {motion.floor_height:.3f} m, {source}.")
+    return replace(motion, notes=tuple(notes))
+
+
+def _find_joints(clip: Clip, skeleton: Skeleton | None, sample: Array, options: Options) -> dict[str, int]:
+    names = skeleton.names if skeleton else [str(index) for index in range(sample.shape[1])]
+    joints = options.get("joints")
+    given = {} if joints is None else look_up(joints, names)
+    if skeleton and not clip.layout:
+        return recognise(names, skeleton.parents, sample, given)
+    whole = len(given) >= 16  # a layout of the user's own, not a correction to the usual one
+    return given if whole else {**(clip.layout or {}), **given}
+
+
+def _flip_added_joints(found: dict[str, int], landmarks: Landmarks, skeleton: Skeleton | None) -> Landmarks:
+    """Toes and heads were added pointing forwards in right-handed axes, and so backwards in these."""
+    if not skeleton:
+        return landmarks
+    mirror = np.diag([-1.0, 1, 1])
+    return complete(found, len(skeleton.names), skeleton.transformed(mirror, 1)).transformed(mirror, 1)
+
+
+def _choose_rate(clip: Clip, options: Options, notes: list[str]) -> float:
+    if (fps := options.get("fps")) is not None:
+        notes.append(
+            f"Rate: {check_rate(fps):g} frames a second, as given; otherwise {clip.fps:g}, {clip.rate_source}."
+        )
+        return float(fps)
+    if not clip.finished:
+        notes.append(f"Rate: {clip.fps:g} frames a second, {clip.rate_source}. Overrule it with fps=.")
+    return check_rate(clip.fps)
+
+
+def _choose_scale(clip: Clip, positions: Array, options: Options, notes: list[str]) -> float:
+    if (unit := options.get("unit")) is not None and not clip.unit_applied:
+        notes.append(f"Unit: {describe_unit(parse_unit(unit))}, as given.")
+        return parse_unit(unit)
+    if clip.finished or clip.unit_applied:
+        return 1.0
+    scale, note = choose_unit(leg_length(positions[spread(len(positions))]), clip.unit)
+    notes.append(note)
+    return scale
+
+
+def _choose_up(clip: Clip, positions: Array, options: Options, notes: list[str]) -> str:
+    if (up := options.get("up")) is not None:
+        notes.append(f"Up axis: {parse_up(up).upper()}, as given.")
+        return parse_up(up)
+    if clip.up:
+        notes.extend([] if clip.finished else [f"Up axis: {clip.up.upper()}, as the format states."])
+        return clip.up
+    up, note = guess_up(positions, clip.usual_up)
+    notes.append(note)
+    return up

@@ -1,0 +1,23 @@
+"""The readers. A format is a module with `SUFFIXES` and `read(path, options) -> list[Clip]`, listed here.
+
+One whose suffix other files share also has `claims(path)`, which a search of folders asks.
+"""
+
+from pathlib import Path
+
+from ..clip import Clip, Options
+from . import amc, bvh, deepmimic, fbx, gltf, values
+from .files import MissingFileError, suffix_of
+
+READERS = {suffix: module for module in (bvh, amc, gltf, fbx, deepmimic, values) for suffix in module.SUFFIXES}
+
+
+def read_file(path: Path, options: Options) -> list[Clip]:
+    if not path.is_file():
+        raise MissingFileError(f"{path}: {'a folder, where a file was expected' if path.is_dir() else 'no such file'}.")
+    suffix = suffix_of(path)
+    if suffix == ".asf":
+        raise ValueError("this is a skeleton, with no motion in it. Open one of its .amc files.")
+    if suffix not in READERS:
+        raise ValueError(f"{suffix or 'a name with no suffix'} is not a motion format. Those are {' '.join(READERS)}.")
+    return READERS[suffix].read(path, options)
