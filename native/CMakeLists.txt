@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.20)
+project(surefoot LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+if(MSVC)
+  message(FATAL_ERROR "Surefoot needs GCC or Clang. On Windows, install it under WSL.")
+endif()
+
+find_package(Threads REQUIRED)
+add_library(solver STATIC src/stopwatch.cpp src/thread_pool.cpp)
+target_link_libraries(solver PUBLIC Threads::Threads)
+
+# The passes, once for each vector size. Without fused multiply-adds, all of them give the same bits.
+function(add_kernels name bytes)
+  add_library(${name} OBJECT src/kernel.cpp)
+  target_compile_definitions(${name} PRIVATE SUREFOOT_KERNELS=${name}_kernels SUREFOOT_BYTES=${bytes})
+  target_compile_options(${name} PRIVATE -Wall -ffp-contract=off -fno-math-errno -fno-exceptions -fno-rtti ${ARGN})
+  target_sources(solver PRIVATE $<TARGET_OBJECTS:${name}>)
+endfunction()
+
+add_kernels(scalar 0)
+add_kernels(baseline 16)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_kernels(avx2 32 -mavx2 -mtune=skylake)
+  add_kernels(avx512 64 -mavx512f -mavx512dq -Wno-uninitialized)  # GCC 12 warns of its own intrinsics
+endif()
+
+if(NOT CMAKE_CROSSCOMPILING OR SKBUILD)
+  set(PYBIND11_FINDPYTHON ON)
+  find_package(pybind11 CONFIG REQUIRED)
+  pybind11_add_module(_core NO_EXTRAS src/bindings.cpp)
+  set_source_files_properties(src/bindings.cpp PROPERTIES COMPILE_OPTIONS -O3)  # vectorises the checks of input
+  target_link_libraries(_core PRIVATE solver)
+  install(TARGETS _core DESTINATION surefoot/native)
+endif()

@@ -1,0 +1,50 @@
+"""Three ways to drive the same joints with the same strength."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from .parts import Actuator, Joint
+from .rig import Rig
+
+MUSCLE_TIME = 0.04  # s; between a muscle's rise and its slower fall
+PD_STIFFNESS = 1.0  # full torque at an error of one radian
+PD_DAMPING = 0.08  # s; kv over kp
+
+
+def convert_actuators(rig: Rig, kind: str) -> tuple[Actuator, ...]:
+    if kind not in ("torque", "muscle", "pd"):
+        raise ValueError(f"The kind of actuator is {kind!r}, but must be 'torque', 'muscle' or 'pd'.")
+    joints = {joint.name: joint for joint in rig.joints}
+    return tuple(_convert(actuator, joints[actuator.joint], kind) for actuator in rig.actuators)
+
+
+def peak_force(actuator: Actuator) -> float:
+    """The largest force, before the gear. Infinite if nothing bounds it."""
+    limit = max(map(abs, actuator.forcerange))
+    if actuator.kp or actuator.kv or not actuator.gain:
+        return limit
+    return min(limit, max(abs(actuator.gain * control + actuator.bias) for control in actuator.ctrlrange))
+
+
+def _convert(actuator: Actuator, joint: Joint, kind: str) -> Actuator:
+    is_motor = not (actuator.kp or actuator.kv)
+    if kind == "pd" and actuator.kp:
+        return actuator
+    if kind == "torque" and is_motor:
+        return replace(actuator, filter="none", timeconst=1.0)
+    if kind == "muscle" and is_motor:
+        return actuator if actuator.filter != "none" else replace(actuator, filter="filterexact", timeconst=MUSCLE_TIME)
+    leverage = float(np.linalg.norm(actuator.gear[: joint.nv]))
+    torque = peak_force(actuator) * leverage
+    if not 0 < torque < math.inf:
+        raise ValueError(
+            f"The actuator {actuator.name!r} has no torque limit to keep. Give it a ctrlrange or forcerange."
+        )
+    direction = tuple(component / leverage for component in actuator.gear)
+    if kind != "pd":
+        motor = Actuator(actuator.name, joint.name, tuple(torque * d for d in direction), ctrlrange=(-1.0, 1.0))
+        return _convert(motor, joint, kind)
+    kp = PD_STIFFNESS * torque
+    return Actuator(actuator.name, joint.name, direction, kp, kp=kp, kv=PD_DAMPING * kp, forcerange=(-torque, torque))

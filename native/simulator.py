@@ -1,0 +1,301 @@
+"""Many worlds of one rig, stepped together."""
+
+import itertools
+import math
+import numbers
+import os
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _core
+from .measurements import MeasurementLayout, Measurements, Overlaps
+from .rig import Rig
+from .tables import model_tables, parameter_row
+
+MAX_WORLDS = 1 << 20
+MAX_THREADS = 1024
+MAX_BYTES = 16 << 30
+FARTHEST = 1e9  # m or rad
+STATE, PARAMETERS = True, False
+
+
+class Simulator:
+    """`num_worlds` independent copies of a rig. A world's bits depend on nothing but its own start and controls.
+
+    Where a method takes `worlds`, that is an index, indices or a mask, and the default is all. What it sets has a row
+    for each of them, or one row for all. What a method returns is a new array.
+    """
+
+    def __init__(
+        self,
+        rig: Rig,
+        num_worlds: int,
+        dt: float | None = None,
+        threads: int | None = None,
+        precision: Literal["float32", "float64"] = "float32",
+        solver: Literal["aba"] = "aba",
+        *,
+        max_contacts: int = 48,
+    ) -> None:
+        """`dt` defaults to the rig's and `threads` to the cores that this process may use.
+
+        A world keeps its `max_contacts` deepest contacts with the ground, and as many with itself.
+        """
+        if precision not in ("float32", "float64"):
+            raise ValueError(f"precision is {precision!r}, but must be 'float32' or 'float64'.")
+        if solver != "aba":
+            raise ValueError(f"solver is {solver!r}, but must be 'aba'.")
+        if dt is not None and not (isinstance(dt, numbers.Real) and 1e-9 <= float(dt) <= 1):
+            raise ValueError(f"dt is {dt!r}, but must be a positive number of seconds, at most 1.")
+        self._rig = rig = Rig.load(rig)
+        self._dt = rig.dt if dt is None else float(dt)
+        self._dtype = np.dtype(precision)
+        self._all = np.arange(_count("num_worlds", num_worlds, MAX_WORLDS))
+        self._threads = available_cores() if threads is None else _count("threads", threads, MAX_THREADS)
+        self._arguments = (rig, num_worlds, dt, threads, precision, solver), _count("max_contacts", max_contacts, 1024)
+        self._layout = MeasurementLayout(rig)
+
+        batch_type = _core.Batch32 if precision == "float32" else _core.Batch64
+        self._tables = model_tables(rig, self._dt, max_contacts, batch_type.record_types)
+        self._rig_parameters = parameter_row(rig).astype(self._dtype)
+        row_bytes = (rig.nq + rig.nv + 2 * rig.nu + 4 * self._tables["settings"]["slots"].sum()) * self._dtype.itemsize
+        if row_bytes * num_worlds > MAX_BYTES:
+            raise ValueError(f"{num_worlds} worlds of this rig need over {MAX_BYTES >> 30} GiB. Use fewer worlds.")
+        workers = min(self._threads, math.ceil(num_worlds / 2))
+        self._batch = batch_type(self._tables, self._rig_parameters, num_worlds, workers, instruction_set())
+        self._sections = _spans(STATE, self._batch.state_sections()) | _spans(
+            PARAMETERS, self._batch.parameter_sections()
+        )
+        self._state_size = self._batch.state_sections()[-1][1]
+        quaternions = [rig.qpos_slices[joint.name].stop for joint in rig.joints if joint.nq > 1]
+        self._quaternions = np.array(quaternions, int)[:, None] + np.arange(-4, 0)
+        self.set(rig.qpos0, worlds=0)
+        self.copy_worlds(0)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (*self._arguments, self.get_state())
+
+    @property
+    def rig(self) -> Rig:
+        return self._rig
+
+    @property
+    def num_worlds(self) -> int:
+        return len(self._all)
+
+    @property
+    def dt(self) -> float:
+        return self._dt
+
+    def step(self, ctrl: ArrayLike, substeps: int = 1) -> None:
+        """Advance every world by `substeps * dt`, with the controls held."""
+        self._batch.step(ctrl, substeps, False)
+
+    def step_and_measure(self, ctrl: ArrayLike, substeps: int = 1) -> Measurements:
+        """`step` and then `measure`, for less than their cost."""
+        return self._layout.name_rows(self._batch.step(ctrl, substeps, True), len(self._all))
+
+    def measure(self) -> Measurements:
+        return self._layout.name_rows(self._batch.measure(), len(self._all))
+
+    def accelerations(self, ctrl: ArrayLike) -> np.ndarray:
+        """The rate of change of `qvel` now, without contacts or limits. Nothing is stepped."""
+        return self._batch.accelerations(ctrl).T[: self.num_worlds].copy()
+
+    def overlaps(self) -> dict[str, Overlaps]:
+        """How far each world now is past its "limits", into its "self" and into the "ground"."""
+        rows = self._batch.overlaps()[:, : self.num_worlds].reshape(3, 3, -1)
+        return {kind: Overlaps(*values) for kind, values in zip(("limits", "self", "ground"), rows, strict=True)}
+
+    def profile(self, ctrl: ArrayLike, substeps: int = 1) -> dict[str, float]:
+        """`step` on one thread. Returns the seconds spent in each phase."""
+        phases = ("dynamics", "collision", "rows", "sweeps", "integration")
+        return dict(zip(phases, self._batch.profile(ctrl, substeps), strict=True))
+
+    @property
+    def qpos(self) -> np.ndarray:
+        return self._read("qpos", self._all)
+
+    @property
+    def qvel(self) -> np.ndarray:
+        return self._read("qvel", self._all)
+
+    @property
+    def activations(self) -> np.ndarray:
+        return self._read("activation", self._all)
+
+    @property
+    def diverged(self) -> np.ndarray:
+        """Worlds whose speeds ran away. Each rests where the failed `step` found it, until it is `set` again."""
+        return self._read("diverged", self._all)[:, 0] != 0
+
+    @property
+    def dropped_contacts(self) -> np.ndarray:
+        """For each world, how many contacts have found no slot since it was `set`, summed over steps."""
+        return self._read("dropped", self._all)[:, 0].astype(np.int64)
+
+    @property
+    def body_positions(self) -> np.ndarray:
+        return self.measure().positions.copy()
+
+    @property
+    def ground_forces(self) -> np.ndarray:
+        """The force of the ground on each body during the last step."""
+        return self.measure().ground_forces.copy()
+
+    def set(
+        self,
+        qpos: ArrayLike,
+        qvel: ArrayLike | None = None,
+        *,
+        activations: ArrayLike | None = None,
+        worlds: ArrayLike | None = None,
+    ) -> None:
+        """Start worlds afresh. Quaternions are normalised; masses, friction, strength and pushes stay as they were."""
+        rig, chosen = self._rig, self._choose(worlds)
+        rows = np.zeros((len(chosen), rig.nq + rig.nv + rig.nu), self._dtype)
+        rows[:, : rig.nq] = self._checked("qpos", qpos, chosen, (rig.nq,), FARTHEST)
+        if qvel is not None:
+            rows[:, rig.nq : rig.nq + rig.nv] = self._checked("qvel", qvel, chosen, (rig.nv,))
+        if activations is not None:
+            rows[:, rig.nq + rig.nv :] = self._checked("activations", activations, chosen, (rig.nu,))
+        quaternions = rows[:, self._quaternions]
+        norms = np.sqrt(np.einsum("wqi,wqi->wq", quaternions, quaternions))[..., None]
+        if (norms < 1e-6).any():
+            raise ValueError(f"qpos has a quaternion of length zero in row {np.nonzero(norms < 1e-6)[0][0]}.")
+        # One that is already of unit length keeps its bits.
+        rows[:, self._quaternions] = quaternions / np.where(abs(norms - 1) < 4 * np.finfo(self._dtype).eps, 1, norms)
+        self._batch.write(STATE, 0, self._state_size, chosen, rows)
+
+    def get_state(self, worlds: ArrayLike | None = None) -> np.ndarray:
+        """A row for each world, with all that is needed to continue exactly: warm starts, masses and pushes too."""
+        chosen = self._choose(worlds)
+        state = self._batch.read(STATE, 0, self._state_size, chosen)
+        if not self._batch.varied:
+            return state
+        return np.hstack([state, self._batch.read(PARAMETERS, 0, len(self._rig_parameters), chosen)])
+
+    def set_state(self, state: ArrayLike, worlds: ArrayLike | None = None) -> None:
+        """Restore rows from `get_state` of any simulator with the same rig, precision and `max_contacts`."""
+        chosen, size, extra = self._choose(worlds), self._state_size, len(self._rig_parameters)
+        varied = np.shape(state)[-1:] == (size + extra,)
+        rows = self._checked("state", state, chosen, (size + extra * varied,))
+        self._batch.write(STATE, 0, size, chosen, rows[:, :size])
+        if varied or self._batch.varied:
+            parameters = rows[:, size:] if varied else np.broadcast_to(self._rig_parameters, (len(chosen), extra))
+            self._batch.write(PARAMETERS, 0, extra, chosen, parameters)
+            self._batch.pushed |= bool(parameters[:, self._sections["push"][1] :].any())
+
+    def copy_worlds(self, source: ArrayLike, targets: ArrayLike | None = None) -> None:
+        """Make the targets exact copies of one world, or each of its own source."""
+        sources, targets = self._choose(source), self._choose(targets)
+        if len(sources) not in (1, len(targets)):
+            raise ValueError(f"There are {len(sources)} sources for {len(targets)} targets. Give one, or one for each.")
+        if len(sources) > 1 and np.isin(sources, targets).any():
+            self.set_state(self.get_state(sources), targets)
+        else:
+            self._batch.copy(np.broadcast_to(sources, targets.shape), targets)
+
+    def set_scales(
+        self,
+        *,
+        mass: ArrayLike | None = None,
+        friction: ArrayLike | None = None,
+        strength: ArrayLike | None = None,
+        worlds: ArrayLike | None = None,
+    ) -> None:
+        """Multiples of the rig's values: one a world, or one for each of its bodies (mass) or motors (strength)."""
+        chosen, updates = self._choose(worlds), {}
+        if mass is not None:
+            scale = self._scales("mass", mass, chosen, len(self._rig.bodies), 1e-6)
+            _, first, count = self._sections["inertia"]
+            is_mass = np.array([1, 0, 0, 0, 1, 1, 1, 1, 1, 1], bool)  # the rest is the centre
+            inertias = self._rig_parameters[first : first + count].reshape(-1, 10)
+            updates["inertia"] = inertias * np.where(is_mass, scale[..., None], 1)
+        if friction is not None:
+            updates["friction"] = self._scales("friction", friction, chosen, 1, 0)
+        if strength is not None:
+            updates["strength"] = self._scales("strength", strength, chosen, self._rig.nu, 0)
+        for name, values in updates.items():
+            self._write(name, chosen, values)
+
+    def set_pushes(
+        self, forces: ArrayLike | None = None, torques: ArrayLike | None = None, *, worlds: ArrayLike | None = None
+    ) -> None:
+        """Push each body at its centre of mass, (N, bodies, 3) in the world's frame, until this is called again."""
+        chosen, shape = self._choose(worlds), (len(self._rig.bodies), 3)
+        wrenches = [
+            self._checked(name, np.zeros(shape) if values is None else values, chosen, shape)
+            for name, values in (("torques", torques), ("forces", forces))
+        ]
+        self._write("push", chosen, np.concatenate(wrenches, axis=-1))
+        self._batch.pushed = True
+
+    def _read(self, section: str, worlds: np.ndarray) -> np.ndarray:
+        return self._batch.read(*self._sections[section], worlds)
+
+    def _write(self, section: str, worlds: np.ndarray, values: np.ndarray) -> None:
+        table, first, count = self._sections[section]
+        self._batch.write(table, first, count, worlds, values.reshape(len(worlds), count))
+
+    def _choose(self, worlds: ArrayLike | None) -> np.ndarray:
+        if worlds is None:
+            return self._all
+        index = np.asarray(worlds)
+        try:
+            return self._all[index if index.size else []].ravel()
+        except IndexError as error:
+            raise ValueError(f"worlds must be indices or a mask of the {self.num_worlds} worlds: {error}") from None
+
+    def _checked(
+        self, name: str, values: ArrayLike, worlds: np.ndarray, shape: tuple[int, ...], largest: float = 3e38
+    ) -> np.ndarray:
+        array, wanted = np.asarray(values), (len(worlds), *shape)
+        if array.dtype.kind not in "fiub":
+            raise ValueError(f"{name} must be an array of numbers, of shape {wanted}.")
+        if array.shape not in (wanted, shape, (1, *shape)):
+            raise ValueError(f"{name} has shape {array.shape}, but {len(worlds)} worlds of this rig take {wanted}.")
+        if array.shape != wanted:
+            array = np.broadcast_to(array, wanted)
+        if not (good := abs(array) <= largest).all():
+            place = tuple(np.argwhere(~good)[0])
+            raise ValueError(f"{name} has {array[place]} in row {place[0]}, but must be finite and within {largest:g}.")
+        return array
+
+    def _scales(self, name: str, values: ArrayLike, worlds: np.ndarray, parts: int, least: float) -> np.ndarray:
+        shape = (parts,) if np.ndim(values) == 2 else ()
+        scales = self._checked(name, values, worlds, shape, 1e6)
+        if (scales < least).any():
+            raise ValueError(f"{name} has the scale {scales.min()}, but must be at least {least}.")
+        return np.broadcast_to(scales if shape else scales[:, None], (len(worlds), parts))
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def instruction_set() -> str:
+    """The widest that this processor has, unless the environment variable SUREFOOT_SIMD names another."""
+    available = _core.instruction_sets()
+    name = os.environ.get("SUREFOOT_SIMD", "").lower() or available[0]
+    if name not in available:
+        raise ValueError(f"SUREFOOT_SIMD is {name!r}, but this processor has: {', '.join(available)}.")
+    return name
+
+
+def _count(name: str, value: int, most: int) -> int:
+    if not isinstance(value, numbers.Integral) or not 1 <= value <= most:
+        raise ValueError(f"{name} is {value!r}, but must be a whole number from 1 to {most}.")
+    return int(value)
+
+
+def _spans(table: bool, starts: list[tuple[str, int]]) -> dict[str, tuple[bool, int, int]]:
+    return {name: (table, start, end - start) for (name, start), (_, end) in itertools.pairwise(starts)}
+
+
+def _restore(arguments: tuple[Any, ...], max_contacts: int, state: np.ndarray) -> Simulator:
+    simulator = Simulator(*arguments, max_contacts=max_contacts)
+    simulator.set_state(state)
+    return simulator

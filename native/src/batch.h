@@ -1,0 +1,83 @@
+// Many worlds of one model: their tables, and the threads that run a kernel over their blocks.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kernel.h"
+#include "table.h"
+#include "thread_pool.h"
+#include "world.h"
+
+namespace surefoot {
+
+// Where the named parts of a world's row begin, in order. The last is its end.
+using Sections = std::vector<std::pair<std::string, long>>;
+
+template <class Real>
+class Batch {
+ public:
+  // The model's tables must outlive the batch.
+  Batch(const Model<Real>& model, const Kernel<Real>& kernel, long worlds, int threads)
+      : model(model),
+        worlds(worlds),
+        blocks((worlds + kernel.width - 1) / kernel.width),
+        padded_worlds(blocks * kernel.width),
+        state(state_sections().back().second, kernel.width),
+        parameters(parameter_sections().back().second, kernel.width),
+        kernel_(kernel),
+        pool_(threads) {
+    for (int thread = 0; thread < threads; ++thread) scratch_.push_back(allocate(kernel.scratch_bytes(model)));
+    state.spread(blocks);
+    const Real yes = 1;  // the lanes that pad the last block are held still, as diverged worlds are
+    const long diverged = column(State<Single>(model, Arena<Single>(nullptr)).diverged);
+    for (long world = worlds; world < padded_worlds; ++world) state.write(world, diverged, 1, &yes);
+  }
+
+  Sections state_sections() const {
+    Arena<Single> arena(nullptr);
+    const State<Single> row(model, arena);
+    return {{"qpos", column(row.qpos)},
+            {"qvel", column(row.qvel)},
+            {"activation", column(row.activation)},
+            {"actuator_force", column(row.actuator_force)},
+            {"remainder", column(row.remainder)},
+            {"dropped", column(row.dropped)},
+            {"diverged", column(row.diverged)},
+            {"memory", column(row.memory[0])},
+            {"end", arena.next / sizeof(Real)}};
+  }
+
+  Sections parameter_sections() const {
+    Arena<Single> arena(nullptr);
+    const Parameters<Single> row(model, arena);
+    return {{"offset", column(row.offset)}, {"inertia", column(row.inertia)},   {"anchor", column(row.anchor)},
+            {"shape", column(row.shape)},   {"strength", column(row.strength)}, {"friction", column(row.friction)},
+            {"push", column(row.push)},     {"end", arena.next / sizeof(Real)}};
+  }
+
+  void run(const Job<Real>& job) {
+    const auto run_block = [&](long block, int thread) {
+      const long first = block * kernel_.width;
+      const int count = static_cast<int>(std::min<long>(kernel_.width, worlds - first));
+      kernel_.run(model, job, {first, count, state.block(block), parameters.block(block)}, scratch_[thread].get());
+    };
+    if (!job.stopwatch) return pool_.run(blocks, run_block);
+    job.stopwatch->start();
+    for (long block = 0; block < blocks; ++block) run_block(block, 0);
+  }
+
+  const Model<Real> model;
+  const long worlds, blocks, padded_worlds;
+  Table<Real> state, parameters;
+
+ private:
+  using Single = typename LaneOf<Real, 1>::type;
+  static long column(const void* address) { return reinterpret_cast<size_t>(address) / sizeof(Real); }
+
+  Kernel<Real> kernel_;
+  std::vector<AlignedMemory> scratch_;
+  ThreadPool pool_;
+};
+
+}  // namespace surefoot
