@@ -35,5 +35,6 @@ if(NOT CMAKE_CROSSCOMPILING OR SKBUILD)
   pybind11_add_module(_core NO_EXTRAS src/bindings.cpp)
   set_source_files_properties(src/bindings.cpp PROPERTIES COMPILE_OPTIONS -O3)  # vectorises the checks of input
   target_link_libraries(_core PRIVATE solver)
-  install(TARGETS _core DESTINATION surefoot/native)
+  pybind11_add_module(_numbers NO_EXTRAS src/numbers.cpp)
+  install(TARGETS _core _numbers DESTINATION surefoot/native)
 endif()
