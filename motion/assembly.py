@@ -2,12 +2,10 @@
 
 from dataclasses import replace
 
-import numpy as np
-
-from .body import closes_a_loop, handedness, has_human_proportions, starts_with_calibration
+from .body import calibration_frames, closes_a_loop, has_human_proportions, is_mirror_image
 from .clip import Clip, Options
 from .joints import JOINT_NAMES, Array, leg_length, spread
-from .landmarks import Landmarks, complete
+from .landmarks import check_complete, complete
 from .motion import Motion, check_finite, check_frames, check_rate
 from .recognition import look_up, recognise
 from .skeleton import Skeleton
@@ -23,7 +21,9 @@ def assemble(clip: Clip, options: Options) -> Motion:
     check_finite(points)
     sample = points[spread(len(points), 32)]
     found = _find_joints(clip, skeleton, sample, options)
-    landmarks = complete(found, points.shape[1], skeleton)
+    check_complete(found, skeleton)
+    mirrored = not clip.finished and is_mirror_image(sample, found)
+    landmarks = complete(found, points.shape[1], skeleton, mirrored)
     check_frames(len(points))
     positions = landmarks.place(points, turns)
     if not clip.finished and not has_human_proportions(positions):
@@ -33,18 +33,17 @@ def assemble(clip: Clip, options: Options) -> Motion:
         )
     if added := [name for name in JOINT_NAMES if name not in found]:
         notes.append(f"Joints that the source lacks were placed on its bones: {', '.join(added)}.")
-    if skeleton and not clip.layout and starts_with_calibration(positions):
-        notes.append("Dropped the first frame: it is a calibration pose (T-pose), from which the body jumps.")
+    if skeleton and not clip.layout and (calibration := calibration_frames(positions)):
+        smear = f" The next {calibration - 1} are part of the jump; excerpt() cuts them." if calibration > 1 else ""
+        notes.append(f"Dropped the first frame: it is a calibration pose (T-pose), from which the body jumps.{smear}")
         positions, skeleton = positions[1:], skeleton.cut(slice(1, None))
 
     fps = _choose_rate(clip, options, notes)
     scale = _choose_scale(clip, positions, options, notes)
     axes = AXES[_choose_up(clip, positions[spread(len(positions))] * scale, options, notes)]
-    if not clip.finished and handedness(sample, found) < -0.15:
+    if mirrored:
         notes.append("Mirrored in X: the knees and feet show that the file's axes are left-handed.")
         axes = axes * [[-1], [1], [1]]
-        landmarks = _flip_added_joints(found, landmarks, skeleton)
-        positions = landmarks.place(points, turns)[-len(positions) :]
     positions = (positions.reshape(-1, 3) @ (axes.T * scale)).reshape(positions.shape)
 
     floor = options.get("floor")
@@ -74,14 +73,6 @@ def _find_joints(clip: Clip, skeleton: Skeleton | None, sample: Array, options: 
         return recognise(names, skeleton.parents, sample, given)
     whole = len(given) >= 16  # a layout of the user's own, not a correction to the usual one
     return given if whole else {**(clip.layout or {}), **given}
-
-
-def _flip_added_joints(found: dict[str, int], landmarks: Landmarks, skeleton: Skeleton | None) -> Landmarks:
-    """Toes and heads were added pointing forwards in right-handed axes, and so backwards in these."""
-    if not skeleton:
-        return landmarks
-    mirror = np.diag([-1.0, 1, 1])
-    return complete(found, len(skeleton.names), skeleton.transformed(mirror, 1)).transformed(mirror, 1)
 
 
 def _choose_rate(clip: Clip, options: Options, notes: list[str]) -> float:

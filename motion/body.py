@@ -20,10 +20,10 @@ def has_human_proportions(positions: Array) -> bool:
     return bool(limbs.min() > 0.4 and limbs.max() < 2.5 and typical[_SHORT_BONES].mean() < 0.3)
 
 
-def handedness(points: Array, found: Mapping[str, int]) -> float:
-    """Positive when knees bend backwards and toes point forwards, as left and right are labelled; else negative.
+def bends(points: Array, found: Mapping[str, int]) -> tuple[float, float]:
+    """The mean sines of the knees' flexion and of the angle from shank to toes (0 where there are none).
 
-    It is the mean sine of the knees' flexion, plus that of the angle from shank to foot where there are toes.
+    Both are positive for a person whose left and right are rightly labelled, in right-handed axes.
     """
     left = direction(points[:, found["left_hip"]] - points[:, found["right_hip"]])
 
@@ -34,21 +34,27 @@ def handedness(points: Array, found: Mapping[str, int]) -> float:
         bones = direction(np.diff(points[:, legs], axis=2))
         return float(np.mean(np.cross(bones[:, :, 0], bones[:, :, 1]) @ left[:, :, None]))
 
-    knees, feet = bend("hip", "knee", "ankle"), -bend("knee", "ankle", "foot")
-    return 0.0 if min(knees, feet) < -0.1 and max(knees, feet) > 0.1 else knees + feet
+    return bend("hip", "knee", "ankle"), -bend("knee", "ankle", "foot")
 
 
-def starts_with_calibration(positions: Array) -> bool:
-    """Whether the first frame is a T-pose or an A-pose from which the body jumps to the clip proper."""
-    start = positions[:7]
+def is_mirror_image(points: Array, found: Mapping[str, int]) -> bool:
+    """Knees and feet must agree: one of them the wrong way round is a fault of the motion, and is left to be seen."""
+    knees, feet = bends(points, found)
+    return knees < 0.02 and feet < -0.3 if feet else knees < -0.15
+
+
+def calibration_frames(positions: Array) -> int:
+    """How many frames at the start are a T-pose or an A-pose that the body jumps from, and a filter's smear of that."""
+    start = positions[:13]
     steps = length(np.diff(start, axis=0)).mean(axis=1) / leg_length(start)
-    if len(steps) < 2 or steps[0] < 0.02 + 4 * np.median(steps[1:]):
-        return False
+    sudden = steps > 0.02 + 3 * np.median(steps[len(steps) // 2 :])
+    if not sudden[0] or (steps[0] < 1.25 * steps[1] and steps[1] < 4 * steps[2]):
+        return 0
     limbs = np.array([pair(start[0], joint) for joint in ("hip", "knee", "ankle", "shoulder", "elbow", "wrist")])
     bones = direction(np.diff(limbs.reshape(2, 3, 2, 3), axis=1))  # (leg or arm, upper or lower, side, 3)
-    outwards = bones @ direction(limbs[0, 0] - limbs[0, 1])
+    arms = bones[1] @ direction(limbs[3, 0] - limbs[3, 1]) * (1, -1)  # how far each bone points outwards
     straight = np.sum(bones[:, 0] * bones[:, 1], axis=-1).min() > 0.9
-    return bool(straight and np.abs(outwards.sum(axis=-1)).max() < 0.2 and outwards[1, 0, 0] > 0.5)
+    return int(sudden.argmin()) if straight and arms.min() > 0.5 and np.ptp(arms, axis=1).max() < 0.1 else 0
 
 
 def closes_a_loop(positions: Array) -> bool:

@@ -1,5 +1,6 @@
 """Where the 22 joints lie on a source's skeleton, including those that it lacks."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -34,11 +35,21 @@ class Landmarks:
         return replace(self, offsets=self.offsets @ axes.T * scale)
 
 
-def complete(found: dict[str, int], source_joints: int, skeleton: Skeleton | None = None) -> Landmarks:
-    """Add the spine joints and collars that `found` lacks and, given rotations, the toes and the head."""
+def check_complete(found: Mapping[str, int], skeleton: Skeleton | None = None) -> None:
+    """Refuse a body that lacks more than `complete` can add."""
     optional = ("spine", "collar", "foot", "head") if skeleton else ("spine", "collar")
     if missing := [name for name in JOINT_NAMES if name not in found and not any(part in name for part in optional)]:
-        raise ValueError(f"it is not a humanoid: {', '.join(missing)} not found. If it is one, name them with joints=.")
+        raise not_humanoid(missing)
+
+
+def not_humanoid(missing: list[str]) -> ValueError:
+    return ValueError(f"it is not a humanoid: {', '.join(missing)} not found. If it is one, name them with joints=.")
+
+
+def complete(
+    found: Mapping[str, int], source_joints: int, skeleton: Skeleton | None = None, left_handed: bool = False
+) -> Landmarks:
+    """Add the spine joints and collars that `found` lacks and, given rotations, the toes and the head."""
     weights = np.zeros((len(JOINT_NAMES), source_joints))
     weights[[INDEX[name] for name in found], list(found.values())] = 1
     known = [name for name in SPINE if name in found]
@@ -56,7 +67,8 @@ def complete(found: dict[str, int], source_joints: int, skeleton: Skeleton | Non
     if skeleton and riders:
         positions, turns = _neutral_poses(landmarks, skeleton)
         for name, carrier in riders.items():
-            local = quaternions.rotate(quaternions.inverse(turns[:, found[carrier]]), _adult_bone(positions, name))
+            bone = _adult_bone(positions, name, left_handed)
+            local = quaternions.rotate(quaternions.inverse(turns[:, found[carrier]]), bone)
             size = np.linalg.norm(ADULT_OFFSETS[INDEX[name]]) * leg_length(positions) / ADULT_LEG
             landmarks.offsets[INDEX[name]] = size * direction(local.mean(axis=0))
     return landmarks
@@ -72,11 +84,11 @@ def _neutral_poses(landmarks: Landmarks, skeleton: Skeleton) -> tuple[Array, Arr
     return landmarks.place(points), turns
 
 
-def _adult_bone(positions: Array, name: str) -> Array:
+def _adult_bone(positions: Array, name: str, left_handed: bool) -> Array:
     """The bone that ends at a toe or the head, were it held as a standing adult holds it."""
     side = name.split("_")[0]
     top, bottom = ("neck", "spine3") if name == "head" else (f"{side}_knee", f"{side}_ankle")
     up = direction(positions[:, INDEX[top]] - positions[:, INDEX[bottom]])
     forward = direction(np.cross(positions[:, INDEX["left_hip"]] - positions[:, INDEX["right_hip"]], up))
     _, rise, reach = ADULT_OFFSETS[INDEX[name]]
-    return rise * up + reach * forward
+    return rise * up + reach * (-forward if left_handed else forward)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .body import handedness
+from .body import bends
 from .joints import SIDES, length
 from .tree import Tree
 
@@ -44,22 +44,26 @@ def _lead(tree: Tree, node: int, size: float) -> float:
 
 def _best_limb(tree: Tree, middle: int) -> Limb | None:
     """The likeliest limb that bends at `middle`."""
-    above, limbs = tree.path(middle)[-_MOST_STEPS - 1 : -1], []
-    for step, top in enumerate(above):
-        for *below, end in tree.descents(middle, _MOST_STEPS):
+    above, options = tree.path(middle)[-_MOST_STEPS - 1 : -1], []
+    for *below, end in tree.descents(middle, _MOST_STEPS):
+        for step, top in enumerate(above):
             upper, lower = tree.distance(top, middle), tree.distance(middle, end)
             if not 0.4 * upper < lower < 2 * upper:
                 continue
             size = upper + lower
+            skipped = [(top, node, middle) for node in above[step + 1 :]] + [(middle, node, end) for node in below]
             cost = 2 * _outside(lower / upper, 0.75, 1.2)
             cost += 2 * sum(max(0, extra / size - 0.45) for extra in (tree.reach[end], _lead(tree, top, size)))
-            cost += sum("twist" in tree.hints[node] for node in (top, middle, end))
-            cost -= 0.3 * ("end" in tree.hints[end])
-            skipped = [(top, node, middle) for node in above[step + 1 :]] + [(middle, node, end) for node in below]
-            for first, node, last in skipped:
-                cost += 0.2 * ("twist" not in tree.hints[node]) + (tree.straightness(first, node, last).min() < 0.98)
-            limbs.append(Limb(float(cost), (top, middle, end), size))
-    return min(limbs, default=None)
+            cost += sum("twist" in tree.hints[node] for node in (top, middle, end)) - 0.3 * ("end" in tree.hints[end])
+            cost += 0.2 * sum("twist" not in tree.hints[node] for _, node, _ in skipped)
+            options.append((Limb(cost, (top, middle, end), size), skipped))
+    best = None
+    for limb, skipped in sorted(options):  # the test for bending is the slow one, and can only add to a cost
+        if best and best.cost <= limb.cost:
+            break
+        limb = limb._replace(cost=limb.cost + sum(bool(tree.straightness(*turn).min() < 0.98) for turn in skipped))
+        best = min(best or limb, limb)
+    return best
 
 
 def _label(limb: Limb, side: str, middle: str) -> dict[str, int]:
@@ -123,7 +127,7 @@ def _assign_sides(tree: Tree, legs: tuple[Limb, Limb], arms: tuple[Limb, Limb]) 
     vote = sum(side in tree.hints[leg.nodes[1]] for side, leg in zip(SIDES, legs, strict=True))
     vote -= sum(side in tree.hints[leg.nodes[1]] for side, leg in zip(SIDES, legs[::-1], strict=True))
     found = labelled(legs, "knee")
-    if (vote if abs(vote) == 2 else handedness(tree.points, found | find_toes(tree, found))) < 0:
+    if (vote if abs(vote) == 2 else sum(bends(tree.points, found | find_toes(tree, found)))) < 0:
         legs = (legs[1], legs[0])
     hips, shoulders = (tree.points[:, left.nodes[0]] - tree.points[:, right.nodes[0]] for left, right in (legs, arms))
     if np.sum(hips * shoulders) < 0:

@@ -96,6 +96,16 @@ class Motion:
         """The stated floor, or else the level on which the feet rest."""
         return estimate_floor(self.positions, self.fps) if self.floor is None else self.floor
 
+    @property
+    def source_joints(self) -> dict[str, str]:
+        """The name in `skeleton` of each of the 22 joints that it has."""
+        if not self.skeleton or not self._landmarks:
+            return {}
+        rows = zip(JOINT_NAMES, self._landmarks.weights, self._landmarks.offsets, strict=True)
+        return {
+            name: self.skeleton.names[row.argmax()] for name, row, offset in rows if row.max() == 1 and not offset.any()
+        }
+
     def with_positions(self, positions: Any) -> "Motion":
         """The same clip with other positions, and so without its source's skeleton."""
         return replace(self, positions=as_array(positions).copy(), skeleton=None, _landmarks=None)

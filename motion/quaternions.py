@@ -12,7 +12,8 @@ IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
 
 
 def _join(*components: Array) -> Array:
-    return np.moveaxis(np.array(components), 0, -1)
+    stacked = np.array(components)
+    return stacked.transpose(*range(1, stacked.ndim), 0)
 
 
 def multiply(first: Array, second: Array) -> Array:
@@ -40,7 +41,8 @@ def rotate(rotations: Array, vectors: Array) -> Array:
 
 def from_euler(axes: str, radians: Array) -> Array:
     """Turns by (..., len(axes)) angles about `axes` such as "zxy", each carrying the next one along."""
-    parts = [np.full(radians.shape[:-1], value) for value in IDENTITY]
+    zero = np.zeros(radians.shape[:-1])
+    parts = [zero + 1, zero, zero, zero]
     for turn, axis in enumerate(axes):
         half = radians[..., turn] / 2
         cos, sin = np.cos(half), np.sin(half)

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from .joints import JOINT_NAMES, SIDES, Array, direction, length
-from .landmarks import SPINE
+from .landmarks import SPINE, not_humanoid
 from .limbs import LIMBS, find_toes, limbs_by_name, limbs_by_shape
 from .tree import Tree
 
@@ -39,7 +39,7 @@ def recognise(names: Sequence[str], parents: Sequence[int], points: Array, given
     if not found.keys() >= set(_LIMB_JOINTS):
         found |= limbs_by_shape(tree) | given
     if missing := [name for name in _LIMB_JOINTS if name not in found]:
-        raise ValueError(f"it is not a humanoid: {', '.join(missing)} not found. If it is one, name them with joints=.")
+        raise not_humanoid(missing)
     return _Trunk(tree, {name: tree.node_of[joint] for name, joint in found.items()}).joints() | given
 
 
@@ -71,11 +71,19 @@ class _Trunk:
         found |= {"pelvis": pelvis, "neck": neck} | self._spine(pelvis, below[below.index(nearest) + 1 :], neck)
         if (head := self._head(neck, above)) is not None:
             found["head"] = head
+        return found | self._collars(column, neck)
+
+    def _collars(self, column: list[int], neck: int) -> dict[str, int]:
+        """Collar bones that start from one point and never move are left out, to be placed where a person's are."""
+        collars = {}
         for side, shoulder in zip(SIDES, self.shoulders, strict=True):
             arm = [node for node in self.tree.path(shoulder)[:-1] if node not in column]
-            if collars := [node for node in arm if self.from_shoulders[node] < 0.3]:
-                found[f"{side}_collar"] = collars[0]
-        return found
+            if near := [node for node in arm if self.from_shoulders[node] < 0.3]:
+                collars[f"{side}_collar"] = near[0]
+        points = self.tree.points
+        spans = length(points[:, self.shoulders] - points[:, [column[column.index(neck) - 1]]])
+        together = len(collars) == 2 and self.tree.distance(*collars.values()) < 0.02 * self.leg
+        return {} if together and np.ptp(spans, axis=0).max() < 0.002 * self.leg else collars
 
     def _column(self) -> list[int]:
         """The nodes from the root to the top of the head."""

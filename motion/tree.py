@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -24,6 +24,7 @@ _CONTROLS = {"ik", "fk", "mch", "org", "pole", "target", "ctrl", "tweak", "vis"}
 _JOINED_SIDE = re.compile(r"(left|right)(.*)|([lr])(tibia|radius|knee|shin|calf|leg|low.*|elbow|forearm|toes?|foot)")
 
 
+@lru_cache(maxsize=4096)
 def _hints(name: str) -> frozenset[str]:
     """The roles, and the side, that a name such as "mixamorig:LeftForeArm", "calf_l" or "ltibia" suggests."""
     hints, parts = set(), []
@@ -66,7 +67,7 @@ class Tree:
         self.distance = cache(self._distance)
 
     def _distance(self, first: int, second: int) -> float:
-        return float(length(self.points[:, first] - self.points[:, second]).mean())
+        return float(length(self.points[:, first] - self.points[:, second]).sum()) / len(self.points)
 
     def named(self, role: str) -> list[int]:
         """The joints whose names suggest `role`, leaving out an animator's controls."""

@@ -72,17 +72,17 @@ def guess_up(positions: Array, usual: str) -> tuple[str, str]:
     """
     positions = positions[spread(len(positions))]
     long_axis = direction(positions[:, INDEX["neck"]] - pair(positions, "ankle").mean(axis=1)).mean(axis=0)
-    upright, grounded, at_zero, resting = {}, {}, {}, {}
-    for up, axes in AXES.items():
-        heights = positions @ axes[2]
-        lowest = heights.min(axis=1)
-        level = np.quantile(lowest, 0.1)
-        upright[up] = float(long_axis @ axes[2])
-        grounded[up] = float(np.mean(lowest < level + 0.1))
-        at_zero[up] = -0.08 < level < 0.15 and heights[:, 0].min() > 0.03
-        resting[up] = grounded[up] > 0.9 and not _slides(positions, heights < level + 0.15)
+    ups = np.array([axes[2] for axes in AXES.values()])
+    heights = (positions @ ups.T).transpose(2, 0, 1)  # (axis, frames, joints)
+    lowest = heights.min(axis=2)
+    levels = np.sort(lowest, axis=1)[:, len(positions) // 10]
+    upright = dict(zip(AXES, ups @ long_axis, strict=True))
+    grounded = dict(zip(AXES, np.mean(lowest < levels[:, None] + 0.1, axis=1), strict=True))
+    at_zero = dict(zip(AXES, (levels > -0.08) & (levels < 0.15) & (heights[..., 0].min(axis=1) > 0.03), strict=True))
+    touching = dict(zip(AXES, heights < levels[:, None, None] + 0.15, strict=True))
     standing = max(AXES, key=lambda up: upright[up])
-    lying = [up for up in dict.fromkeys((usual, "y", "z")) if up != standing and resting[up]]
+    others = [up for up in dict.fromkeys((usual, "y", "z")) if up != standing]
+    lying = [up for up in others if grounded[up] > 0.9 and not _slides(positions, touching[up])]
     on_floor = [up for up in lying if at_zero[up]]
     stands_on_floor = at_zero[standing] and grounded[standing] > 0.5
 

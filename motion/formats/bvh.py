@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from ...native._numbers import read_rows
 from .. import quaternions
 from ..clip import Clip, Options
 from ..joints import Array
 from ..motion import check_finite
 from ..skeleton import END, Skeleton, check_size
 from .files import decode, read_bytes, tidy_rate
-from .table import read_table
 
 SUFFIXES = (".bvh",)
 _TIMING = re.compile(rb"\bMOTION\s+Frames\s*:?\s*(\S+)\s+Frame\s*Time\s*:?[ \t]*(\S+)[^\r\n]*", re.IGNORECASE)
@@ -42,11 +42,7 @@ def read(path: Path, options: Options) -> list[Clip]:
         raise ValueError('this BVH file has no MOTION section with "Frames:" and "Frame Time:". Is it cut short?')
     joints, width = _read_hierarchy(decode(data[: timing.start()]))
     frames, seconds = (float(_numbers(decode(text), "MOTION")[0]) for text in timing.groups())
-    check_size(frames, len(joints))
-    table = read_table(data, timing.end(), width)
-    if len(table) < frames:
-        raise ValueError(f"its header says {frames:,.0f} frames, but {len(table):,} follow. Is it cut short?")
-    check_size(len(table), len(joints))
+    table = _read_frames(data, timing.end(), frames, width, len(joints))
     check_finite(table)
     notes = (f"The header says {frames:.0f} frames; all {len(table)} were read.",) if len(table) > frames else ()
     if seconds <= 0 and options.get("fps") is None:
@@ -64,6 +60,23 @@ def _numbers(text: str, place: str) -> Array:
     if not numbers.size or not np.isfinite(numbers).all():
         raise ValueError(f"{place} has {text[:60]!r} where a number belongs.")
     return numbers
+
+
+def _read_frames(data: bytes, start: int, frames: float, width: int, joints: int) -> Array:
+    """The (frames, width) numbers, laid out channel by channel. Lines beyond the header's count are read too."""
+    check_size(frames, joints)
+    most = (len(data) - start) // (2 * width) + 1  # a number takes a digit and a space
+    rows = int(np.clip(frames, 0, most))
+    while True:
+        table = np.empty((width, rows | 1)).T  # odd, so that a row's numbers do not compete for one place in the cache
+        count, stop = read_rows(data, start, table)
+        if stop == len(data):
+            break
+        check_size(count + 1, joints)
+        rows = 2 * rows + 2
+    if count < frames:
+        raise ValueError(f"its header says {frames:,.0f} frames, but {count:,} follow. Is it cut short?")
+    return table[:count]
 
 
 def _read_hierarchy(text: str) -> tuple[list[_Joint], int]:

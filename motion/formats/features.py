@@ -9,7 +9,7 @@ import numpy as np
 from .. import quaternions
 from ..body import has_human_proportions
 from ..clip import Clip, Options
-from ..joints import Array, leg_length, length, spread
+from ..joints import Array, leg_length, length, pair, spread
 from ..landmarks import complete
 from ..motion import as_array
 from .containers import read_container
@@ -27,7 +27,7 @@ def read(array: Array, options: Options) -> Clip | None:
     if (mean is None) != (std is None):
         raise ValueError("only one of mean= and std= was given; normalised features need both.")
     points, notes = _recover(array, joints), [f"Read as {layout.source}'s {width} features."]
-    if _is_normalised(points):
+    if _is_normalised(array, points):
         if mean is None:
             raise ValueError(
                 f"these {width} features are still normalised: as they stand they are no body. Give the mean and "
@@ -63,12 +63,17 @@ def _recover(features: Array, joints: int) -> Array:
     return quaternions.rotate(heading[:, None], local) + ground[:, None]
 
 
-def _is_normalised(points: Array) -> bool:
-    """Z-scores make no body: its proportions or its size are wrong, or its two thighs and shanks differ."""
-    points = points[spread(len(points))]
-    if not len(points) or not np.isfinite(points).all():
+def _is_normalised(features: Array, points: Array) -> bool:
+    """Z-scores make no body of the right size with two equal legs, and their 6D rotations are not unit vectors.
+
+    A poor generator's true features can fail one of those tests, but not both.
+    """
+    frames, joints = spread(len(points)), points.shape[1]
+    if not len(frames) or not np.isfinite(points).all():
         return False  # it will be refused for that
-    body = complete(LAYOUTS[points.shape[1]].joints, points.shape[1]).place(points)
-    legs = np.median(length(body[:, [4, 5, 7, 8]] - body[:, [1, 2, 4, 5]]), axis=0)
-    sized = 0.5 < leg_length(body) < 1.2 if points.shape[1] == 22 else True
-    return not (sized and legs.max() < 1.5 * legs.min() and has_human_proportions(body))
+    body = complete(LAYOUTS[joints].joints, joints).place(points[frames])
+    legs = np.median(length(pair(body, "knee") - [pair(body, "hip"), pair(body, "ankle")]), axis=1)
+    sized = 0.5 < leg_length(body) < 1.2 if joints == 22 else True
+    is_body = sized and legs.max() < 1.5 * legs.min() and has_human_proportions(body)
+    axes = features[frames, 1 + 3 * joints : 9 * joints - 5].reshape(-1, 3)
+    return not is_body and not np.median(np.abs(length(axes) - 1)) < 0.2

@@ -1,0 +1,81 @@
+"""`surefoot info`."""
+
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from . import reading
+
+if TYPE_CHECKING:
+    from ..motion import Motion
+
+
+def info(
+    paths: Annotated[list[Path], typer.Argument(help="Motion files, folders or patterns.")],
+    clip: reading.Clip = None,
+    fps: reading.Fps = None,
+    up: reading.Up = None,
+    unit: reading.Unit = None,
+    floor: reading.Floor = None,
+    mean: reading.Mean = None,
+    std: reading.Std = None,
+    joints: reading.Joints = None,
+    asf: reading.Asf = None,
+    body_model: reading.BodyModel = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line a clip.")] = False,
+) -> None:
+    """Print what was read from motion files, and what was guessed."""
+    from ..motion import find_motions
+
+    options = reading.reading_options(fps, up, unit, floor, mean, std, joints, asf, body_model)
+    refused = False
+    for file in find_motions(paths):
+        for name, result in _clips(file, clip, options):
+            refused |= isinstance(result, Exception)
+            if as_json:
+                status = {"status": str(result)} if isinstance(result, Exception) else {"status": "ok", **facts(result)}
+                print(json.dumps({"file": str(file), "clip": name, **status}))
+            elif isinstance(result, Exception):
+                print(f"error: {' '.join(str(result).split())}", file=sys.stderr)
+            else:
+                print(_describe(file, result))
+    raise typer.Exit(int(refused))
+
+
+def facts(motion: "Motion") -> dict[str, Any]:
+    return {
+        "frames": len(motion.positions),
+        "fps": motion.fps,
+        "seconds": motion.duration,
+        "floor": motion.floor_height,
+        "loop": motion.loop,
+        "prompt": motion.prompt,
+        "joints": motion.source_joints,
+        "notes": list(motion.notes),
+    }
+
+
+def _clips(file: Path, clip: str | None, options: dict[str, Any]) -> Iterator[tuple[str | None, "Motion | Exception"]]:
+    from ..motion import load, load_each
+
+    try:
+        if clip is None:
+            yield from load_each(file, **options)
+        else:
+            motion = load(file, clip=clip, **options)
+            yield motion.name, motion
+    except (ValueError, OSError, ImportError) as error:
+        yield clip, error
+
+
+def _describe(file: Path, motion: "Motion") -> str:
+    size = f"{len(motion.positions)} frames, {motion.duration:.2f} s{', a loop' if motion.loop else ''}"
+    lines = [f"{file}, clip {motion.name}: {size}"]
+    lines += [f"Prompt: {motion.prompt}"] if motion.prompt else []
+    if renamed := [f"{ours}={theirs}" for ours, theirs in motion.source_joints.items() if ours != theirs.lower()]:
+        lines.append(f"Joints: {', '.join(renamed)}")
+    return "\n  ".join([*lines, *motion.notes])
