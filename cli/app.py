@@ -7,6 +7,9 @@ import sys
 
 import typer
 
+from .convert import convert
+from .info import info
+
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
@@ -15,7 +18,7 @@ def surefoot() -> None:
     """Teach simulated bodies to move, and tell how physical a motion is."""
 
 
-COMMANDS = ()
+COMMANDS = (info, convert)
 for command in COMMANDS:
     app.command()(command)
 
