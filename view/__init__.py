@@ -1,0 +1,9 @@
+"""Pictures, videos and pages of rigs and motions, with no display and no OpenGL."""
+
+from .clips import contact_sheet, film
+from .figure import Figure, rig_figure
+from .mannequin import motion_figure
+from .renderer import Renderer
+from .video import save_video
+
+__all__ = ["Figure", "Renderer", "contact_sheet", "film", "motion_figure", "rig_figure", "save_video"]

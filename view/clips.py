@@ -1,0 +1,117 @@
+"""Pictures of whole motions: the frames of a film, and a contact sheet."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from ..motion import Motion
+from ..motion.joints import pair
+from .figure import PALETTE
+from .mannequin import motion_figure
+from .renderer import Renderer
+
+Shot = Motion | Sequence[Motion]
+"""A motion alone, or a motion followed by others to show as ghosts in the same place."""
+
+MOST_PIXELS = 100_000_000
+
+
+def contact_sheet(
+    motions: Motion | Sequence[Shot],
+    times: int | Sequence[float] = 8,
+    *,
+    labels: Sequence[str] | None = None,
+    renderer: Renderer | None = None,
+) -> np.ndarray:
+    """One uint8 picture with a row for each motion, at the given seconds or at so many evenly spaced moments.
+
+    `[clip, fix.motion]` gives two rows, and `[(fix.motion, clip)]` one, with the clip as a ghost.
+    """
+    rows = _cameramen(motions, labels, renderer or Renderer(200, 260))
+    count = times if isinstance(times, int) else len(times)
+    if count < 1 or not np.isfinite(times).all():
+        raise ValueError(f"times is {times!r}, but must be a count of at least 1, or a list of seconds.")
+    _check_area(rows, count)
+    moments = [np.linspace(0, row.duration, times) if isinstance(times, int) else times for row in rows]
+    return np.vstack(
+        [
+            np.hstack([row.draw(time, f"{time:.2f} s  {'' if i else row.label}") for i, time in enumerate(chosen)])
+            for row, chosen in zip(rows, moments, strict=True)
+        ]
+    )
+
+
+def film(
+    motions: Motion | Sequence[Shot],
+    fps: float = 25.0,
+    *,
+    labels: Sequence[str] | None = None,
+    renderer: Renderer | None = None,
+) -> Iterator[np.ndarray]:
+    """Frames for `save_video`, with a panel for each motion. One that ends before the others holds its last pose."""
+    panels = _cameramen(motions, labels, renderer or Renderer(360, 360))
+    _check_area(panels, 1)
+    columns = len(panels) if len(panels) <= 4 else math.ceil(math.sqrt(len(panels)))
+    for frame in range(frame_count(max(panel.duration for panel in panels), fps)):
+        pictures = [panel.draw(frame / fps, panel.label) for panel in panels]
+        pictures += [np.full_like(pictures[0], 255)] * (-len(pictures) % columns)
+        yield np.vstack([np.hstack(pictures[first : first + columns]) for first in range(0, len(pictures), columns)])
+
+
+def frame_count(duration: float, fps: float) -> int:
+    return math.floor(duration * fps + 1e-6) + 1
+
+
+def heading(motion: Motion) -> float:
+    """Which way the hips face over the whole clip, in degrees from +X towards +Y."""
+    left, right = pair(motion.positions, "hip").mean(axis=0)
+    return math.degrees(math.atan2(right[0] - left[0], left[1] - right[1]))
+
+
+def camera_path(motion: Motion) -> np.ndarray:
+    """(frames, 2): the pelvis's path without its sway, so that jitter shakes the body and not the view."""
+    margin = math.ceil(0.6 * motion.fps)
+    padded = np.pad(motion.positions[:, 0, :2], ((margin, margin), (0, 0)), "reflect", reflect_type="odd")
+    return gaussian_filter1d(padded, 0.15 * motion.fps, axis=0)[margin:-margin]
+
+
+class _Cameraman:
+    """Follows one shot's first motion, from the same side of the body whichever way its file has it face."""
+
+    def __init__(self, shot: Shot, label: str, renderer: Renderer) -> None:
+        self.motions = [shot] if isinstance(shot, Motion) else list(shot)
+        self.label, self.duration = label, max(motion.duration for motion in self.motions)
+        self.renderer = replace(renderer, azimuth=renderer.azimuth + heading(self.motions[0]))
+        self.path = camera_path(self.motions[0])
+
+    def draw(self, time: float, caption: str) -> np.ndarray:
+        figures = [
+            motion_figure(_at(motion.positions, time * motion.fps), ghost=i > 0, colour=PALETTE[i % len(PALETTE)])
+            for i, motion in enumerate(self.motions)
+        ]
+        lead = self.motions[0]
+        follow = _at(self.path, time * lead.fps)
+        return self.renderer.draw(figures, follow=follow, floor=lead.floor_height, caption=caption)
+
+
+def _cameramen(motions: Motion | Sequence[Shot], labels: Sequence[str] | None, renderer: Renderer) -> list[_Cameraman]:
+    shots = [motions] if isinstance(motions, Motion) else motions
+    labels = [""] * len(shots) if labels is None else labels
+    if not shots or len(labels) != len(shots):
+        raise ValueError(f"there are {len(shots)} motions and {len(labels)} labels. Give at least one, with one each.")
+    return [_Cameraman(shot, label, renderer) for shot, label in zip(shots, labels, strict=True)]
+
+
+def _check_area(cameramen: list[_Cameraman], each: int) -> None:
+    pixels = len(cameramen) * each * cameramen[0].renderer.width * cameramen[0].renderer.height
+    if pixels > MOST_PIXELS:
+        raise ValueError(f"the picture would have {pixels:,} pixels, over the limit of {MOST_PIXELS:,}. Show less.")
+
+
+def _at(values: np.ndarray, frame: float) -> np.ndarray:
+    frame = min(max(frame, 0), len(values) - 1)
+    before = min(int(frame), len(values) - 2)
+    return values[before] + (frame - before) * (values[before + 1] - values[before])

@@ -1,0 +1,166 @@
+"""Spheres, capsules and boxes, by casting rays: each shape is tried only in its own rectangle of the picture.
+
+All of it is in the camera's frame, where a ray is t (u, v, 1) and t is the depth.
+"""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from .camera import Camera
+from .figure import GHOST_OPACITY, Figure
+
+SAMPLES = 2  # rays along a pixel's side, which smooth the edges
+CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
+
+
+class _Shapes(NamedTuple):
+    centres: np.ndarray
+    rotations: np.ndarray
+    half_sides: np.ndarray
+    radii: np.ndarray
+    colours: np.ndarray
+    ghosts: np.ndarray
+
+
+def window(low: np.ndarray, high: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Left, top, right and bottom of the picture's whole pixels between two corners."""
+    return np.concatenate([np.floor(low).clip(0, size), np.ceil(high).clip(0, size)], axis=-1).astype(int)
+
+
+def draw_shapes(
+    picture: Image.Image, camera: Camera, figures: Sequence[Figure], floor: float, light: np.ndarray
+) -> None:
+    """Solid shapes hide what is behind them. The ghosts' nearest surface is then laid over them, like tinted glass."""
+    shapes = _Shapes(
+        camera.local(np.concatenate([figure.centres for figure in figures])),
+        camera.axes @ np.concatenate([figure.rotations for figure in figures]),
+        np.concatenate([figure.half_sides for figure in figures]),
+        np.concatenate([figure.radii for figure in figures]),
+        np.concatenate([figure.colours for figure in figures]),
+        np.concatenate([np.full(len(figure.radii), figure.ghost) for figure in figures]),
+    )
+    windows = _windows(shapes, camera)
+    seen = (windows[:, 2:] > windows[:, :2]).all(axis=1)
+    if not seen.any():
+        return
+    (left, top), (right, bottom) = windows[seen, :2].min(axis=0).tolist(), windows[seen, 2:].max(axis=0).tolist()
+    windows = (SAMPLES * (windows - (left, top, left, top))).tolist()
+    u, v = camera.rays(SAMPLES)
+    u, v = u[SAMPLES * left : SAMPLES * right], v[SAMPLES * top : SAMPLES * bottom]
+    depths = camera.floor_depths(v, floor)[:, None].repeat(len(u), axis=1)
+
+    for chosen, opacity in ((seen & ~shapes.ghosts, 1.0), (seen & shapes.ghosts, GHOST_OPACITY)):
+        if not chosen.any():
+            continue
+        nearest = np.zeros(depths.shape, np.min_scalar_type(len(windows)))  # the shape's index plus one
+        with np.errstate(invalid="ignore", divide="ignore"):  # a ray that misses has the depth NaN
+            for index in np.flatnonzero(chosen).tolist():
+                x0, y0, x1, y1 = windows[index]
+                meet = _meet_capsule if shapes.radii[index] > 0 else _meet_box
+                found = meet(shapes, index, u[x0:x1], v[y0:y1, None])
+                closer = (found < depths[y0:y1, x0:x1]) & (found > 0)
+                np.copyto(depths[y0:y1, x0:x1], found, where=closer)
+                np.copyto(nearest[y0:y1, x0:x1], index + 1, where=closer)
+        layer = _shade(shapes, nearest, depths, u, v, camera.axes, light, opacity)
+        picture.paste(layer, (left, top), layer)
+        depths *= np.float32(0.9995)  # a ghost that coincides with a solid shape stays behind it, and does not flicker
+
+
+def _windows(shapes: _Shapes, camera: Camera) -> np.ndarray:
+    """Each shape lies within the balls, of its radius, at its eight corners."""
+    corners = shapes.centres[:, None] + (shapes.half_sides[:, None] * CORNERS) @ shapes.rotations.mT
+    across, depth, radii = corners[..., :2], corners[..., 2:], shapes.radii[:, None, None]
+    nearest, farthest = np.maximum(depth - radii, camera.near), np.maximum(depth + radii, camera.near)
+    low = np.minimum((across - radii) / nearest, (across - radii) / farthest).min(axis=1)
+    high = np.maximum((across + radii) / nearest, (across + radii) / farthest).max(axis=1)
+    size = (camera.width, camera.height)
+    ahead = (depth + radii).max(axis=1) > camera.near
+    return window(low * camera.focal + np.divide(size, 2), high * camera.focal + np.divide(size, 2), size) * ahead
+
+
+def _meet_capsule(shapes: _Shapes, index: int, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+    """A ray enters a capsule where it enters one ball on its axis.
+
+    That ball is level with the ray's entry into the endless cylinder, or else the one at the nearer end.
+    """
+    (cx, cy, cz), (ax, ay, az) = shapes.centres[index].tolist(), shapes.rotations[index, :, 2].tolist()
+    radius, half = float(shapes.radii[index]), float(shapes.half_sides[index, 2])
+    ray_ray, ray_centre = u * u + (v * v + 1), cx * u + (cy * v + cz)
+    outside = cx * cx + cy * cy + cz * cz - radius * radius
+    if half:
+        ray_axis, level = ax * u + (ay * v + az), cx * ax + cy * ay + cz * az
+        a = ray_ray - ray_axis * ray_axis + 1e-7
+        b = ray_centre - level * ray_axis
+        skew = (cy * az - cz * ay) * u + ((cz * ax - cx * az) * v + (cx * ay - cy * ax))
+        entry = (b - np.sqrt(radius * radius * a - skew * skew)) / a
+        along = np.minimum(np.maximum(entry * ray_axis - level, -half), half)
+        ray_centre += along * ray_axis
+        outside = outside + along * (along + 2 * level)
+    return (ray_centre - np.sqrt(ray_centre * ray_centre - ray_ray * outside)) / ray_ray
+
+
+def _meet_box(shapes: _Shapes, index: int, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+    """A ray is in a box from its last entry into one of the three slabs until its first exit."""
+    axes = shapes.rotations[index].T
+    entry, leaving = np.float32(-np.inf), np.float32(np.inf)
+    slabs = zip(axes.tolist(), (axes @ shapes.centres[index]).tolist(), shapes.half_sides[index].tolist(), strict=True)
+    for (x, y, z), level, half in slabs:
+        slowness = 1 / (x * u + (y * v + z))
+        middle, spread = level * slowness, half * abs(slowness)
+        entry, leaving = np.fmax(entry, middle - spread), np.fmin(leaving, middle + spread)
+    return np.where(entry <= leaving, entry, np.nan)
+
+
+def _shade(
+    shapes: _Shapes,
+    nearest: np.ndarray,
+    depths: np.ndarray,
+    u: np.ndarray,
+    v: np.ndarray,
+    axes: np.ndarray,
+    light: np.ndarray,
+    opacity: float,
+) -> Image.Image:
+    """Sun, sky, a highlight, and darker edges that part one limb from the next."""
+    samples = np.flatnonzero(nearest > 0)
+    owners = nearest.ravel()[samples].astype(np.intp) - 1
+    rows = samples // len(u)
+    t = depths.ravel()[samples]
+    points = np.stack([t * u[samples - rows * len(u)], t * v[rows], t])
+    normals = _normals(shapes, owners, points)
+
+    sun, eye = axes @ light, np.array([0, 0, -1])
+    halfway = (sun + eye) / np.linalg.norm(sun + eye)
+    to_sun, to_sky, to_eye, gloss = np.array([sun, axes[:, 2], eye, halfway], np.float32) @ normals
+    brightness = (0.6 + 0.13 * to_sky + 0.42 * np.maximum(to_sun, 0)) * (0.76 + 0.24 * to_eye)
+    gloss = np.maximum(gloss, 0.5)
+    for _ in range(5):
+        gloss *= gloss
+    paint = _gather(255 * shapes.colours, owners)
+    red, green, blue = np.minimum(paint * brightness + 46 * gloss, 255).astype(np.uint32)
+
+    layer = np.zeros(nearest.size, "<u4")
+    layer[samples] = red | green << 8 | blue << 16 | np.uint32(round(255 * opacity) << 24)
+    return Image.fromarray(layer.view(np.uint8).reshape(*nearest.shape, 4)).reduce(SAMPLES)
+
+
+def _normals(shapes: _Shapes, owners: np.ndarray, points: np.ndarray) -> np.ndarray:
+    offsets = points - _gather(shapes.centres, owners)
+    axis, half = _gather(shapes.rotations[:, :, 2], owners), _gather(shapes.half_sides[:, 2], owners)
+    normals = offsets - axis * np.minimum(np.maximum(np.einsum("is,is->s", offsets, axis), -half), half)
+    if not shapes.radii.all():
+        flat = np.flatnonzero((shapes.radii == 0)[owners])
+        rotations = shapes.rotations[owners[flat]]
+        shares = np.einsum("is,sij->sj", offsets[:, flat], rotations) / shapes.half_sides[owners[flat]]
+        each, face = np.arange(len(flat)), abs(shares).argmax(axis=1)
+        normals[:, flat] = rotations[each, :, face].T * shares[each, face]
+    return normals / np.sqrt(np.einsum("is,is->s", normals, normals) + 1e-30)
+
+
+def _gather(values: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """Each sample's shape's value, with the samples last."""
+    return np.ascontiguousarray(values.T, np.float32).take(owners, axis=-1, mode="wrap")

@@ -1,0 +1,83 @@
+"""Writing frames as a GIF or an MP4."""
+
+import itertools
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import GifImagePlugin, Image
+
+from ..native.extras import import_extra
+from ..native.files import replacing
+
+VIDEO_SUFFIXES = (".gif", ".mp4")
+
+
+def save_video(frames: Iterable[np.ndarray], path: str | os.PathLike[str], fps: float) -> None:
+    """Write (height, width, 3) uint8 frames, holding one at a time. A failure leaves an earlier file as it was."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in VIDEO_SUFFIXES:
+        raise ValueError(f"{Path(path).name!r} is not a video's name: it must end in .gif or .mp4.")
+    if not 0.01 <= fps <= 1000:
+        raise ValueError(f"fps is {fps}, but must be from 0.01 to 1000 frames a second.")
+    with replacing(path) as draft:
+        (_write_gif if suffix == ".gif" else _write_mp4)(_checked(frames), draft, fps)
+
+
+def _checked(frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    size = None
+    for index, frame in enumerate(map(np.asarray, frames)):
+        size = size or frame.shape[:2]
+        if frame.shape != (*size, 3) or frame.dtype != np.uint8 or not frame.size:
+            raise ValueError(
+                f"frame {index} is {frame.dtype} of shape {frame.shape}, but frames must be uint8 of shape "
+                "(height, width, 3), all of one size."
+            )
+        yield frame
+    if size is None:
+        raise ValueError("there are no frames to write.")
+
+
+def _write_gif(frames: Iterator[np.ndarray], path: Path, fps: float) -> None:
+    """Pillow's `save` would hold every frame, so this writes its pieces one by one.
+
+    A GIF counts time in hundredths of a second, and browsers slow down any frame shorter than two. So each frame ends
+    on the hundredth nearest to its true end, and above 50 frames a second some are left out.
+    """
+    shown = 0
+    with path.open("wb") as file:
+        for index, frame in enumerate(frames):
+            delay = round(100 * (index + 1) / fps) - shown
+            if index and delay < 2:
+                continue
+            delay = max(delay, 2)
+            image = Image.fromarray(frame).quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+            if index == 0:
+                file.writelines(GifImagePlugin.getheader(image, info={"loop": 0})[0])
+            file.writelines(GifImagePlugin.getdata(image, duration=10 * delay, include_color_table=True))
+            shown += delay
+        file.write(b";")
+
+
+def _write_mp4(frames: Iterator[np.ndarray], path: Path, fps: float) -> None:
+    ffmpeg = import_extra("imageio_ffmpeg", "video")
+    first = next(frames)
+    # H.264 as players take it has even sides.
+    options = ["-vf", "pad=ceil(iw/2)*2:ceil(ih/2)*2:color=white", "-crf", "20", "-movflags", "+faststart"]
+    size = first.shape[1], first.shape[0]
+    writer = ffmpeg.write_frames(
+        str(path.absolute()),
+        size,
+        fps=fps,
+        quality=None,
+        macro_block_size=1,
+        ffmpeg_log_level="error",
+        output_params=options,
+    )
+    try:
+        writer.send(None)
+        for frame in itertools.chain([first], frames):
+            writer.send(np.ascontiguousarray(frame))
+    finally:
+        writer.close()
