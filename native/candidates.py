@@ -78,7 +78,7 @@ def _mixed(a: Softness, b: Softness, share: float, dt: float) -> dict[str, float
 def yielding(softness: Softness, dt: float) -> dict[str, float]:
     """The solver's numbers for MJCF's. An overlap decays at MuJoCo's stiffness over its damping."""
     first, second = softness.solref
-    rate = 1 / (2 * first * second**2) if first > 0 else first / min(second, -1e-9)
+    rate = 1 / max(2 * first * second**2, 1e-9) if first > 0 else first / min(second, -1e-9)
     near, deep = (min(max(impedance, 1e-4), 0.9999) for impedance in softness.solimp[:2])
     return {
         "margin": softness.margin,

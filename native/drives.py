@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .parts import Actuator, Joint
+from .parts import UNLIMITED, Actuator, Joint
 from .rig import Rig
 
 MUSCLE_TIME = 0.04  # s; between a muscle's rise and its slower fall
@@ -33,7 +33,7 @@ def _convert(actuator: Actuator, joint: Joint, kind: str) -> Actuator:
     if kind == "pd" and actuator.kp:
         return actuator
     if kind == "torque" and is_motor:
-        return replace(actuator, filter="none", timeconst=1.0)
+        return replace(actuator, filter="none", timeconst=1.0, actrange=UNLIMITED)
     if kind == "muscle" and is_motor:
         return actuator if actuator.filter != "none" else replace(actuator, filter="filterexact", timeconst=MUSCLE_TIME)
     leverage = float(np.linalg.norm(actuator.gear[: joint.nv]))

@@ -10,18 +10,19 @@ from .rotations import to_matrix, to_quaternion
 
 
 def volume(geom: Geom) -> float:
-    if geom.kind == "box":
-        return 8 * math.prod(geom.size)
+    """Cylinders and ellipsoids never collide, but MJCF may give them a share of a body's mass."""
+    if geom.kind in ("box", "ellipsoid"):
+        return (8 if geom.kind == "box" else 4 / 3 * math.pi) * math.prod(geom.size)
     radius, half_length = (*geom.size, 0.0)[:2]
-    return math.pi * radius**2 * (4 / 3 * radius + 2 * half_length)
+    return math.pi * radius**2 * (4 / 3 * radius * (geom.kind != "cylinder") + 2 * half_length)
 
 
 def solid(geom: Geom, mass: float) -> Inertial:
-    if geom.kind == "box":
-        x, y, z = (mass * half**2 / 3 for half in geom.size)
+    if geom.kind in ("box", "ellipsoid"):
+        x, y, z = (mass * half**2 / (3 if geom.kind == "box" else 5) for half in geom.size)
         return Inertial(mass, geom.pos, geom.quat, (y + z, x + z, x + y))
     radius, half = (*geom.size, 0.0)[:2]
-    caps = mass * 2 * radius / (2 * radius + 3 * half)
+    caps = mass * 2 * radius / (2 * radius + 3 * half) * (geom.kind != "cylinder")
     tube = mass - caps
     across = tube * (radius**2 / 4 + half**2 / 3) + caps * (0.4 * radius**2 + half**2 + 0.75 * radius * half)
     return Inertial(mass, geom.pos, geom.quat, (across, across, (tube / 2 + 0.4 * caps) * radius**2))

@@ -40,7 +40,8 @@ def model_tables(rig: Rig, dt: float, max_contacts: int, types: dict[str, np.dty
         **_collision_tables(rig, dt),
     }
     tables["settings"] = [_settings(rig, bodies[0], dt, tables, max_contacts)]
-    return {name: _array(records, types[name]) for name, records in tables.items()}
+    arrays = {name: _array(records, types[name]) for name, records in tables.items()}
+    return arrays | {"ancestors": _ancestors(arrays["dofs"])}
 
 
 def parameter_row(rig: Rig) -> np.ndarray:
@@ -82,6 +83,7 @@ def _settings(rig: Rig, root: Body, dt: float, tables: dict[str, list[Record]], 
         "gravity": rig.gravity,
         "ground_normal": rig.ground_normal,
         "ground_offset": rig.ground_normal @ rig.ground.pos if rig.ground else 0.0,
+        "pair_margin": max([0.0, *(pair["margin"] for pair in tables["pairs"])]) / 2 + 1e-4,
         "air_density": rig.air_density,
         "viscosity": rig.viscosity,
         "wind": rig.wind,
@@ -150,12 +152,23 @@ def _dofs(bodies: tuple[Body, ...]) -> Iterator[Record]:
             first += joint.nv
 
 
+def _ancestors(dofs: np.ndarray) -> np.ndarray:
+    moved = np.arange(-1, len(dofs))[:, None]
+    moves = np.pad((dofs["index"] <= moved) & (moved < dofs["subtree_end"]), ((0, 0), (0, -len(dofs) % 64)))
+    return np.packbits(moves, axis=1, bitorder="little").view(np.ulonglong).T.ravel()
+
+
 def _actuator(actuator: Actuator, dofs: slice, dt: float) -> Record:
     gear = np.array(actuator.gear[: dofs.stop - dofs.start])
     used = np.flatnonzero(gear) if gear.any() else [0]
     count = used[-1] + 1 - used[0]
     gear = np.pad(gear[used[0] : used[-1] + 1], (0, 3 - count))
     steps = dt / actuator.timeconst if actuator.filter != "none" else 1.0
+    if actuator.filter == "filter" and steps >= 2:
+        raise ValueError(
+            f"The filter of the actuator {actuator.name!r} is unstable at steps of {dt} s, twice its time constant "
+            'or more. Use a shorter step, or dyntype="filterexact".'
+        )
     return {
         "dof": dofs.start + used[0],
         "dofs": count,

@@ -1,9 +1,10 @@
 """What the solver needs of a rig. Anything else is refused here, whether it came from a file or from code."""
 
+import math
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from .parts import Actuator, Body, Geom, Joint, Softness
+from .parts import UNLIMITED, Actuator, Body, Geom, Joint, Softness, Vector
 
 if TYPE_CHECKING:
     from .rig import Rig
@@ -12,6 +13,8 @@ MAX_BODIES = 1024
 MAX_GEOMS = 2048
 MAX_DOFS = 4096
 MAX_ACTUATORS = 8192
+LARGEST = 1e15
+SIZES = {"sphere": 1, "capsule": 2, "box": 3}
 
 
 def require(holds: bool, message: str) -> None:
@@ -30,17 +33,27 @@ def check_rig(rig: "Rig") -> None:
     ):
         require(count <= most, f"The rig has {count} {kind}, but at most {most} are supported.")
     require(rig.nv > 0, "The rig has no joint, so nothing in it can move.")
-    require(rig.dt > 0, f"The time step is {rig.dt}, but must be positive.")
+    require(1e-9 <= rig.dt <= 1, f"The time step is {rig.dt}, but must be positive, and at most 1 s.")
+    _check_numbers("The rig's gravity or air", *rig.gravity, *rig.wind, rig.air_density, rig.viscosity)
     require(rig.air_density >= 0 and rig.viscosity >= 0, "The air's density and viscosity cannot be negative.")
-    for kind, parts in (("body", rig.bodies), ("joint", rig.joints), ("actuator", rig.actuators), ("geom", geoms)):
-        for name, count in Counter(part.name for part in parts).items():
+    require(all(geom.kind in SIZES for geom in geoms), "A body's geoms must be spheres, capsules or boxes.")
+    require(rig.ground is None or rig.ground.kind == "plane", "The ground must be a plane.")
+    geoms += filter(None, [rig.ground])
+    for kind, names in (
+        ("body", ["world", *rig.body_names]),
+        ("joint", [joint.name for joint in rig.joints]),
+        ("actuator", [actuator.name for actuator in rig.actuators]),
+        ("geom", [geom.name for geom in geoms]),
+        ("keyframe", [name for name, _ in rig.keyframes]),
+    ):
+        for name, count in Counter(names).items():
             require(count == 1, f"More than one {kind} is named {name!r}.")
-    _check_tree(rig.bodies)
     for body in rig.bodies:
         _check_body(body)
+    _check_tree(rig.bodies)
     for joint in rig.joints:
         _check_joint(joint)
-    for geom in (*geoms, *filter(None, [rig.ground])):
+    for geom in geoms:
         _check_geom(geom)
     joints = {joint.name: joint for joint in rig.joints}
     for actuator in rig.actuators:
@@ -49,6 +62,13 @@ def check_rig(rig: "Rig") -> None:
         raise ValueError(f"An exclude names the body {name!r}, which does not exist.")
     for name, qpos in rig.keyframes:
         require(len(qpos) == rig.nq, f"The keyframe {name!r} has {len(qpos)} positions, but the rig has {rig.nq}.")
+        _check_numbers(f"The keyframe {name!r}", *qpos)
+
+
+def _check_numbers(name: str, *values: float, units: tuple[Vector, ...] = ()) -> None:
+    require(all(abs(value) < LARGEST for value in values), f"{name} has a number that is not finite, or is too large.")
+    for unit in units:
+        require(abs(math.hypot(*unit) - 1) < 1e-6, f"{name} has the axis or quaternion {unit}, whose length is not 1.")
 
 
 def _check_tree(bodies: tuple[Body, ...]) -> None:
@@ -57,7 +77,7 @@ def _check_tree(bodies: tuple[Body, ...]) -> None:
         require(body.parent in path, f"The body {body.name!r} is out of depth-first order.")
         require(index == 0 or body.parent >= 0, f"The body {body.name!r} is a second root, but a rig is one tree.")
         path[path.index(body.parent) + 1 :] = [index]
-    solid = [body.inertial.mass > 0 and min(body.inertial.moments) > 0 for body in bodies]
+    solid = [min(body.inertial.mass, *body.inertial.moments) >= 1e-15 for body in bodies]
     for index, body in reversed(list(enumerate(bodies))):
         require(solid[index] or not body.joints, f"The moving body {body.name!r} has no mass or no inertia.")
         if index and not body.joints:
@@ -65,6 +85,8 @@ def _check_tree(bodies: tuple[Body, ...]) -> None:
 
 
 def _check_body(body: Body) -> None:
+    own = body.inertial
+    _check_numbers(f"The body {body.name!r}", *body.pos, own.mass, *own.pos, *own.moments, units=(body.quat, own.quat))
     small, middle, large = sorted(body.inertial.moments)
     require(body.inertial.mass >= 0 and small >= 0, f"The body {body.name!r} has a negative mass or inertia.")
     require(large <= (small + middle) * (1 + 1e-9), f"No solid has the inertia of the body {body.name!r}: A + B < C.")
@@ -79,6 +101,11 @@ def _check_body(body: Body) -> None:
 
 def _check_joint(joint: Joint) -> None:
     name = f"The joint {joint.name!r}"
+    require(joint.kind in ("free", "ball", "hinge", "slide"), f"{name} is of the unknown kind {joint.kind!r}.")
+    passive = (joint.ref, joint.springref, joint.stiffness, joint.damping, joint.armature)
+    _check_numbers(name, *joint.pos, *passive, *(joint.range if joint.limited else ()), units=(joint.axis,))
+    require(joint.kind != "free" or not joint.limited, f"{name} is free, and cannot have a range.")
+    require(joint.kind != "ball" or not joint.limited or joint.range[0] == 0, f"{name} needs a range from 0: a ball's.")
     require(
         min(joint.stiffness, joint.damping, joint.armature) >= 0, f"{name} has negative stiffness, damping or armature."
     )
@@ -89,14 +116,17 @@ def _check_joint(joint: Joint) -> None:
 
 def _check_geom(geom: Geom) -> None:
     name = f"The geom {geom.name!r}"
-    require(geom.kind == "plane" or min(geom.size) > 0, f"{name} needs a positive size, but has {geom.size}.")
-    require(geom.friction >= 0, f"{name} has negative friction.")
-    rubs = geom.condim in (1, 3) or not (geom.contype or geom.conaffinity)
+    _check_numbers(name, *geom.size, *geom.pos, geom.friction, geom.solmix, units=(geom.quat,))
+    sized = geom.kind == "plane" or (len(geom.size) == SIZES[geom.kind] and min(geom.size) > 0)
+    require(sized, f"{name} has the size {geom.size}, but a {geom.kind} takes {SIZES.get(geom.kind)} positive numbers.")
+    require(geom.friction >= 0 and geom.solmix >= 0, f"{name} has a negative friction or solmix.")
+    rubs = geom.condim in (1, 3) or (geom.condim in (4, 6) and not (geom.contype or geom.conaffinity))
     require(rubs, f"{name} has condim {geom.condim}, but torsional and rolling friction are not supported: use 1 or 3.")
     _check_softness(name, geom.softness)
 
 
 def _check_softness(name: str, softness: Softness) -> None:
+    _check_numbers(name, *softness.solref, *softness.solimp, softness.margin)
     first, second = softness.solref
     require(min(first, second) > 0 or max(first, second) <= 0, f"{name} has a solref of mixed signs.")
 
@@ -106,8 +136,11 @@ def _check_actuator(actuator: Actuator, joint: Joint | None) -> None:
     if joint is None:
         raise ValueError(f"{name} drives the joint {actuator.joint!r}, which does not exist.")
     require(joint.kind != "free", f"{name} drives a free joint, which is not supported: use Simulator.set_pushes.")
+    _check_numbers(name, *actuator.gear, actuator.gain, actuator.bias, actuator.kp, actuator.kv, actuator.timeconst)
+    require(actuator.filter != "none" or actuator.actrange == UNLIMITED, f"{name} has an actrange but no filter.")
     require(actuator.kp >= 0 and actuator.kv >= 0, f"{name} has a negative kp or kv, which is not supported.")
     require(actuator.filter == "none" or actuator.timeconst > 0, f"{name} needs a positive time constant.")
     for kind in ("ctrlrange", "forcerange", "actrange"):
         low, high = getattr(actuator, kind)
         require(low < high, f"{name} is limited, but its {kind} does not go from low to high.")
+        _check_numbers(name, *(() if (low, high) == UNLIMITED else (low, high)))

@@ -4,12 +4,15 @@ import xml.etree.ElementTree as ET
 from dataclasses import replace
 
 from ..parts import UNLIMITED, Actuator, Joint, Vector
-from .element import Element, Units
+from .element import Element, Units, describe
+from .schema import ACTUATORS
 
 
 def read_actuator(layers: tuple[ET.Element, ...], units: Units, name: str, joints: dict[str, Joint]) -> Actuator:
     gain, bias, time, affine, dynamics = 1.0, (0.0, 0.0, 0.0), 1.0, False, "none"
     for layer in layers:
+        if layer.tag not in ACTUATORS:
+            raise ValueError(f"{describe(layers[-1])} inherits from a default <{layer.tag}>, which is not supported.")
         own = Element(layer, units)
         if layer.tag == "motor":
             gain, affine, dynamics = 1.0, False, "none"
@@ -37,7 +40,10 @@ def read_actuator(layers: tuple[ET.Element, ...], units: Units, name: str, joint
     if damping > 0:
         raise element.error("has a positive third biasprm (a damping ratio), which is not supported")
     controls = element.range("ctrlrange", "ctrllimited")
-    if (share := element.number("inheritrange")) and (joint := joints.get(element.text("joint"))):
+    share, joint = element.number("inheritrange"), joints.get(element.text("joint"))
+    if share > 0 and joint and affine and gain == -stiffness:
+        if any(element.numbers("ctrlrange", (0.0, 0.0))) or element.text("ctrllimited") == "false":
+            raise element.error('has inheritrange, which cannot go with a ctrlrange or ctrllimited="false"')
         if not joint.limited or joint.nv > 1:
             raise element.error("has inheritrange, which needs a limited hinge or slide")
         middle, half = sum(joint.range) / 2, (joint.range[1] - joint.range[0]) / 2

@@ -6,25 +6,25 @@ from typing import Any
 import numpy as np
 
 from ..inertia import from_tensor, solid, volume
-from ..parts import IDENTITY, UNLIMITED, ZERO, Geom, Inertial, Joint
+from ..parts import IDENTITY, UNLIMITED, ZERO, Geom, Inertial, Joint, Vector
 from ..rotations import between
 from .element import Element
-from .schema import ORIENTATION
+from .frames import Frame
 
-SIZES = {"sphere": 1, "capsule": 2, "box": 3, "plane": 0}
+SIZES = {"sphere": 1, "capsule": 2, "box": 3, "plane": 0, "cylinder": 2, "ellipsoid": 3}
+WEIGHED_ONLY = ("cylinder", "ellipsoid")
 
 
-def read_joint(element: Element, name: str) -> Joint:
+def read_joint(element: Element, name: str, frame: Frame) -> Joint:
     kind: Any = element.choice("type", "hinge", "slide", "ball", "free")
     unit = 1.0 if kind == "slide" else element.units.radians_per_angle
     scalar = kind in ("hinge", "slide")
-    limits = UNLIMITED if kind == "free" else element.range("range", "limited", unit)
     return Joint(
         name,
         kind,
-        ZERO if kind == "free" else element.numbers("pos", ZERO),
-        element.direction("axis", element.numbers("axis", Joint.axis)) if scalar else Joint.axis,
-        (0.0, max(limits)) if kind == "ball" and limits != UNLIMITED else limits,
+        ZERO if kind == "free" else frame.point(element.numbers("pos", ZERO)),
+        frame.turn(element.direction("axis", element.numbers("axis", Joint.axis))) if scalar else Joint.axis,
+        UNLIMITED if kind == "free" else element.range("range", "limited", unit),
         element.number("ref") * unit * scalar,
         element.number("springref") * unit * scalar,
         element.number("stiffness"),
@@ -34,61 +34,70 @@ def read_joint(element: Element, name: str) -> Joint:
     )
 
 
-def collides(element: Element) -> bool:
-    return bool(element.integer("contype", 1) or element.integer("conaffinity", 1))
+def geom_kind(element: Element) -> str:
+    kind = element.choice("type", *SIZES, "mesh", "hfield", "sdf")
+    return "mesh" if kind in SIZES and element.text("mesh") else kind  # the shape would be fitted to the mesh
 
 
-def read_geom(element: Element, name: str, weighed: bool) -> tuple[Geom, Inertial] | None:
-    """The geom and its share of the body's inertia. None for a shape that we lack but that is only drawn."""
-    kind: Any = element.text("type", "sphere").strip().lower()
+def masks(element: Element) -> tuple[int, int]:
+    return element.integer("contype", 1), element.integer("conaffinity", 1)
+
+
+def read_geom(element: Element, name: str, frame: Frame, collides: bool, weighed: bool) -> tuple[Geom | None, Inertial]:
+    """The geom, or None for a shape that we lack but that touches nothing, and its share of the body's inertia."""
+    kind: Any = geom_kind(element)
     weighs = weighed and (element.number("mass") if element.has("mass") else element.number("density", 1000)) != 0
-    if kind not in SIZES or element.has("mesh"):
-        if collides(element) or weighs:
-            shape = "mesh" if kind in SIZES else kind
-            raise element.error(
-                f"is a {shape} that collides or has mass. Only spheres, capsules and boxes are supported"
-            )
-        return None
-    size, position = element.numbers("size", ZERO, partial=True), element.numbers("pos", ZERO)
-    if element.has("fromto"):
-        if kind not in ("capsule", "box"):
-            raise element.error("has fromto, which needs a capsule or a box")
-        start, end = np.reshape(element.numbers("fromto", (0.0,) * 6), (2, 3))
-        orientation = tuple(between((0, 0, 1), element.direction("fromto", tuple(start - end))).tolist())
-        position = tuple(((start + end) / 2).tolist())
-        size = (*(size[0],) * (SIZES[kind] - 1), math.dist(start, end) / 2)
-    else:
-        orientation = element.orientation()
+    if collides and (kind not in SIZES or kind in WEIGHED_ONLY):
+        raise element.error(f"has the shape {kind} and collides, but only spheres, capsules and boxes can")
+    if kind not in SIZES:
+        if weighs:
+            raise element.error(f"has the shape {kind} and a mass. Give its body an <inertial>, or it a density of 0")
+        return None, Inertial()
+    size, position, orientation = _shape(element, kind)
     geom = Geom(
         name,
         kind,
-        size[: SIZES[kind]],
-        position,
-        orientation,
+        size,
+        frame.point(position),
+        frame.orient(orientation),
         element.numbers("friction", (1.0, 0.0, 0.0), partial=True)[0],
         element.integer("condim", 3),
-        element.integer("contype", 1),
-        element.integer("conaffinity", 1),
+        *masks(element),
         element.integer("priority"),
         element.number("solmix", 1.0),
         element.softness(),
         element.numbers("rgba", Geom.rgba),
     )
-    if not weighs or kind == "plane" or min(geom.size) <= 0:
-        return geom, Inertial()
-    mass = element.number("mass", element.number("density", 1000) * volume(geom))
+    mass = element.number("mass", element.number("density", 1000) * volume(geom)) if weighs else 0.0
     if mass < 0:
         raise element.error("has a negative mass")
-    return geom, solid(geom, mass)
+    return None if kind in WEIGHED_ONLY else geom, solid(geom, mass) if mass else Inertial()
+
+
+def _shape(element: Element, kind: str) -> tuple[Vector, Vector, Vector]:
+    """Its size, position and orientation."""
+    size, position = element.numbers("size", ZERO, partial=True)[: SIZES[kind]], element.numbers("pos", ZERO)
+    if element.has("fromto"):
+        if len(size) < 2 or any(position):
+            raise element.error(f"has fromto, which cannot go with {'pos' if any(position) else 'a ' + kind}")
+        start, end = np.reshape(element.numbers("fromto", (0.0,) * 6), (2, 3))
+        orientation = tuple(between((0, 0, 1), element.direction("fromto", tuple(start - end))).tolist())
+        position = tuple(((start + end) / 2).tolist())
+        size = (*(size[0],) * (len(size) - 1), math.dist(start, end) / 2)
+    else:
+        orientation = element.orientation()
+    if size and min(size) <= 0:
+        raise element.error(f"is a {kind}, whose size takes {len(size)} positive numbers, but has {size}")
+    return size, position, orientation
 
 
 def read_inertial(element: Element) -> Inertial:
-    if not element.has("mass"):
-        raise element.error("has no mass")
+    if not (element.has("mass") and element.has("pos")):
+        raise element.error("needs both a mass and a pos")
     mass, centre = element.number("mass"), element.numbers("pos", ZERO)
     if not element.has("fullinertia"):
         return Inertial(mass, centre, element.orientation(), element.numbers("diaginertia", ZERO))
-    if any(map(element.has, ORIENTATION.split())) and element.orientation() != IDENTITY:
-        raise element.error("has both fullinertia and an orientation")
+    if element.orientation() != IDENTITY or any(element.numbers("diaginertia", ZERO)):
+        raise element.error("has fullinertia, which cannot go with an orientation or diaginertia")
     xx, yy, zz, xy, xz, yz = element.numbers("fullinertia", (0.0,) * 6)
     return from_tensor(mass, centre, np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]]))

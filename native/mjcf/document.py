@@ -1,19 +1,33 @@
 """An MJCF file as one XML tree, with its includes in place."""
 
+import os
+import re
 import xml.etree.ElementTree as ET
 from pathlib import Path
 
 MAX_BYTES = 8 << 20  # of all the files together
-MAX_INCLUDES = 256
+MAX_INCLUDES = 128
+MAX_ELEMENTS = 65_536
+COMMENT = re.compile(rb"<!--.*?(-->|\Z)", re.DOTALL)
 
 
 def parse(data: str | bytes, origin: str) -> ET.Element:
     if len(data) > MAX_BYTES:
         raise ValueError(f"{origin} is larger than the limit of {MAX_BYTES >> 20} MiB.")
+    parser = ET.XMLParser(target=_Builder(), encoding="utf-8" if isinstance(data, str) else None)
+    data = data.encode() if isinstance(data, str) else data
+    # MuJoCo takes comments that XML forbids, such as rules of dashes. Their lines stay, for the messages.
+    data = COMMENT.sub(lambda comment: b"\n" * comment[0].count(b"\n"), data)
     try:
-        return ET.fromstring(data.lstrip(), ET.XMLParser(target=_Builder()))
+        return _bounded(ET.fromstring(data.lstrip(), parser))
     except (ET.ParseError, LookupError) as error:
         raise ValueError(f"{origin} is not well-formed XML: {error}.") from None
+
+
+def _bounded(root: ET.Element) -> ET.Element:
+    if (count := sum(1 for _ in root.iter())) > MAX_ELEMENTS:
+        raise ValueError(f"The model has {count} elements, but at most {MAX_ELEMENTS} are supported.")
+    return root
 
 
 class _Builder(ET.TreeBuilder):
@@ -40,10 +54,12 @@ def load(path: Path) -> ET.Element:
         return root
 
     def included(element: ET.Element, includer: Path) -> ET.Element:
+        if len(element):
+            raise ValueError(f"An <include> in {includer.name} has children, but must be empty.")
         name = element.get("file", "").replace("\\", "/")
         for folder in (path.parent, includer.parent):
-            if (folder / name).is_file():
+            if os.path.isfile(folder / name):  # noqa: PTH113 (Path.is_file raises if the name is too long)
                 return read(folder / name)
         raise ValueError(f"{includer.name} includes {name!r}, which does not exist.")
 
-    return read(path)
+    return _bounded(read(path))

@@ -1,6 +1,7 @@
 """Reading one element's attributes, through its default class."""
 
 import math
+import re
 import xml.etree.ElementTree as ET
 from dataclasses import dataclass
 
@@ -8,7 +9,9 @@ import numpy as np
 
 from ..parts import IDENTITY, UNLIMITED, Softness, Vector
 from ..rotations import between, from_rotation_vector, multiply, to_quaternion
-from .schema import ATTRIBUTES, NEUTRAL, ORIENTATION
+from .schema import ATTRIBUTES, NEUTRAL, NEUTRAL_AT_ZERO, ORIENTATION
+
+NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -37,9 +40,9 @@ class Element:
         self.layers = [layer.attrib for layer in (*defaults, element)]
         known = ATTRIBUTES[kind or element.tag].split()
         for name, value in {name: value for layer in self.layers for name, value in layer.items()}.items():
-            is_zero = not value.strip("0. ")
+            is_zero = name in NEUTRAL_AT_ZERO and not value.strip("0. ")
             if name not in known and not is_zero and value not in NEUTRAL.get(name, ()):
-                raise self.error(f'has {name}="{value}", which is not supported')
+                raise self.error(f'has {name}="{value[:80]}", which is not supported')
 
     def error(self, problem: str) -> ValueError:
         return ValueError(f"{self.label} {problem}.")
@@ -63,10 +66,7 @@ class Element:
         for layer in self.layers:
             if name not in layer:
                 continue
-            try:
-                given = tuple(map(float, layer[name].split()))
-            except ValueError:
-                given = (math.nan,)
+            given = tuple(float(word) if NUMBER.fullmatch(word) else math.nan for word in layer[name].split())
             fits = len(given) <= len(default) if partial else len(given) == len(default)
             if not (fits and all(abs(value) < 1e15 for value in given)):
                 count = f"{'up to ' * partial}{len(default)} finite number{'s' * (len(default) > 1)}"
@@ -78,8 +78,8 @@ class Element:
         return self.numbers(name, (default,))[0]
 
     def integer(self, name: str, default: int = 0) -> int:
-        if (value := self.number(name, default)) % 1:
-            raise self.error(f"has {name}={value}, but that takes a whole number")
+        if (value := self.number(name, default)) % 1 or not -(2**31) <= value < 2**31:
+            raise self.error(f"has {name}={value}, but that takes a whole number of 32 bits")
         return int(value)
 
     def direction(self, name: str, values: Vector) -> Vector:

@@ -8,14 +8,16 @@ ATTRIBUTES = {
     "mujoco": "model",
     "compiler": "angle eulerseq autolimits inertiafromgeom inertiagrouprange settotalmass boundmass boundinertia "
     "balanceinertia coordinate assetdir meshdir texturedir strippath discardvisual usethread fitaabb fusestatic "
-    "saveinertial",
+    "saveinertial savecanonical savecompiled",
     "option": "timestep gravity density viscosity wind magnetic integrator solver cone jacobian impratio iterations "
     "tolerance ls_iterations ls_tolerance noslip_iterations noslip_tolerance ccd_iterations ccd_tolerance "
     "sdf_iterations sdf_initpoints sleep_tolerance apirate o_margin o_solref o_solimp o_friction",
     "flag": "contact gravity limit constraint energy fwdinv sensor warmstart midphase island multiccd nativeccd "
     "autoreset eulerdamp invdiscrete equality frictionloss",
-    "worldbody": "",
-    "body": f"name childclass pos {ORIENTATION} user",
+    **dict.fromkeys(("worldbody", "actuator", "contact", "keyframe", "equality", "deformable"), ""),
+    "default": "class",
+    "frame": f"name childclass pos {ORIENTATION}",
+    "body": f"name childclass pos {ORIENTATION} user simple",
     "inertial": f"pos mass diaginertia fullinertia {ORIENTATION}",
     "freejoint": "name group",
     "joint": "name class type pos axis range limited ref springref stiffness damping armature margin solreflimit "
@@ -33,6 +35,10 @@ ATTRIBUTES = {
 }
 
 # Values at which an attribute that is not understood does nothing.
+NEUTRAL_AT_ZERO = {
+    *("frictionloss", "gravcomp", "springdamper", "springyield", "adhesion", "surfacevel", "dampratio", "delay"),
+    *("nsample", "stiffness", "damping", "armature", "range", "actuatorfrcrange"),
+}
 NEUTRAL = {
     **dict.fromkeys(("mocap", "actearly", "actuatorgravcomp", "shellinertia", "alignfree"), ("false",)),
     **dict.fromkeys(("align", "limited", "actuatorfrclimited"), ("false", "auto")),
@@ -44,4 +50,19 @@ NEUTRAL = {
 
 IGNORED_SECTIONS = {"asset", "visual", "statistic", "size", "custom", "sensor", "extension"}
 IGNORED_IN_BODIES = {"site", "camera", "light"}
+IGNORED_DEFAULTS = {*IGNORED_IN_BODIES, "mesh", "material", "texture", "pair", "equality", "flex"}
 ACTUATORS = ("motor", "position", "velocity", "general")
+OTHER_ACTUATORS = ("intvelocity", "orientation", "pid", "damper", "cylinder", "muscle", "adhesion", "dcmotor")
+
+# The sections that are read, with what each may hold.
+SECTIONS = {
+    "compiler": ("lengthrange",),
+    "option": ("flag",),
+    "worldbody": (),
+    "actuator": ACTUATORS,
+    "contact": ("exclude",),
+    "tendon": ("fixed", "spatial"),
+    "keyframe": ("key",),
+    "equality": (),
+    "deformable": (),
+}
