@@ -34,19 +34,21 @@ def _tiles(camera: Camera, floor: float) -> np.ndarray:
     depths, v = depths[first:, None], v[first:, None]
     side = 0.5 * 2.0 ** round(np.log2(camera.distance / 4) / 2)  # 0.5 m for anything about a person's size
 
-    waves, lines = [], []
+    waves = []
     for eye, (right, down, ahead) in zip(camera.eye[:2].tolist(), camera.axes.T[:2].tolist(), strict=True):
         # In pairs of tiles along one of the world's axes: each row's middle, and its change for a unit of u.
         middle, slope = (eye % (2 * side) + depths * (v * down + ahead)) / (2 * side), depths * right / (2 * side)
         per_pixel = np.hypot(slope / camera.focal, np.gradient(middle, axis=0) if len(middle) > 1 else 0)
         per_pixel += 0.12 * depths**2 / (camera.focal * camera.distance * side)
-        place = middle + 0.25 + slope * u
-        place -= np.rint(place)
-        pixels = (abs(place) - 0.25) * (1 / per_pixel)  # to the nearest edge, with a sign that alternates by tile
-        wave = pixels.clip(-1, 1)
-        waves.append(wave)
-        lines.append(abs(wave))
-    shade = (_FLOOR + _LINE) + _CHECK * waves[0] * waves[1] - _LINE * np.minimum(*lines)
+        wave = slope * u
+        wave += middle + 0.25
+        wave -= np.rint(wave)
+        np.abs(wave, out=wave)
+        wave -= 0.25
+        wave *= 1 / per_pixel  # pixels to the nearest edge, with a sign that alternates by tile
+        waves.append(wave.clip(-1, 1, out=wave))
+    checks = waves[0] * waves[1]
+    shade = (_FLOOR + _LINE) + _CHECK * checks - _LINE * abs(checks)
     tiles = np.zeros((camera.height, camera.width), np.uint8)
     tiles[first:] = shade * clearness[first:, None]
     return tiles

@@ -17,6 +17,10 @@ from .shapes import draw_shapes
 
 LARGEST_SIDE = 4096
 
+# glibc hands freed memory back to the system until a large block has once been freed (see M_MMAP_THRESHOLD in
+# mallopt(3)). Without this, faulting a frame's temporary arrays in again takes as long as drawing the frame.
+np.empty(24 << 20, np.uint8)
+
 
 @dataclass(frozen=True)
 class Renderer:
@@ -77,13 +81,14 @@ class Renderer:
         posed = [figure.finite() for figure in ([figures] if isinstance(figures, Figure) else figures)]
         posed = [figure for figure in posed if len(figure.radii)]
         camera = self.camera(posed, follow=follow, floor=floor)
-        picture = draw_ground(camera, posed, floor, self.light)
-        if posed:
-            draw_shapes(picture, camera, posed, floor, self.light)
+        ground = draw_ground(camera, posed, floor, self.light)
         if caption:
             size = max(11, self.height // 26)
-            ImageDraw.Draw(picture).text((0.7 * size, 0.5 * size), caption[:400], SLATE, _font(size))
-        return np.array(picture)
+            ImageDraw.Draw(ground).text((0.7 * size, 0.5 * size), caption[:400], SLATE, _font(size))
+        picture = np.array(ground)
+        if posed:
+            draw_shapes(picture, camera, posed, floor, self.light)
+        return picture
 
 
 _font = lru_cache(ImageFont.load_default)

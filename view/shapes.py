@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from .camera import Camera
 from .figure import GHOST_OPACITY, Figure
@@ -32,7 +31,7 @@ def window(low: np.ndarray, high: np.ndarray, size: tuple[int, int]) -> np.ndarr
 
 
 def draw_shapes(
-    picture: Image.Image, camera: Camera, figures: Sequence[Figure], floor: float, light: np.ndarray
+    picture: np.ndarray, camera: Camera, figures: Sequence[Figure], floor: float, light: np.ndarray
 ) -> None:
     """Solid shapes hide what is behind them. The ghosts' nearest surface is then laid over them, like tinted glass."""
     shapes = _Shapes(
@@ -65,8 +64,13 @@ def draw_shapes(
                 closer = (found < depths[y0:y1, x0:x1]) & (found > 0)
                 np.copyto(depths[y0:y1, x0:x1], found, where=closer)
                 np.copyto(nearest[y0:y1, x0:x1], index + 1, where=closer)
-        layer = _shade(shapes, nearest, depths, u, v, camera.axes, light, opacity)
-        picture.paste(layer, (left, top), layer)
+        pixels, samples, edges = _choose_samples(nearest)
+        rows, columns = np.divmod(samples, len(u))
+        t, owners = depths.take(samples), nearest.take(samples).astype(np.intp)
+        normals = _normals(shapes, owners - 1, np.stack([t * u.take(columns), t * v.take(rows), t]))
+        colours = _shade(_gather(shapes.colours, owners - 1), normals, camera.axes[:, 2], camera.axes @ light)
+        cover = (owners > 0) * np.float32(opacity)
+        _blend(picture, (pixels[0] + top) * camera.width + pixels[1] + left, colours, cover, edges)
         depths *= np.float32(0.9995)  # a ghost that coincides with a solid shape stays behind it, and does not flicker
 
 
@@ -115,37 +119,45 @@ def _meet_box(shapes: _Shapes, index: int, u: np.ndarray, v: np.ndarray) -> np.n
     return np.where(entry <= leaving, entry, np.nan)
 
 
-def _shade(
-    shapes: _Shapes,
-    nearest: np.ndarray,
-    depths: np.ndarray,
-    u: np.ndarray,
-    v: np.ndarray,
-    axes: np.ndarray,
-    light: np.ndarray,
-    opacity: float,
-) -> Image.Image:
-    """Sun, sky, a highlight, and darker edges that part one limb from the next."""
-    samples = np.flatnonzero(nearest > 0)
-    owners = nearest.ravel()[samples].astype(np.intp) - 1
-    rows = samples // len(u)
-    t = depths.ravel()[samples]
-    points = np.stack([t * u[samples - rows * len(u)], t * v[rows], t])
-    normals = _normals(shapes, owners, points)
+def _choose_samples(nearest: np.ndarray) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray, int]:
+    """Shading costs most, so a pixel within one shape is shaded at one sample, and only a pixel on an edge at all.
 
-    sun, eye = axes @ light, np.array([0, 0, -1])
+    Gives the pixels' rows and columns, their samples' flat indices, and how many are on edges: those come last.
+    """
+    first = np.ascontiguousarray(nearest[::SAMPLES, ::SAMPLES])
+    places = list(itertools.product(range(SAMPLES), repeat=2))
+    mixed = np.zeros(first.shape, bool)
+    for row, column in places[1:]:
+        mixed |= nearest[row::SAMPLES, column::SAMPLES] != first
+    inner, edge = np.flatnonzero((first > 0) & ~mixed), np.flatnonzero(mixed)
+    rows, columns = np.divmod(np.concatenate([inner, edge]), first.shape[1])
+    samples = SAMPLES * (rows * nearest.shape[1] + columns)
+    others = [samples[len(inner) :] + row * nearest.shape[1] + column for row, column in places[1:]]
+    return (rows, columns), np.concatenate([samples, *others]), len(edge)
+
+
+def _shade(paint: np.ndarray, normals: np.ndarray, up: np.ndarray, sun: np.ndarray) -> np.ndarray:
+    """Sun, sky, a highlight, and darker edges that part one limb from the next. From 0 to 255."""
+    eye = np.array([0, 0, -1])
     halfway = (sun + eye) / np.linalg.norm(sun + eye)
-    to_sun, to_sky, to_eye, gloss = np.array([sun, axes[:, 2], eye, halfway], np.float32) @ normals
-    brightness = (0.6 + 0.13 * to_sky + 0.42 * np.maximum(to_sun, 0)) * (0.76 + 0.24 * to_eye)
+    to_sun, to_sky, to_eye, gloss = np.einsum("di,is->ds", np.array([sun, up, eye, halfway], np.float32), normals)
+    brightness = (168 + 33 * to_sky + 107 * np.maximum(to_sun, 0)) * (0.76 + 0.24 * to_eye)
     gloss = np.maximum(gloss, 0.5)
     for _ in range(5):
         gloss *= gloss
-    paint = _gather(255 * shapes.colours, owners)
-    red, green, blue = np.minimum(paint * brightness + 46 * gloss, 255).astype(np.uint32)
+    return np.minimum(paint * brightness + 46 * gloss, 255)
 
-    layer = np.zeros(nearest.size, "<u4")
-    layer[samples] = red | green << 8 | blue << 16 | np.uint32(round(255 * opacity) << 24)
-    return Image.fromarray(layer.view(np.uint8).reshape(*nearest.shape, 4)).reduce(SAMPLES)
+
+def _blend(picture: np.ndarray, pixels: np.ndarray, colours: np.ndarray, cover: np.ndarray, edges: int) -> None:
+    """Lay the samples of `_choose_samples` over the picture, averaging those of each pixel on an edge."""
+    inner = len(pixels) - edges
+    layer = np.vstack([colours * cover, cover])
+    layer[:, inner : len(pixels)] = layer[:, inner:].reshape(4, SAMPLES**2, edges).mean(axis=1)
+    *channels, cover = layer[:, : len(pixels)]
+    values = picture.reshape(-1)
+    for index, channel in enumerate(channels):
+        places = 3 * pixels + index
+        values[places] = (channel + (1 - cover) * values.take(places) + 0.5).astype(np.uint8)
 
 
 def _normals(shapes: _Shapes, owners: np.ndarray, points: np.ndarray) -> np.ndarray:
