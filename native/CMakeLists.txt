@@ -14,6 +14,16 @@ find_package(Threads REQUIRED)
 add_library(solver STATIC src/stopwatch.cpp src/thread_pool.cpp)
 target_link_libraries(solver PUBLIC Threads::Threads)
 
+# GCC copies structs 16 bytes at a time, and a wider load of the copy then stalls.
+include(CheckCXXCompilerFlag)
+check_cxx_compiler_flag(-mmove-max=256 HAS_MOVE_MAX)
+if(HAS_MOVE_MAX)
+  set(MOVE_256 -mmove-max=256 -mstore-max=256)
+  set(MOVE_512 -mmove-max=512 -mstore-max=512)
+else()
+  set(MOVE_256 -mtune=skylake)  # does not split a load that may be unaligned
+endif()
+
 # The passes, once for each vector size. Without fused multiply-adds, all of them give the same bits.
 function(add_kernels name bytes)
   add_library(${name} OBJECT src/kernel.cpp)
@@ -25,8 +35,8 @@ endfunction()
 add_kernels(scalar 0)
 add_kernels(baseline 16)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_kernels(avx2 32 -mavx2 -mtune=skylake)
-  add_kernels(avx512 64 -mavx512f -mavx512dq -Wno-uninitialized)  # GCC 12 warns of its own intrinsics
+  add_kernels(avx2 32 -mavx2 ${MOVE_256})
+  add_kernels(avx512 64 -mavx512f -mavx512dq ${MOVE_512} -Wno-uninitialized)  # GCC 12 warns of its own intrinsics
 endif()
 
 if(NOT CMAKE_CROSSCOMPILING OR SKBUILD)

@@ -75,30 +75,68 @@ SUREFOOT_PASS int find_ground_hits(Block<Lane>& block) {
   return count;
 }
 
-// Bounding spheres first, then capsules, which settle it unless one of the two holds a box. A box is always second.
+// Lists the pairs whose bounding boxes meet in some world, and returns how many there are.
+template <class Lane>
+int find_near_pairs(Block<Lane>& block) {
+  const auto& model = block.model;
+  for (int index = 0; index < model.geoms.size; ++index) {
+    const Capsule<Lane>& shape = block.shape[index];
+    const Vec3<Lane> length = shape.axis * shape.half_length;
+    const Lane skin = shape.radius + model.pair_margin;
+    const Vec3<Lane> reach{abs(length.x) + skin, abs(length.y) + skin, abs(length.z) + skin};
+    block.bounds[index] = {shape.centre - reach, shape.centre + reach};
+    block.bounds[index].low.x = select(block.live, block.bounds[index].low.x, splat<Lane>(1e30));
+  }
+  int count = 0, index = 0;
+  int* near = block.near_pairs;
+  const Bounds<Lane>* bounds = block.bounds;
+  for (const auto& pair : model.candidates[kSelf]) {
+    const Bounds<Lane>&a = bounds[pair.first], &b = bounds[pair.second];
+    const Lane x = max(a.low.x - b.high.x, b.low.x - a.high.x), y = max(a.low.y - b.high.y, b.low.y - a.high.y);
+    near[count] = index++;
+    count += any<Lane>(max(max(x, y), max(a.low.z - b.high.z, b.low.z - a.high.z)) < 0);
+  }
+  return count;
+}
+
+// Of those, keeps the pairs whose capsules meet. Each test stands alone, so the processor overlaps several.
+template <class Lane>
+int keep_touching_capsules(Block<Lane>& block, int near) {
+  int count = 0;
+  for (int i = 0; i < near; ++i) {
+    const int index = block.near_pairs[i];
+    const auto& pair = block.model.candidates[kSelf][index];
+    const Capsule<Lane>&a = block.shape[pair.first], &b = block.shape[pair.second];
+    const Vec3<Lane> offset = Approach(a, b).offset;
+    const Lane reach = a.radius + b.radius + 2 * block.model.pair_margin;
+    block.near_pairs[count] = index;
+    count += any<Lane>((dot(offset, offset) < reach * reach) & block.live);
+  }
+  return count;
+}
+
+// In a pair that has a box, the box is second.
 template <class Lane>
 SUREFOOT_PASS int find_self_hits(Block<Lane>& block) {
-  const auto& pairs = block.model.candidates[kSelf];
-  int near = 0, count = 0;
-  for (int index = 0; index < pairs.size; ++index) {
-    const Capsule<Lane>&a = block.shape[pairs[index].first], &b = block.shape[pairs[index].second];
-    const Vec3<Lane> apart = a.centre - b.centre;
-    const Lane reach = a.radius + a.half_length + b.radius + b.half_length + pairs[index].margin;
-    block.near_pairs[near] = index;
-    near += any<Lane>((dot(apart, apart) < reach * reach) & block.live);
-  }
+  if (!block.model.candidates[kSelf].size) return 0;
+  const int near = keep_touching_capsules(block, find_near_pairs(block));
+  int count = 0;
   for (int i = 0; i < near; ++i) {
-    const auto& pair = pairs[block.near_pairs[i]];
+    const auto& pair = block.model.candidates[kSelf][block.near_pairs[i]];
     const Shape<Lane>&a = block.shape[pair.first], &b = block.shape[pair.second];
-    Contact<Lane> contact = between_capsules<Lane>(a, b);
-    Mask<Lane> touching = contact.gap < pair.margin;
-    if (block.model.geoms[pair.second].kind == kBox && any<Lane>(touching & block.live)) {
-      contact = block.model.geoms[pair.first].kind == kBox ? between_boxes(Box(a), Box(b))
-                                                           : between_capsule_and_box<Lane>(a, Box(b));
+    Contact<Lane>& contact = block.contacts[count] = between_capsules<Lane>(a, b);
+    Mask<Lane> touching = (contact.gap < pair.margin) & block.live;
+    if (block.model.geoms[pair.second].kind == kBox) {
+      // The capsules' normal usually separates the box too.
+      const Box box(b);
+      const Lane slack = b.radius + abs(dot(b.axis, contact.normal)) * b.half_length - box.extent(contact.normal);
+      touching &= contact.gap + slack < pair.margin;
+      if (!any<Lane>(touching)) continue;
+      const bool boxes = block.model.geoms[pair.first].kind == kBox;
+      contact = boxes ? between_boxes(Box(a), box) : between_capsule_and_box<Lane>(a, box);
       touching &= contact.gap < pair.margin;
     }
     contact.gap -= pair.margin;
-    block.contacts[count] = contact;
     record_hit(block, count, block.near_pairs[i], touching);
   }
   return count;

@@ -31,9 +31,21 @@ SUREFOOT_PASS void find_bias_forces(Block<Lane>& block) {
   }
 }
 
-// Inward pass. For each degree of freedom, with I and p the articulated inertia and bias force beyond it:
+// With S a degree of freedom's axis, and I and p the articulated inertia and bias force beyond it:
 //   U = I S,  D = S . U + diagonal,  y = (torque - S . p) / sqrt(D),  I -= U U^T / D,  p += U y / sqrt(D).
-// `torque` is replaced by y. A first child hands I and p straight to its parent; the others leave theirs in `branches`.
+// `torque` is replaced by y.
+template <class Lane>
+void eliminate(Block<Lane>& block, int dof, const Wrench<Lane>& momentum, Lane own_inertia, Lane own_force,
+               ArticulatedInertia<Lane>& inertia, Wrench<Lane>& force) {
+  const Lane pivot = own_inertia + block.diagonal[dof], scale = sqrt(pivot) * (1 / pivot);  // both at once
+  const Lane whitened = block.torque[dof] = (block.torque[dof] - own_force) * scale;
+  const Wrench<Lane> response = momentum * scale;
+  inertia.subtract_square(response);
+  force += response * whitened;
+  block.factor[dof] = {block.axis[dof] * scale, response, scale};
+}
+
+// Inward pass. A first child hands I and p straight to its parent; the others leave theirs in `branches`.
 template <class Lane>
 SUREFOOT_PASS void factorise(Block<Lane>& block) {
   const auto& model = block.model;
@@ -48,22 +60,29 @@ SUREFOOT_PASS void factorise(Block<Lane>& block) {
     if (body.children > 1) inertia += block.branches[index], force += block.branch_force[index];
     inertia += block.inertia[index];
     force += block.force[index];
-    for (int dof = body.end_dof - 1; dof >= body.first_dof; --dof) {
+    const int first_dof = index == 0 && model.floating ? kRootDofs : body.first_dof;
+    for (int dof = body.end_dof - 1; dof >= first_dof; --dof) {
       const Twist<Lane>& axis = block.axis[dof];
       const Wrench<Lane> momentum = inertia * axis;
-      const Lane scale = 1 / sqrt(dot(axis, momentum) + block.diagonal[dof]);
-      const Lane whitened = (block.torque[dof] - dot(axis, force)) * scale;
-      const Wrench<Lane> response = momentum * scale;
-      inertia.subtract_square(response);
-      force += response * whitened;
-      block.factor[dof] = {axis * scale, response, scale};
-      block.torque[dof] = whitened;
+      eliminate(block, dof, momentum, dot(axis, momentum), dot(axis, force), inertia, force);
     }
     if (body.parent != index - 1) {
       block.branches[body.parent] += inertia, block.branch_force[body.parent] += force;
       inertia = ArticulatedInertia<Lane>{}, force = Wrench<Lane>{};
     }
   }
+  if (!model.floating) return;
+  // A floating root turns about the origin and slides along the axes, which leaves little to multiply.
+  for (int dof = kRootDofs - 1; dof >= kRootSpin; --dof) {
+    const Vec3<Lane>& axis = block.axis[dof].angular;
+    const Wrench<Lane> momentum{inertia.angular * axis, inertia.coupling.transposed_times(axis)};
+    eliminate(block, dof, momentum, dot(axis, momentum.angular), dot(axis, force.angular), inertia, force);
+  }
+  const Symmetric3<Lane>& mass = inertia.linear;
+  const Vec3<Lane> none{};
+  eliminate(block, 2, {none, {mass.xz, mass.yz, mass.zz}}, mass.zz, force.linear.z, inertia, force);
+  eliminate(block, 1, {none, {mass.xy, mass.yy, Lane{}}}, mass.yy, force.linear.y, inertia, force);
+  eliminate(block, 0, {none, {mass.xx, Lane{}, Lane{}}}, mass.xx, force.linear.x, inertia, force);
 }
 
 // Outward pass: turns whitened values into the joints' own, in place.

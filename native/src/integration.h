@@ -5,8 +5,6 @@
 
 namespace surefoot {
 
-constexpr int kRootSpin = 3, kRootDofs = 6;  // a floating root's speeds: linear in the world, angular in its own frame
-
 template <class Lane>
 SUREFOOT_PASS void move_joints(Block<Lane>& block, const Lane* speed, RealOf<Lane> h, int first_joint) {
   for (int index = first_joint; index < block.model.joints.size; ++index) {

@@ -11,6 +11,11 @@ SUREFOOT_PASS void place_bodies(Block<Lane>& block) {
   using Vector = Vec3<Lane>;
   const auto& model = block.model;
   const Lane* qpos = block.state.qpos;
+  for (int j = 0; j < model.joints.size; ++j) {  // apart from the pass below, where each joint waits for the last
+    const auto& joint = model.joints[j];
+    if (joint.kind == kHinge)
+      block.turn[j] = Quat<Lane>::about(Vector::of(joint.axis), qpos[joint.qpos] - joint.reference);
+  }
   block.origin = block.parameters.offset[0];
   for (int index = 0; index < model.bodies.size; ++index) {
     const auto& body = model.bodies[index];
@@ -35,7 +40,7 @@ SUREFOOT_PASS void place_bodies(Block<Lane>& block) {
       if (joint.kind == kHinge) {
         const Vector axis = orientation * Vector::of(joint.axis);
         block.axis[joint.dof] = {axis, cross(anchor, axis)};
-        orientation = orientation * Quat<Lane>::about(Vector::of(joint.axis), qpos[joint.qpos] - joint.reference);
+        orientation = orientation * block.turn[j];
       } else {
         orientation = orientation * Quat<Lane>::load(qpos + joint.qpos);
         ball = joint.dof, ball_anchor = anchor;

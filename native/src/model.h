@@ -16,6 +16,9 @@ struct Span {
   [[gnu::always_inline]] const Item* end() const { return items + size; }
 };
 
+// A floating root's speeds come first: linear in the world's frame, then angular in its own.
+constexpr int kRootSpin = 3, kRootDofs = 6;
+
 enum JointKind { kHinge, kSlide, kBall };
 enum GeomKind { kSphere, kCapsule, kBox };
 enum ConstraintKind { kLimit, kSelf, kGround, kConstraintKinds };  // in the order that a sweep takes them
@@ -83,6 +86,7 @@ struct Settings {
   Real dt;
   Real gravity[3];
   Real ground_normal[3], ground_offset;
+  Real pair_margin;  // a little over half of the largest margin between two geoms
   Real air_density, viscosity, wind[3];
   int qpos_size;
   int root_slides;  // the root's first joints that are slides; they move the origin of all spatial vectors
@@ -99,6 +103,7 @@ struct Model : Settings<Real> {
   Span<Dof<Real>> dofs;
   Span<Actuator<Real>> actuators;
   Span<Geom> geoms;
+  Span<unsigned long long> ancestors;  // for no degree of freedom and then each: those that move it, as bits
   Span<Candidate<Real>> candidates[kConstraintKinds];
 };
 

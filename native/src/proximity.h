@@ -5,17 +5,26 @@
 
 namespace surefoot {
 
-// A sphere is a capsule of no length.
+// The nearest points of two capsules' axes. A sphere is a capsule of no length.
+template <class Lane>
+struct Approach {
+  Vec3<Lane> on_second, offset;
+
+  Approach(const Capsule<Lane>& a, const Capsule<Lane>& b) {
+    const Vec3<Lane> apart = b.centre - a.centre;
+    const Lane cosine = dot(a.axis, b.axis), along_a = dot(apart, a.axis), along_b = dot(apart, b.axis);
+    Lane s = (along_a - cosine * along_b) / max(1 - cosine * cosine, splat<Lane>(1e-5));
+    s = clamp(s, -a.half_length, a.half_length);
+    const Lane t = clamp(cosine * s - along_b, -b.half_length, b.half_length);
+    s = clamp(cosine * t + along_a, -a.half_length, a.half_length);
+    on_second = b.centre + b.axis * t;
+    offset = a.centre + a.axis * s - on_second;
+  }
+};
+
 template <class Lane>
 Contact<Lane> between_capsules(const Capsule<Lane>& a, const Capsule<Lane>& b) {
-  const Vec3<Lane> apart = b.centre - a.centre;
-  const Lane cosine = dot(a.axis, b.axis), along_a = dot(apart, a.axis), along_b = dot(apart, b.axis);
-  Lane s = (along_a - cosine * along_b) / max(1 - cosine * cosine, splat<Lane>(1e-5));
-  s = clamp(s, -a.half_length, a.half_length);
-  const Lane t = clamp(cosine * s - along_b, -b.half_length, b.half_length);
-  s = clamp(cosine * t + along_a, -a.half_length, a.half_length);
-  const Vec3<Lane> on_b = b.centre + b.axis * t;
-  Vec3<Lane> offset = a.centre + a.axis * s - on_b;
+  auto [on_b, offset] = Approach(a, b);
   offset.z += RealOf<Lane>(1e-15);  // gives coincident points a direction
   const Lane distance = sqrt(dot(offset, offset)), gap = distance - a.radius - b.radius;
   const Vec3<Lane> normal = offset * (1 / distance);

@@ -17,8 +17,8 @@ pybind11::dict register_records() {
                        control_range, force_range, activation_range, filter_step);
   PYBIND11_NUMPY_DTYPE(Candidate<Real>, first, second, dof, other_dof, friction, margin, recovery, impedance_near,
                        impedance_deep, inverse_width, range);
-  PYBIND11_NUMPY_DTYPE(Settings<Real>, dt, gravity, ground_normal, ground_offset, air_density, viscosity, wind,
-                       qpos_size, root_slides, floating, self_friction, slots, sweeps);
+  PYBIND11_NUMPY_DTYPE(Settings<Real>, dt, gravity, ground_normal, ground_offset, pair_margin, air_density, viscosity,
+                       wind, qpos_size, root_slides, floating, self_friction, slots, sweeps);
   using pybind11::dtype;
   pybind11::dict types;
   types["settings"] = dtype::of<Settings<Real>>();
@@ -48,6 +48,7 @@ Model<Real> model_of(const pybind11::dict& tables) {
           span_of<Dof<Real>>(tables, "dofs"),
           span_of<Actuator<Real>>(tables, "actuators"),
           span_of<Geom>(tables, "geoms"),
+          span_of<unsigned long long>(tables, "ancestors"),
           {span_of<Candidate<Real>>(tables, "limits"), span_of<Candidate<Real>>(tables, "pairs"),
            span_of<Candidate<Real>>(tables, "points")}};
 }

@@ -16,45 +16,84 @@ Mask<Lane> moves(const Dof<RealOf<Lane>>& dof, Lane last) {
 
 // Starts three rows, with an entry for each degree of freedom that moves any of the bodies, from the leaves inward.
 template <class Lane, class... Lanes>
-Rows<Lane>& begin_rows(Block<Lane>& block, bool frictional, Lanes... last) {
+Rows<Lane>& begin_rows(Block<Lane>& block, bool frictional, const Lanes&... last) {
+  const auto& model = block.model;
   Rows<Lane>& rows = block.rows[block.rows_count];
   int end = rows.begin = block.rows_count++ ? (&rows)[-1].end : 0;
-  for (int dof = block.model.dofs.size - 1; dof >= 0; --dof) {
-    block.entry_dof[end] = dof;
-    end += any<Lane>((moves(block.model.dofs[dof], last) | ...));
+  const int words = (model.dofs.size + 63) / 64;
+  for (int word = words - 1; word >= 0; --word) {
+    const unsigned long long* ancestors = &model.ancestors[word * (model.dofs.size + 1) + 1];
+    unsigned long long moving = 0;
+    for (int lane = 0; lane < width<Lane>; ++lane) moving |= (ancestors[int(at(last, lane))] | ...);
+    if (word == 0 && model.floating) moving &= ~0ull << kRootDofs;
+    while (moving) {
+      const int bit = 63 - __builtin_clzll(moving);
+      block.entry_dof[end++] = 64 * word + bit;
+      moving ^= 1ull << bit;
+    }
   }
   rows.end = end, rows.frictional = frictional;
   return rows;
 }
 
-// The inward pass for three impulses at once. `drive` adds any impulse on the joint itself to what reaches it.
+template <class Lane>
+struct Impulses {
+  Wrench<Lane> x, y, z;
+};
+
+// The inward pass for three impulses at once. Returns what reaches the root.
+// `drive` adds any impulse on the joint itself to what reaches it.
 template <bool Add, class Lane, class Drive>
-void respond(Block<Lane>& block, const Rows<Lane>& rows, const Vec3<Lane>& last, Wrench<Lane> first,
-             Wrench<Lane> second, Wrench<Lane> third, Drive drive) {
-  for (int entry = rows.begin; entry < rows.end; ++entry) {
+Impulses<Lane> respond(Block<Lane>& block, const Rows<Lane>& rows, const Lane& last_x, const Lane& last_y,
+                       const Lane& last_z, Impulses<Lane> impulses, Drive drive) {
+  for (int entry = rows.begin, end = rows.end; entry < end; ++entry) {
     const auto& dof = block.model.dofs[block.entry_dof[entry]];
     const Factor<Lane>& factor = block.factor[block.entry_dof[entry]];
-    const auto pass_on = [&](int row, Wrench<Lane>& impulse) {
-      const Lane taken = masked(moves(dof, last[row]), drive(row, dof, factor, dot(factor.axis, impulse)));
+    Vec3<Lane>& out = block.entry[entry];
+    const auto pass_on = [&](int row, const Lane& last, Wrench<Lane>& impulse, Lane& result) {
+      const Lane taken = masked(moves(dof, last), drive(row, dof, factor, dot(factor.axis, impulse)));
       impulse -= factor.response * taken;
-      return taken;
+      result = Add ? result + taken : taken;
     };
-    const Vec3<Lane> taken{pass_on(0, first), pass_on(1, second), pass_on(2, third)};
-    block.entry[entry] = Add ? block.entry[entry] + taken : taken;
+    pass_on(0, last_x, impulses.x, out.x), pass_on(1, last_y, impulses.y, out.y), pass_on(2, last_z, impulses.z, out.z);
   }
+  return impulses;
+}
+
+// The same for a floating root. It turns about the origin and slides along the axes, which leaves little to multiply.
+template <class Lane>
+void respond_at_root(const Block<Lane>& block, Rows<Lane>& rows, const Impulses<Lane>& impulses) {
+  if (!block.model.floating) return;
+  const Factor<Lane>* root = block.factor;
+  const auto pass_on = [&](Wrench<Lane> impulse, Lane Vec3<Lane>::* row) {
+#pragma GCC unroll 3
+    for (int dof = kRootDofs - 1; dof >= kRootSpin; --dof) {
+      impulse -= root[dof].response * (rows.root[dof].*row = dot(root[dof].axis.angular, impulse.angular));
+    }
+#pragma GCC unroll 3
+    for (int dof = kRootSpin - 1; dof >= 0; --dof) {
+      impulse.linear -= root[dof].response.linear * (rows.root[dof].*row = root[dof].scale * impulse.linear[dof]);
+    }
+  };
+  pass_on(impulses.x, &Vec3<Lane>::x), pass_on(impulses.y, &Vec3<Lane>::y), pass_on(impulses.z, &Vec3<Lane>::z);
 }
 
 // Unit impulses along three directions at three points, on one body each, and their opposites on the other bodies.
 template <int Kind, class Lane>
-void respond_to_contacts(Block<Lane>& block, const Rows<Lane>& rows, const Slot<Lane>& a, const Slot<Lane>& b,
+void respond_to_contacts(Block<Lane>& block, Rows<Lane>& rows, const Slot<Lane>& a, const Slot<Lane>& b,
                          const Slot<Lane>& c, const Mat3<Lane>& directions) {
   const auto undriven = [](int, auto&, auto&, Lane passed) { return passed; };
-  const Wrench<Lane> x = force_at(directions.x, a.contact.point), y = force_at(directions.y, b.contact.point),
-                     z = force_at(directions.z, c.contact.point), zero{};
-  respond<false>(block, rows, {a.dof, b.dof, c.dof}, x, y, z, undriven);
+  const auto impulses = [&](const Mat3<Lane>& d) {
+    return Impulses<Lane>{force_at(d.x, a.contact.point), force_at(d.y, b.contact.point),
+                          force_at(d.z, c.contact.point)};
+  };
+  Impulses<Lane> left = respond<false>(block, rows, a.dof, b.dof, c.dof, impulses(directions), undriven);
   if (Kind == kSelf) {
-    respond<true>(block, rows, {a.other_dof, b.other_dof, c.other_dof}, zero - x, zero - y, zero - z, undriven);
+    const Impulses<Lane> other = respond<true>(block, rows, a.other_dof, b.other_dof, c.other_dof,
+                                               impulses({-directions.x, -directions.y, -directions.z}), undriven);
+    left.x += other.x, left.y += other.y, left.z += other.z;
   }
+  respond_at_root(block, rows, left);
 }
 
 // Returns the rows' block of Y Y^T, and gives the velocity their starting impulses.
@@ -62,10 +101,12 @@ template <class Lane>
 Symmetric3<Lane> warm_start(Block<Lane>& block, const Rows<Lane>& rows) {
   Symmetric3<Lane> negated{};
   const Vec3<Lane> impulse = rows.impulse;
-  for (int entry = rows.begin; entry < rows.end; ++entry) {
-    negated.subtract_square(block.entry[entry]);
-    block.whitened[block.entry_dof[entry]] += dot(block.entry[entry], impulse);
-  }
+  Lane* velocity = block.whitened;
+  const auto add = [&](Vec3<Lane> entry, int dof) {
+    negated.subtract_square(entry), velocity[dof] += dot(entry, impulse);
+  };
+  for (int entry = rows.begin, end = rows.end; entry < end; ++entry) add(block.entry[entry], block.entry_dof[entry]);
+  for (int dof = 0; block.model.floating && dof < kRootDofs; ++dof) add(rows.root[dof], dof);
   return {-negated.xx, -negated.yy, -negated.zz, -negated.xy, -negated.xz, -negated.yz};
 }
 
@@ -81,7 +122,7 @@ struct Unilateral {
     const Lane x = clamp(depth * slot.inverse_width, Lane{}, splat<Lane>(1));
     const Lane rise = select(x < RealOf<Lane>(0.5), 2 * x * x, 1 - 2 * (1 - x) * (1 - x));
     impedance = slot.impedance_near + rise * (slot.impedance_deep - slot.impedance_near);
-    step = masked(diagonal > RealOf<Lane>(1e-12), impedance / diagonal);  // a row that moves nothing does nothing
+    step = masked((slot.candidate > 0) & (diagonal > RealOf<Lane>(1e-12)), impedance / diagonal);
     aim = step * select(depth > 0, min(depth * slot.recovery, splat<Lane>(fastest)), depth * (1 / dt));
   }
 };
@@ -129,8 +170,7 @@ SUREFOOT_PASS void build_frictionless_rows(Block<Lane>& block) {
       const auto on_joint = [slot](int row, auto& dof, auto& factor, Lane passed) {
         return passed + masked(slot[row].dof == dof.joint_last, slot[row].contact.normal[dof.place] * factor.scale);
       };
-      const Wrench<Lane> zero{};
-      respond<false>(block, rows, {a.dof, b.dof, c.dof}, zero, zero, zero, on_joint);
+      respond_at_root(block, rows, respond<false>(block, rows, a.dof, b.dof, c.dof, Impulses<Lane>{}, on_joint));
     }
     const auto start = [&](const Slot<Lane>& s) {
       return max(dot(s.contact.normal, recall(block.state.memory[Kind], old, s)), Lane{});

@@ -35,6 +35,11 @@ struct Contact {
   Lane gap;           // negative when overlapping
 };
 
+template <class Lane>
+struct Bounds {
+  Vec3<Lane> low, high;
+};
+
 // A candidate that is active in at least one world of the block.
 struct Hit {
   int candidate;
@@ -54,6 +59,7 @@ template <class Lane>
 struct Rows {
   int begin, end;  // its entries, on the degrees of freedom where any world's rows are not zero
   bool frictional;
+  Vec3<Lane> root[kRootDofs];  // on a floating root, which has no entries in the list
   Vec3<Lane> impulse;
   Vec3<Lane> step, keep, aim;  // unclamped, an update is keep * impulse + aim - step * speed
   Lane a10, a20, a21;          // of Y Y^T
@@ -81,11 +87,13 @@ struct Scratch {
   Lane *coordinate, *torque, *diagonal, *speed;
   Lane *whitened_free, *whitened;  // D^1/2 L^T v, before and after the constraints
 
-  // By actuator, and by position.
+  // By joint, by actuator and by position.
+  Quat<Lane>* turn;
   Lane *control, *actuator_force, *slope, *first_qpos;
 
   // Constraints.
   Shape<Lane>* shape;
+  Bounds<Lane>* bounds;
   int* near_pairs;
   Hit* hits;
   Contact<Lane>* contacts;
@@ -103,8 +111,9 @@ struct Scratch {
     take(model.bodies.size, pose, inertia, twist, change, force, branches, branch_force);
     take(model.dofs.size, axis, factor, coordinate, torque, diagonal, speed, whitened_free, whitened);
     take(model.actuators.size, control, actuator_force, slope);
+    take(model.joints.size, turn);
     take(model.qpos_size, first_qpos);
-    take(model.geoms.size, shape);
+    take(model.geoms.size, shape, bounds);
     long candidates = 1, all_slots = 1;  // lists are filled without branching, and so written one past their end
     for (int kind = 0; kind < kConstraintKinds; ++kind) {
       take(model.slots[kind] + 2, slots[kind]);  // to fill the last three rows

@@ -37,7 +37,7 @@ void substep(Block<Lane>& block, bool pushed, Stopwatch* stopwatch) {
   lap(kCollision);
   build_rows(block);
   lap(kRows);
-  sweep(block);
+  block.model.floating ? sweep<kRootDofs>(block) : sweep<0>(block);
   if (block.rows_count) add_constraint_response(block);
   remember_impulses(block);
   lap(kSweeps);
