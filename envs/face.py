@@ -1,0 +1,65 @@
+"""What the single and the vector environment have in common."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from ..native import Rig, Simulator
+from .episodes import Episodes
+from .layout import Layout
+from .options import one_of
+from .pictures import RENDER_MODES, Pictures
+from .setup import Setup
+from .tasks import TASKS
+
+
+class Face:
+    def _open(
+        self, task: str, worlds: int, threads: int | None, limit: int | None, mode: str | None, options: dict[str, Any]
+    ) -> tuple[Box, Box]:
+        """Returns one world's observation and action spaces."""
+        self.render_mode = one_of(None, *RENDER_MODES)("render_mode", mode)
+        setup = Setup(TASKS[one_of(*TASKS)("task", task)], options)
+        self._episodes = Episodes(setup, worlds, threads, limit)
+        self._pictures = Pictures(self._episodes)
+        self.metadata = {"render_modes": list(RENDER_MODES), "render_fps": round(1 / setup.dt)}
+        clamp = setup.task.clamp
+        return Box(-clamp, clamp, (self.layout.size,), np.float32), Box(-1, 1, (setup.rig.nu,), np.float32)
+
+    def _shut(self) -> None:
+        self._pictures.close()
+        self._episodes.close()
+
+    def _show(self) -> None:
+        if self.render_mode == "human":
+            self._pictures.show()
+
+    @property
+    def layout(self) -> Layout:
+        return self._episodes.starts.layout
+
+    @property
+    def rig(self) -> Rig:
+        """As it is simulated, with the chosen actuators."""
+        return self._episodes.setup.rig
+
+    @property
+    def dt(self) -> float:
+        """The seconds in one step."""
+        return self._episodes.setup.dt
+
+    @property
+    def simulator(self) -> Simulator:
+        """The worlds themselves. What is changed here lasts until the episode ends."""
+        return self._episodes.simulator
+
+    def get_state(self) -> dict[str, Any]:
+        """All that is needed to continue exactly, here or in a new environment with the same options."""
+        return self._episodes.get_state()
+
+    def set_state(self, state: Mapping[str, Any]) -> np.ndarray:
+        """Returns the observation that was current then."""
+        self._episodes.set_state(state)
+        return self._episodes.observations.copy()

@@ -1,0 +1,71 @@
+"""Declaring keyword options, so that their checks and their manual come from one place."""
+
+import math
+import numbers
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+
+Check = Callable[[str, Any], Any]
+Span = tuple[float, float]
+
+
+def option(default: Any, doc: str, check: Check | None = None) -> Any:
+    """An option whose default is None may be left so, unchecked."""
+    return field(default=default, metadata={"doc": doc, "check": check})
+
+
+@dataclass
+class Options:
+    def __post_init__(self) -> None:
+        for own in fields(self):
+            value, check = getattr(self, own.name), own.metadata["check"]
+            if check and not (value is None and own.default is None):
+                setattr(self, own.name, check(own.name, value))
+
+
+def number(least: float, most: float) -> Check:
+    def check(name: str, value: Any) -> float:
+        if isinstance(value, bool) or not isinstance(value, numbers.Real) or not least <= float(value) <= most:
+            raise ValueError(f"{name} is {value!r}, but must be a number from {least:g} to {most:g}.")
+        return float(value)
+
+    return check
+
+
+def whole(least: int, most: float = math.inf) -> Check:
+    def check(name: str, value: Any) -> int:
+        if not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
+            bounds = f"from {least} to {most}" if most < math.inf else f"of at least {least}"
+            raise ValueError(f"{name} is {value!r}, but must be a whole number {bounds}.")
+        return int(value)
+
+    return check
+
+
+def span(least: float, most: float) -> Check:
+    """A number, or the ends of a range from which one is drawn."""
+
+    def check(name: str, value: Any) -> Span:
+        ends = [number(least, most)(name, end) for end in listed(value)]
+        if len(ends) not in (1, 2) or ends[0] > ends[-1]:
+            raise ValueError(f"{name} is {value!r}, but must be a number, or a range from low to high.")
+        return ends[0], ends[-1]
+
+    return check
+
+
+def one_of(*choices: Any) -> Check:
+    def check(name: str, value: Any) -> Any:
+        if value not in choices:
+            raise ValueError(f"{name} is {value!r}, but must be {' or '.join(map(repr, choices))}.")
+        return value
+
+    return check
+
+
+def listed(value: Any) -> list[Any]:
+    """One item stands for a list of it."""
+    return list(value) if isinstance(value, list | tuple | np.ndarray) else [value]

@@ -1,0 +1,59 @@
+"""A task's worlds as frames, or on the live page. Nothing is loaded until the first is asked for."""
+
+import time
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..native import Simulator
+from .episodes import Episodes
+
+if TYPE_CHECKING:
+    from ..view import Figure, LivePage
+
+RENDER_MODES = ("rgb_array", "human")
+
+
+class Pictures:
+    def __init__(self, episodes: Episodes) -> None:
+        self._episodes = episodes
+        self._poser: Simulator | None = None
+        self._page: LivePage | None = None
+        self._shown = 0.0
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Pictures, (self._episodes,)  # a copy opens its own page
+
+    def draw(self, worlds: Iterable[int]) -> list[np.ndarray]:
+        from ..view import Renderer
+
+        return [Renderer().draw(self._figures(world)) for world in worlds]
+
+    def show(self) -> None:
+        """The first world, no faster than real time."""
+        from ..view import LivePage
+
+        setup = self._episodes.setup
+        self._page = self._page or LivePage(setup.task.id)
+        time.sleep(max(0.0, self._shown + setup.dt - time.monotonic()))
+        self._shown = time.monotonic()
+        self._page.show(self._figures(0))
+
+    def close(self) -> None:
+        if self._page:
+            self._page.close()
+
+    def _figures(self, world: int) -> "list[Figure]":
+        from ..view import rig_figure
+
+        setup, simulator = self._episodes.setup, self._episodes.running_simulator()
+        own = simulator.qpos[world]
+        ghost = setup.goal.ghost({name: values[[world]] for name, values in self._episodes.memory.items()})
+        self._poser = self._poser or Simulator(setup.rig, 2, threads=1)
+        self._poser.set(np.array([own, own if ghost is None else ghost[0]]))
+        posed = self._poser.measure()
+        return [
+            rig_figure(setup.rig, posed.positions[index], posed.rotations[index], ghost=index > 0)
+            for index in range(1 if ghost is None else 2)
+        ]

@@ -1,0 +1,60 @@
+"""Finding the blocks, terms and terminations that were asked for, and checking what a user's own return."""
+
+import pkgutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .batch import Batch
+from .task import Piece
+
+
+def choose(kind: str, wanted: Iterable[Any], offered: Iterable[Piece]) -> dict[str, Piece]:
+    """Each is the name of one on offer, a function of a `Batch`, or "module:function"."""
+    known = {piece.__name__: piece for piece in offered}
+    chosen: dict[str, Piece] = {}
+    for item in wanted:
+        if isinstance(item, str) and item in known:
+            name, piece = item, known[item]
+        elif callable(function := _imported(item)):
+            name = getattr(function, "__name__", type(function).__name__).strip("<>")
+            piece = Checked(kind, name, function)
+        else:
+            raise ValueError(
+                f"There is no {kind} {item!r}. Give a function of the batch, or one of: {', '.join(known)}."
+            )
+        if name in chosen:
+            raise ValueError(f"Two {kind}s are named {name!r}. List each once, and give each function its own name.")
+        chosen[name] = piece
+    return chosen
+
+
+def _imported(item: Any) -> Any:
+    if not isinstance(item, str) or ":" not in item:
+        return item
+    try:
+        return pkgutil.resolve_name(item)
+    except (ImportError, AttributeError) as error:
+        raise ValueError(f"{item!r} cannot be imported: {error}") from error
+
+
+@dataclass(frozen=True)
+class Checked:
+    kind: str
+    name: str
+    function: Any
+
+    def __call__(self, batch: Batch) -> np.ndarray:
+        values, worlds = np.asarray(self.function(batch)), len(batch)
+        is_block = self.kind == "block"
+        if values.dtype.kind not in "fiub" or (values.shape[:1] if is_block else values.shape) != (worlds,):
+            wanted = f"({worlds}, ...)" if is_block else f"({worlds},)"
+            raise ValueError(
+                f"The {self.kind} {self.name!r} gave {values.dtype} of shape {values.shape}, "
+                f"but {worlds} worlds need numbers of shape {wanted}."
+            )
+        if not np.isfinite(values).all():
+            raise ValueError(f"The {self.kind} {self.name!r} gave NaN or infinity, but must give finite numbers.")
+        return values.reshape(worlds, -1) if is_block else values

@@ -1,0 +1,77 @@
+"""A task with its options resolved: all that stays constant while episodes run."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, fields
+from typing import Any
+
+import numpy as np
+
+from ..native import Rig
+from . import chance
+from .actions import Drive
+from .anatomy import Anatomy, is_built_in, on_level_ground
+from .batch import Batch
+from .blocks import BLOCKS, SCALES
+from .layout import Layout
+from .options import listed, number
+from .pieces import choose
+from .settings import Settings
+from .task import Task
+from .terms import TERMINATIONS, TERMS
+
+
+class Setup:
+    def __init__(self, task: Task, given: Mapping[str, Any]) -> None:
+        common, own = ([each.name for each in fields(options)] for options in (Settings, task.options))
+        if unknown := [name for name in given if name not in common + own]:
+            raise ValueError(f"{task.id} has no option {unknown[0]!r}. It has: {', '.join(own + common)}.")
+        defaults = {"rig": "humanoid", "control_rate": 30, "observe": task.observe, "reward": task.reward}
+        defaults |= {"terminate": task.terminate, **task.defaults()}
+        self.task = task
+        self.settings = Settings(**defaults | {name: given[name] for name in common if given.get(name) is not None})
+        options = task.options(**{name: given[name] for name in own if name in given})
+        self._choose_pieces()
+        self._prepare_rig()
+        self.anatomy = Anatomy(self.rig, self.settings.feet)
+        self.drive = Drive(self.anatomy, self.settings.action_scale)
+        self.goal = task.goal(self.anatomy, self.drive, self.dt, options)
+
+    def _choose_pieces(self) -> None:
+        task, settings = self.task, self.settings
+        if not isinstance(settings.reward, Mapping) or not settings.reward:
+            raise ValueError(f"reward is {settings.reward!r}, but must map one or more terms to their weights.")
+        self.blocks = choose("block", listed(settings.observe), BLOCKS + task.blocks)
+        self.terms = choose("term", settings.reward, TERMS + task.terms)
+        self.terminations = choose("termination", listed(settings.terminate), TERMINATIONS + task.terminations)
+        if not self.blocks:
+            raise ValueError("observe is empty, but must list at least one block.")
+        weights = zip(self.terms, settings.reward.values(), strict=True)
+        self.weights = np.array([[number(-1e12, 1e12)(f"The weight of {name}", weight)] for name, weight in weights])
+
+    def _prepare_rig(self) -> None:
+        settings, rig = self.settings, Rig.load(self.settings.rig)
+        built_in = is_built_in(rig)
+        has_muscles = any(actuator.filter != "none" for actuator in rig.actuators)
+        kind = settings.actions or ("pd" if built_in and not has_muscles else None)
+        self.rig = on_level_ground(rig.with_actuators(kind) if kind else rig)
+        self.dt = 1 / (settings.control_rate or 1)
+        self.substeps = max(1, math.ceil(self.dt / (settings.dt or rig.dt * (1 + built_in)) - 1e-6))
+        self.physics_dt = self.dt / self.substeps
+
+    def observe(self, batch: Batch) -> np.ndarray:
+        """A new array (worlds, numbers)."""
+        table = np.concatenate([block(batch).T for block in self.blocks.values()], dtype=np.float32)
+        if deviation := self.settings.observation_noise:
+            table += deviation * chance.normal(batch.key, batch.steps, chance.Purpose.NOISE, len(table))
+        return table.clip(-self.task.clamp, self.task.clamp, out=table).T.copy()
+
+    def layout(self, example: Batch) -> Layout:
+        meanings = {
+            "task": [self.task.id, self.goal.meaning()],
+            "rig": [asdict(self.rig.replace(actuators=())), self.anatomy.feet.tolist()],
+            "actions": [[*map(asdict, self.rig.actuators)], self.drive.centre.tolist(), self.drive.span.tolist()],
+            "scales": [SCALES, self.task.clamp],
+            "control rate": [self.dt, self.substeps],
+        }
+        return Layout({name: block(example).shape[1] for name, block in self.blocks.items()}, meanings)

@@ -1,0 +1,85 @@
+"""A task is a declaration, with a goal that starts its episodes and keeps their variables."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .actions import Drive
+from .anatomy import Anatomy
+from .batch import Batch, Memory
+from .options import Options
+
+Piece = Callable[[Batch], np.ndarray]
+
+
+class Start(NamedTuple):
+    qpos: np.ndarray
+    qvel: np.ndarray
+    clearance: np.ndarray | None  # to which the lowest point is then moved
+    memory: Memory
+
+
+class Goal:
+    """Unless its start says otherwise, an episode's `target_height` is the standing height and its `command` is 0."""
+
+    draws: int
+    """How many uniform numbers a start is made from."""
+
+    def __init__(self, anatomy: Anatomy, drive: Drive, dt: float, options: Any) -> None:
+        self.anatomy, self.drive, self.dt, self.options = anatomy, drive, dt, options
+        self.shared: Memory = {}
+        """What the worlds learn together. Seeding all of them sets it to zero."""
+
+    def start(self, draws: np.ndarray) -> Start:
+        raise NotImplementedError
+
+    def objective(self, batch: Batch) -> np.ndarray:
+        raise NotImplementedError
+
+    def begin(self, batch: Batch) -> None:
+        """Add the variables that need the start's measurements."""
+
+    def control_centre(self, memory: Memory) -> np.ndarray:
+        """The controls for an action of zero."""
+        return self.drive.centre
+
+    def advance(self, batch: Batch) -> None:
+        """Update the variables after the physics, for the reward."""
+
+    def conclude(self, batch: Batch, terminated: np.ndarray, running: np.ndarray) -> np.ndarray | bool:
+        """Update the variables after the reward, for the observation. Returns the worlds with nothing left to do."""
+        return False
+
+    def ghost(self, memory: Memory) -> np.ndarray | None:
+        """The `qpos` of a figure to draw beside each world."""
+        return None
+
+    def meaning(self) -> dict[str, Any]:
+        """Whatever else a policy depends on."""
+        return {}
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    goal: type[Goal]
+    options: type[Options]
+    observe: tuple[str, ...]
+    reward: Mapping[str, float]
+    terminate: tuple[str, ...]
+    # Offered besides those of every task.
+    blocks: tuple[Piece, ...] = ()
+    terms: tuple[Piece, ...] = ()
+    terminations: tuple[Piece, ...] = ()
+    reports: tuple[Piece, ...] = ()
+    """Go into `info`."""
+    defaults: Callable[[], dict[str, Any]] = field(default=dict)
+    """Of the options that every task takes."""
+    clamp: float = 10.0
+    max_episode_steps: int = 600
+
+    @property
+    def id(self) -> str:
+        return f"surefoot/{self.name}-v0"
