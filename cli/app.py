@@ -7,8 +7,11 @@ import sys
 
 import typer
 
+from .bench import bench
+from .check import check
 from .convert import convert
 from .info import info
+from .view import view
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -18,7 +21,7 @@ def surefoot() -> None:
     """Teach simulated bodies to move, and tell how physical a motion is."""
 
 
-COMMANDS = (info, convert)
+COMMANDS = (info, convert, view, check, bench)
 for command in COMMANDS:
     app.command()(command)
 

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.ndimage import gaussian_filter1d
 
 from ..motion import Motion
 from ..motion.joints import pair
+from ..motion.motion import check_rate
 from .figure import PALETTE
 from .mannequin import motion_figure
 from .renderer import Renderer
@@ -55,14 +57,29 @@ def film(
     panels = _cameramen(motions, labels, renderer or Renderer(360, 360))
     _check_area(panels, 1)
     columns = len(panels) if len(panels) <= 4 else math.ceil(math.sqrt(len(panels)))
-    for frame in range(frame_count(max(panel.duration for panel in panels), fps)):
+    for frame in range(frame_count([panel.motions for panel in panels], check_rate(fps))):
         pictures = [panel.draw(frame / fps, panel.label) for panel in panels]
         pictures += [np.full_like(pictures[0], 255)] * (-len(pictures) % columns)
         yield np.vstack([np.hstack(pictures[first : first + columns]) for first in range(0, len(pictures), columns)])
 
 
-def frame_count(duration: float, fps: float) -> int:
-    return math.floor(duration * fps + 1e-6) + 1
+def motions_of(shot: Shot) -> list[Motion]:
+    motions = [shot] if isinstance(shot, Motion) else list(shot)
+    if not motions or not all(isinstance(motion, Motion) for motion in motions):
+        raise ValueError("each thing to show must be a Motion, or a list of them. `surefoot.motion.load` makes one.")
+    return motions
+
+
+def frame_count(shots: Sequence[Shot], fps: float) -> int:
+    """How many frames `film` gives."""
+    return math.floor(max(motion.duration for shot in shots for motion in motions_of(shot)) * fps + 1e-6) + 1
+
+
+def at_frame(values: np.ndarray, frames: ArrayLike) -> np.ndarray:
+    """Interpolate along the first axis, holding the ends."""
+    frames = np.clip(frames, 0, len(values) - 1)
+    before = np.minimum(frames.astype(int), len(values) - 2)
+    return (values[before].T + (frames - before) * (values[before + 1] - values[before]).T).T
 
 
 def heading(motion: Motion) -> float:
@@ -82,18 +99,18 @@ class _Cameraman:
     """Follows one shot's first motion, from the same side of the body whichever way its file has it face."""
 
     def __init__(self, shot: Shot, label: str, renderer: Renderer) -> None:
-        self.motions = [shot] if isinstance(shot, Motion) else list(shot)
+        self.motions = motions_of(shot)
         self.label, self.duration = label, max(motion.duration for motion in self.motions)
         self.renderer = replace(renderer, azimuth=renderer.azimuth + heading(self.motions[0]))
         self.path = camera_path(self.motions[0])
 
     def draw(self, time: float, caption: str) -> np.ndarray:
         figures = [
-            motion_figure(_at(motion.positions, time * motion.fps), ghost=i > 0, colour=PALETTE[i % len(PALETTE)])
+            motion_figure(at_frame(motion.positions, time * motion.fps), ghost=i > 0, colour=PALETTE[i % len(PALETTE)])
             for i, motion in enumerate(self.motions)
         ]
         lead = self.motions[0]
-        follow = _at(self.path, time * lead.fps)
+        follow = at_frame(self.path, time * lead.fps)
         return self.renderer.draw(figures, follow=follow, floor=lead.floor_height, caption=caption)
 
 
@@ -109,9 +126,3 @@ def _check_area(cameramen: list[_Cameraman], each: int) -> None:
     pixels = len(cameramen) * each * cameramen[0].renderer.width * cameramen[0].renderer.height
     if pixels > MOST_PIXELS:
         raise ValueError(f"the picture would have {pixels:,} pixels, over the limit of {MOST_PIXELS:,}. Show less.")
-
-
-def _at(values: np.ndarray, frame: float) -> np.ndarray:
-    frame = min(max(frame, 0), len(values) - 1)
-    before = min(int(frame), len(values) - 2)
-    return values[before] + (frame - before) * (values[before + 1] - values[before])

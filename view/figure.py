@@ -1,5 +1,6 @@
 """A body in one pose, as coloured shapes: what the renderer and the live page draw."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -49,11 +50,16 @@ class Figure:
     def moved(self, offset: ArrayLike) -> "Figure":
         return replace(self, centres=self.centres + np.asarray(offset))
 
-    def finite(self) -> "Figure":
-        """Without the shapes whose pose is NaN or infinite."""
-        keep = np.isfinite(self.centres).all(axis=1) & np.isfinite(self.rotations).all(axis=(1, 2))
-        arrays = (self.centres, self.rotations, self.half_sides, self.radii, self.colours)
-        return Figure(*(array[keep] for array in arrays), ghost=self.ghost, size=self.size)
+
+def drawable(figures: Figure | Sequence[Figure]) -> list[Figure]:
+    """The figures without any shape whose pose is NaN or infinite, as a diverged world's may be."""
+    kept = []
+    for figure in [figures] if isinstance(figures, Figure) else figures:
+        finite = np.isfinite(figure.centres).all(axis=1) & np.isfinite(figure.rotations).all(axis=(1, 2))
+        arrays = (figure.centres, figure.rotations, figure.half_sides, figure.radii, figure.colours)
+        if finite.any():
+            kept.append(Figure(*(array[finite] for array in arrays), ghost=figure.ghost, size=figure.size))
+    return kept
 
 
 def rig_figure(

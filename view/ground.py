@@ -7,13 +7,12 @@ from PIL import Image, ImageDraw, ImageFilter
 
 from .camera import Camera
 from .figure import Figure
-from .shapes import CORNERS, SAMPLES, window
+from .shapes import CORNERS, FACES, SAMPLES, window
 
 # The backdrop is one number a pixel, from the sky's 0 to 255, and coloured last.
 SKY, SLATE = (244, 247, 251), (38, 52, 78)
 _RAMP = np.linspace(SKY, SLATE, 256).round().astype(np.uint8).tobytes()
 _FLOOR, _CHECK, _LINE, _SHADOW = 27.0, 3.5, 30.0, 78
-_FACES = ((0, 1, 3, 2), (4, 5, 7, 6), (0, 1, 5, 4), (2, 3, 7, 6), (0, 2, 6, 4), (1, 3, 7, 5))
 _HALF_CIRCLE = np.exp(1j * np.linspace(-np.pi / 2, np.pi / 2, 9))
 
 
@@ -66,7 +65,7 @@ def _outlines(figure: Figure, light: np.ndarray) -> list[np.ndarray]:
     ends += (axes * figure.half_sides[rounded, 2:])[:, None]
     capsules = figure.centres[rounded, None] + np.concatenate([ends, -ends], axis=1)
     corners = (figure.half_sides[~rounded, None] * CORNERS) @ figure.rotations[~rounded].mT
-    boxes = (figure.centres[~rounded, None] + corners)[:, _FACES].reshape(-1, 4, 3)
+    boxes = (figure.centres[~rounded, None] + corners)[:, FACES].reshape(-1, 4, 3)
     return [stack for stack in (capsules, boxes) if len(stack)]
 
 

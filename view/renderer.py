@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from PIL import ImageDraw, ImageFont
 
 from .camera import Camera, aim, fitting_distance
-from .figure import Figure
+from .figure import Figure, drawable
 from .ground import SLATE, draw_ground
 from .shapes import draw_shapes
 
@@ -54,6 +54,8 @@ class Renderer:
 
     def camera(self, figures: Sequence[Figure], *, follow: ArrayLike | None = None, floor: float = 0.0) -> Camera:
         """The camera that `draw` uses. Its `project` tells where a point of the world is in the picture."""
+        if not math.isfinite(floor):
+            raise ValueError(f"floor is {floor}, but must be a height in metres.")
         target = aim(figures[0], floor) if figures else np.array([0, 0, floor + 0.85])
         if follow is not None:
             point = np.asarray(follow, float)
@@ -76,10 +78,7 @@ class Renderer:
         The first figure's size sets the camera's distance. The camera looks at that figure, or at the point `follow`;
         given only x and y, it finds the height itself.
         """
-        if not math.isfinite(floor):
-            raise ValueError(f"floor is {floor}, but must be a height in metres.")
-        posed = [figure.finite() for figure in ([figures] if isinstance(figures, Figure) else figures)]
-        posed = [figure for figure in posed if len(figure.radii)]
+        posed = drawable(figures)
         camera = self.camera(posed, follow=follow, floor=floor)
         ground = draw_ground(camera, posed, floor, self.light)
         if caption:

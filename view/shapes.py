@@ -14,6 +14,7 @@ from .figure import GHOST_OPACITY, Figure
 
 SAMPLES = 2  # rays along a pixel's side, which smooth the edges
 CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
+FACES = ((0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3))  # anticlockwise
 
 
 class _Shapes(NamedTuple):

@@ -1,0 +1,134 @@
+"""`surefoot view`: look at motions."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from . import reading
+
+if TYPE_CHECKING:
+    from ..motion import Motion
+    from ..view.clips import Shot
+
+MOST_CLIPS = 64
+SUFFIXES = (".gif", ".mp4", ".png", ".html")
+VIDEO_FPS = {".gif": 25, ".mp4": 30}  # a GIF's frames last whole hundredths of a second
+
+
+def view(
+    paths: Annotated[list[str], typer.Argument(metavar="FILE...", help="Motion files, folders or patterns.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            "-o", "--out", metavar="FILE", help="Write a .gif, an .mp4, a .png contact sheet or an .html page."
+        ),
+    ] = None,
+    overlay: Annotated[bool, typer.Option("--overlay", help="Show the other clips as ghosts on the first.")] = False,
+    start: Annotated[float, typer.Option(metavar="SECONDS", help="Begin here.")] = 0.0,
+    end: Annotated[float | None, typer.Option(metavar="SECONDS", help="Stop here.")] = None,
+    height: Annotated[int, typer.Option(min=64, max=2160, metavar="PIXELS", help="Of each clip's picture.")] = 360,
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="The page's port; 0 takes a free one.")] = 0,
+    clip: reading.Clip = None,
+    fps: reading.Fps = None,
+    up: reading.Up = None,
+    unit: reading.Unit = None,
+    floor: reading.Floor = None,
+    mean: reading.Mean = None,
+    std: reading.Std = None,
+    joints: reading.Joints = None,
+    asf: reading.Asf = None,
+    body_model: reading.BodyModel = None,
+) -> None:
+    """Play motions side by side in the browser, or write a video, a contact sheet or an offline page."""
+    from ..motion import find_motions
+
+    if out and out.suffix.lower() not in SUFFIXES:
+        raise ValueError(f"cannot write {out.name!r}: the name must end in one of {', '.join(SUFFIXES)}.")
+    files = find_motions(paths)
+    if out and out.exists() and any(out.samefile(file) for file in files):
+        raise ValueError(f"{out} is one of the inputs. Choose another name.")
+    options = reading.reading_options(fps, up, unit, floor, mean, std, joints, asf, body_model)
+    labels, motions = _read(files, clip, options)
+    if start or end is not None:
+        motions = [_excerpt(motion, label, start, end) for motion, label in zip(motions, labels, strict=True)]
+    shots: list[Shot] = [motions] if overlay else [*motions]
+    if overlay and len(labels) > 1:
+        labels = [f"{labels[0]} (ghosts: {', '.join(labels[1:])})"]
+    if out is None:
+        _serve(_page(shots, labels), port)
+    else:
+        _write(shots, labels, out, height)
+        typer.echo(out)
+
+
+def _read(files: list[Path], clip: str | None, options: dict[str, Any]) -> tuple[list[str], list["Motion"]]:
+    """Every clip, labelled with as much of its file's path as tells it from the others."""
+    import os
+
+    from ..motion import load, load_all
+
+    if len(files) > MOST_CLIPS:
+        raise ValueError(f"these are {len(files)} files, but at most {MOST_CLIPS} clips fit side by side. Name fewer.")
+    folder = os.path.commonpath([file.absolute().parent for file in files])
+    labels, motions = [], []
+    for file in files:
+        clips = load_all(file, **options) if clip is None else [load(file, clip=clip, **options)]
+        name = str(file.absolute().relative_to(folder))
+        labels += [name if clip is None and len(clips) == 1 else f"{name}: {motion.name}" for motion in clips]
+        motions += clips
+        if len(motions) > MOST_CLIPS:
+            raise ValueError(
+                f"{file} brings the clips to {len(motions)}, but at most {MOST_CLIPS} fit side by side. "
+                "Name fewer files, or choose one clip with --clip."
+            )
+    return labels, motions
+
+
+def _excerpt(motion: "Motion", label: str, start: float, end: float | None) -> "Motion":
+    from dataclasses import replace
+
+    try:
+        return replace(motion.excerpt(start, end), floor=motion.floor_height)  # a leap alone would have no floor
+    except ValueError as error:
+        raise ValueError(f"{label}: {error}") from error
+
+
+def _page(shots: list["Shot"], labels: list[str]) -> str:
+    from ..view.player import pack_panel, player_page
+
+    return player_page([pack_panel(shot, label) for shot, label in zip(shots, labels, strict=True)], labels[0])
+
+
+def _serve(page: str, port: int) -> None:
+    from ..view.browser import LOOPBACK, open_browser, page_server
+
+    with page_server(page, port) as server:
+        url = f"http://{LOOPBACK}:{server.server_port}"
+        typer.echo(url)
+        typer.echo("Open that address in a browser. Ctrl-C stops.", err=True)
+        open_browser(url)
+        server.serve_forever()
+
+
+def _write(shots: list["Shot"], labels: list[str], out: Path, height: int) -> None:
+    from PIL import Image
+    from rich.console import Console
+    from rich.progress import track
+
+    from ..native.files import replacing
+    from ..view import Renderer, contact_sheet, film, save_video
+    from ..view.clips import frame_count
+
+    suffix = out.suffix.lower()
+    if fps := VIDEO_FPS.get(suffix):
+        renderer = Renderer(height * 4 // 3 if len(shots) == 1 else height, height)
+        frames, console = film(shots, fps, labels=labels, renderer=renderer), Console(stderr=True)
+        total = frame_count(shots, fps)
+        save_video(track(frames, "Drawing", total, console=console, disable=not console.is_terminal), out, fps)
+        return
+    with replacing(out) as draft:
+        if suffix == ".png":
+            Image.fromarray(contact_sheet(shots, labels=labels, renderer=Renderer(height * 3 // 4, height))).save(draft)
+        else:
+            draft.write_text(_page(shots, labels), "utf-8", errors="replace")
