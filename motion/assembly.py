@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from .body import calibration_frames, closes_a_loop, has_human_proportions, is_mirror_image
+from .checks import check_finite, check_frames, check_rate
 from .clip import Clip, Options
 from .joints import JOINT_NAMES, Array, leg_length, spread
 from .landmarks import check_complete, complete
-from .motion import Motion, check_finite, check_frames, check_rate
+from .motion import Motion
 from .recognition import look_up, recognise
 from .skeleton import Skeleton
 from .units import AXES, choose_unit, describe_unit, guess_up, parse_unit, parse_up

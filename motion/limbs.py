@@ -31,14 +31,12 @@ def _outside(value: float, low: float, high: float) -> float:
 
 
 def _lead(tree: Tree, node: int, size: float) -> float:
-    """The way up from `node` to the trunk, where something else of a limb's size branches off."""
+    """The way up from `node` to the start of its branch, beside which something else of a limb's size begins."""
     lead = 0.0
     while lead < 2 * size and node in tree.parent:
-        lead += tree.bone[node]
-        siblings = [other for other in tree.children[tree.parent[node]] if other != node]
-        if any(tree.reach[other] > 0.7 * size for other in siblings):
-            return min(lead, tree.bone[node] + 0.45 * size) if tree.parent[node] in tree.parent else 0.0
-        node = tree.parent[node]
+        if any(tree.reach[other] > 0.7 * size for other in tree.children[tree.parent[node]] if other != node):
+            break
+        lead, node = lead + tree.bone[node], tree.parent[node]
     return lead
 
 
@@ -52,10 +50,11 @@ def _best_limb(tree: Tree, middle: int) -> Limb | None:
                 continue
             size = upper + lower
             skipped = [(top, node, middle) for node in above[step + 1 :]] + [(middle, node, end) for node in below]
-            cost = 2 * _outside(lower / upper, 0.75, 1.2)
+            cost = 2 * _outside(lower / upper, 0.62, 1.2)
             cost += 2 * sum(max(0, extra / size - 0.45) for extra in (tree.reach[end], _lead(tree, top, size)))
             cost += sum("twist" in tree.hints[node] for node in (top, middle, end)) - 0.3 * ("end" in tree.hints[end])
             cost += 0.2 * sum("twist" not in tree.hints[node] for _, node, _ in skipped)
+            cost += sum("end" in tree.hints[node] and "twist" not in tree.hints[node] for node in below)
             options.append((Limb(cost, (top, middle, end), size), skipped))
     best = None
     for limb, skipped in sorted(options):  # the test for bending is the slow one, and can only add to a cost

@@ -10,10 +10,11 @@ from typing import Any, Unpack
 import numpy as np
 
 from .assembly import assemble
+from .checks import FEWEST_FRAMES, TooShortError
 from .clip import Clip, Options
 from .formats import read_file
 from .formats.values import read_value
-from .motion import FEWEST_FRAMES, Motion, TooShortError
+from .motion import Motion
 
 
 def load(source: Any, *, clip: str | int | None = None, **options: Unpack[Options]) -> Motion:

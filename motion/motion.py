@@ -8,45 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from .checks import as_array, check_finite, check_frames, check_rate
 from .floor import estimate_floor
 from .joints import JOINT_NAMES, MIRROR, PARENTS, Array, direction, length
 from .landmarks import Landmarks
 from .skeleton import Skeleton, check_size, neighbours
-
-FEWEST_FRAMES = 4  # a jerk is a third difference
-
-
-class TooShortError(ValueError):
-    """A clip has too few frames to be a motion."""
-
-
-def check_frames(frames: int) -> None:
-    if frames < FEWEST_FRAMES:
-        count = "1 frame" if frames == 1 else f"{frames} frames"
-        raise TooShortError(f"too short: the clip has {count}, and the minimum is {FEWEST_FRAMES}.")
-
-
-def check_finite(values: np.ndarray) -> None:
-    """Refuse an array, frames first, that holds anything but ordinary numbers."""
-    if not np.isfinite(values).all():
-        frame = np.argwhere(~np.isfinite(values))[0, 0]
-        raise ValueError(f"frame {frame} holds NaN or infinity. Mend it, or cut it out.")
-
-
-def check_rate(fps: float) -> float:
-    if not 0 < fps <= 100_000:
-        raise ValueError(f"the frame rate is {fps:g}, but it must be above 0 and at most 100,000 frames a second.")
-    return float(fps)
-
-
-def as_array(values: Any) -> Array:
-    """Numbers in any container, a tensor on any device included, as float64."""
-    if hasattr(values, "detach"):
-        values = values.detach().cpu().double().numpy()
-    array = np.asarray(values)
-    if array.dtype.kind not in "fiu":
-        raise ValueError(f"an array of real numbers was expected, but it holds {array.dtype.name} values.")
-    return array.astype(np.float64, copy=False)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -131,7 +97,7 @@ class Motion:
             return self
         count = math.floor(self.duration * fps + 1e-6) + 1
         check_size(count, len(self.skeleton.names if self.skeleton else JOINT_NAMES))
-        frames = np.arange(count) * (self.fps / fps)
+        frames = np.arange(count, dtype=np.float64) * (self.fps / fps)
         skeleton = self.skeleton and self.skeleton.sample(frames)
         if skeleton and self._landmarks:
             positions = self._landmarks.place(*skeleton.world())

@@ -36,6 +36,7 @@ def pose_skeleton(positions: Array) -> Skeleton:
     undo = quaternions.inverse(turns[:, PARENTS])
     undo[:, 0] = quaternions.IDENTITY
     shifts = quaternions.rotate(undo, positions - positions[:, PARENTS])
+    shifts[:, 0] = 0
     offsets = np.median(shifts, axis=0)
     sliding = np.flatnonzero(length(shifts - offsets).max(axis=0) > _TOLERANCE)
     translations = {0: positions[:, 0]} | {int(joint): shifts[:, joint] for joint in sliding}

@@ -79,7 +79,9 @@ class _Trunk:
         for side, shoulder in zip(SIDES, self.shoulders, strict=True):
             arm = [node for node in self.tree.path(shoulder)[:-1] if node not in column]
             if near := [node for node in arm if self.from_shoulders[node] < 0.3]:
-                collars[f"{side}_collar"] = near[0]
+                collars[f"{side}_collar"] = min(
+                    near, key=lambda node: abs(self.tree.distance(node, shoulder) / self.leg - 0.15)
+                )
         points = self.tree.points
         spans = length(points[:, self.shoulders] - points[:, [column[column.index(neck) - 1]]])
         together = len(collars) == 2 and self.tree.distance(*collars.values()) < 0.02 * self.leg

@@ -49,12 +49,16 @@ class Skeleton:
         translations = {int(joint): shifts[1:, joint] for joint in np.flatnonzero(slides)}
         return cls(tuple(names), tuple(parents), shifts[0], rotations[1:], translations, rotations[0])
 
+    def shift(self, joint: int) -> Array:
+        """A joint's place in its parent's frame: (frames, 3) if it slides, and else (3,)."""
+        return self.translations[joint] if joint in self.translations else self.offsets[joint]
+
     def world(self) -> tuple[Array, Array]:
         """Every joint's position (frames, joints, 3) and rotation (frames, joints, 4) in the world."""
         frames, joints = self.rotations.shape[:2]
         points, turns = (np.empty((joints, size, frames)).transpose(2, 0, 1) for size in (3, 4))
         for joint, parent in enumerate(self.parents):
-            shift, rotation = self.translations.get(joint, self.offsets[joint]), self.rotations[:, joint]
+            shift, rotation = self.shift(joint), self.rotations[:, joint]
             if parent < 0:
                 points[:, joint], turns[:, joint] = shift, rotation
                 continue

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from .. import quaternions
+from ..checks import check_finite
 from ..clip import Clip, Options
 from ..joints import Array
-from ..motion import check_finite
 from ..skeleton import END, Skeleton, check_size
 from .files import damaged, decode, read_bytes, suffix_of
 
@@ -43,7 +43,8 @@ def read(path: Path, options: Options) -> list[Clip]:
     skeleton = _animate(bones, parents, frames, values, radian)
     notes = (f"Skeleton: {asf.name}.",)
     if rate := keywords.get(":samples-per-second"):
-        return [Clip(skeleton, float(rate[0]), "as the file states", unit=unit, notes=notes)]
+        with damaged("AMC", ValueError):
+            return [Clip(skeleton, float(rate[0]), "as the file states", unit=unit, notes=notes)]
     return [Clip(skeleton, 120.0, "assumed, as in most of CMU's files: AMC does not store it", unit=unit, notes=notes)]
 
 
@@ -138,7 +139,8 @@ def _read_frames(rows: Rows, bones: dict[str, _Bone]) -> tuple[int, dict[str, Ar
     check_size(frames, 2 * len(bones))
     if short := [name for name, lines in words.items() if len(lines) != frames and (lines or frames == 1)]:
         raise ValueError(f"the last frame has no {short[0]}. Is the file cut short?")
-    values = {name: np.array(lines, dtype=float) for name, lines in words.items() if lines}
+    with damaged("AMC", ValueError):
+        values = {name: np.array(lines, dtype=float) for name, lines in words.items() if lines}
     for table in values.values():
         check_finite(table)
     return frames, values

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ..checks import as_array
 from ..joints import JOINT_NAMES, PARENTS, Array
-from ..motion import as_array
 from .containers import read_container
 from .files import damaged
 from .pickles import Record

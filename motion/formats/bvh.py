@@ -8,9 +8,9 @@ import numpy as np
 
 from ...native._numbers import read_rows
 from .. import quaternions
+from ..checks import check_finite
 from ..clip import Clip, Options
 from ..joints import Array
-from ..motion import check_finite
 from ..skeleton import END, Skeleton, check_size
 from .files import decode, read_bytes, tidy_rate
 
@@ -48,7 +48,7 @@ def read(path: Path, options: Options) -> list[Clip]:
     if seconds <= 0 and options.get("fps") is None:
         raise ValueError(f"its Frame Time is {seconds:g} s. Give the true rate with fps=.")
     decimals = len(timing[2].partition(b".")[2])
-    fps = tidy_rate(1 / seconds, min(0.011, max(1e-6, 10.0**-decimals / seconds))) if seconds > 0 else 0.0
+    fps = tidy_rate(1 / seconds, min(0.011, max(2e-7, 10.0**-decimals / seconds))) if seconds > 0 else 0.0
     return [Clip(_animate(joints, table), fps, "from the file's Frame Time", notes=notes)]
 
 

@@ -29,7 +29,8 @@ def write(motion: Motion, path: Path) -> None:
         if joint is None:
             lines.append(indent + "}")
             continue
-        offset = "OFFSET {:.6f} {:.6f} {:.6f}".format(*skeleton.offsets[joint])
+        # Tools disagree on whether the root's position channels add to its offset, unless that is zero.
+        offset = "OFFSET {:.6f} {:.6f} {:.6f}".format(*skeleton.offsets[joint] if joint else (0, 0, 0))
         slides, parent = joint == 0 or joint in skeleton.translations, skeleton.parents[joint]
         if names[joint].endswith(END) and joint not in children and not slides and len(children[parent]) == 1:
             lines += [indent + line for line in ("End Site", "{", "\t" + offset, "}")]
@@ -40,8 +41,7 @@ def write(motion: Motion, path: Path) -> None:
         block += [] if joint in children else ["\tEnd Site", "\t{", "\t\tOFFSET 0 0 0", "\t}"]
         lines += [indent + line for line in block]
         if slides:
-            shifts = skeleton.translations.get(joint, skeleton.offsets[joint])
-            columns.append(np.broadcast_to(shifts, (len(skeleton.rotations), 3)))
+            columns.append(np.broadcast_to(skeleton.shift(joint), (len(skeleton.rotations), 3)))
         columns.append(_euler_degrees(skeleton.rotations[:, joint]))
         pending += [(None, indent), *((child, indent + "\t") for child in reversed(children.get(joint, [])))]
     lines += ["MOTION", f"Frames: {len(skeleton.rotations)}", f"Frame Time: {1 / motion.fps:.10f}"]

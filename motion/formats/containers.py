@@ -46,9 +46,12 @@ def _read_npy(data: bytes) -> Any:
 
 
 def _read_zip(data: bytes) -> Any:
-    with damaged("zip", zipfile.BadZipFile, RuntimeError, OSError), zipfile.ZipFile(io.BytesIO(data)) as archive:
+    with (
+        damaged("zip", zipfile.BadZipFile, RuntimeError, OSError, ValueError),
+        zipfile.ZipFile(io.BytesIO(data)) as archive,
+    ):
         if (size := sum(member.file_size for member in archive.infolist())) > unpacked_limit(len(data)):
-            raise ValueError(f"it unpacks to {size:,} bytes, and the limit is {unpacked_limit(len(data)):,}.")
+            raise OverflowError(f"it unpacks to {size:,} bytes, and the limit is {unpacked_limit(len(data)):,}")
         members = {}
         for member in archive.infolist():
             with archive.open(member) as file:

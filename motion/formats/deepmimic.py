@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from .. import quaternions
+from ..checks import as_array, check_finite, check_frames
 from ..clip import Clip, Options
 from ..joints import direction, length
-from ..motion import as_array, check_finite, check_frames
 from ..skeleton import END, Skeleton, check_size
 from .files import damaged, decode, read_bytes, tidy_rate
 

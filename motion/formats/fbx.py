@@ -9,10 +9,9 @@ import numpy as np
 
 from ...native.extras import import_extra
 from ..clip import Clip, Options
-from ..skeleton import check_size
 from .files import read_bytes, tidy_rate
 from .pickles import unpickle
-from .tracks import PATHS, Nodes, Track, bake, count_frames
+from .tracks import PATHS, Nodes, Track, bake, sample_times
 
 SUFFIXES = (".fbx",)
 _UP_AXES = ("x", "-x", "y", "-y", "z", "-z", None)  # in the order of ufbx's CoordinateAxis
@@ -32,15 +31,14 @@ def read(path: Path, options: Options) -> list[Clip]:
     scene = unpickle(io.BytesIO(child.stdout))
     rest = {path: np.frombuffer(scene["rest"][path]).reshape(-1, width) for path, width in PATHS.items()}
     nodes = Nodes(scene["names"], scene["parents"], rest)
-    fps, clips, frames = tidy_rate(scene["fps"], 1e-4), [], 0.0
-    for name, keys in scene["takes"]:
+    fps, up = tidy_rate(scene["fps"], 1e-4), _UP_AXES[scene["up"]]
+    clips: list[Clip] = []
+    for name, (start, end), keys in scene["takes"]:
         tables = {target: np.frombuffer(values).reshape(-1, 1 + PATHS[target[1]]) for target, values in keys.items()}
         if tracks := {target: Track(table[:, 0], table[:, 1:]) for target, table in tables.items()}:
-            frames += count_frames(tracks, fps)
-            check_size(frames, len(nodes.names))
-            skeleton = bake(nodes, tracks, fps)
+            times = sample_times(start, end, fps, nodes, sum(clip.frames for clip in clips))
             clips.append(
-                Clip(skeleton, fps, "as the file states", unit=scene["unit"], up=_UP_AXES[scene["up"]], name=name)
+                Clip(bake(nodes, tracks, times), fps, "as the file states", unit=scene["unit"], up=up, name=name)
             )
     if not clips:
         raise ValueError("this FBX file has no animation. Export it with one.")

@@ -22,17 +22,29 @@ def _numbers(path: str, value: Any) -> tuple[float, ...]:
     return (value.w, value.x, value.y, value.z) if path == "rotation" else tuple(value)
 
 
+def _keyed_span(stack: Any, fps: float) -> tuple[float, float]:
+    """A take may begin long before its first key. A capture, keyed at every frame, begins when most curves do."""
+    values = [value for layer in map(_keep, _keep(stack.layers)) for value in map(_keep, _keep(layer.anim_values))]
+    curves = [curve for value in values for curve in map(_keep, _keep(value.curves)) if curve]
+    spans = [(curve.min_time, curve.max_time, len(_keep(curve.keyframes))) for curve in curves]
+    spans = [(start, end, keys) for start, end, keys in spans if start < end] or [(0.0, 0.0, 0)]
+    first, last = min(span[0] for span in spans), max(span[1] for span in spans)
+    dense = sorted(start for start, end, keys in spans if keys > 0.9 * (end - start) * fps)
+    if len(dense) > len(spans) / 2:
+        first = dense[len(dense) // 2]
+    start, end = max(first, stack.time_begin), min(last, stack.time_end)
+    return (start, end) if start < end else (first, last)
+
+
 def _read_take(baked: Any, place: dict[int, int]) -> dict[tuple[int, str], bytes]:
-    """Rows of a time and a value. A take may begin before its first key and end after its last; those are left out."""
+    """For each node and path, rows of a time and a value."""
     tracks = {}
     for node in map(_keep, _keep(baked.nodes)):
         for path in ("translation", "rotation", "scale"):
-            keys = [(key.time, *_numbers(path, key.value)) for key in map(_keep, _keep(getattr(node, f"{path}_keys")))]
-            keys = [key for key in keys if baked.key_time_min - 1e-6 <= key[0] <= baked.key_time_max + 1e-6] or [
-                (baked.key_time_min, *key[1:]) for key in keys[:1]
-            ]
-            if keys and node.typed_id in place:
-                tracks[place[node.typed_id], path] = array("d", [number for key in keys for number in key]).tobytes()
+            keys = map(_keep, _keep(getattr(node, f"{path}_keys")))
+            rows = array("d", [number for key in keys for number in (key.time, *_numbers(path, key.value))])
+            if rows and node.typed_id in place:
+                tracks[place[node.typed_id], path] = rows.tobytes()
     return tracks
 
 
@@ -49,7 +61,7 @@ def _read_scene(data: bytes) -> dict[str, Any]:
     takes = []
     for stack in map(_keep, _keep(scene.anim_stacks)):
         baked = _keep(ufbx.bake_anim(scene, _keep(stack.anim), resample_rate=fps))
-        takes.append((stack.name, _read_take(baked, place)))
+        takes.append((stack.name, _keyed_span(stack, fps), _read_take(baked, place)))
     return {
         "names": [node.name or "Scene" for node in nodes],
         "parents": [place[_keep(node.parent).typed_id] if node.node_depth else -1 for node in nodes],

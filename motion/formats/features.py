@@ -8,10 +8,10 @@ import numpy as np
 
 from .. import quaternions
 from ..body import has_human_proportions
+from ..checks import as_array
 from ..clip import Clip, Options
 from ..joints import Array, leg_length, length, pair, spread
 from ..landmarks import complete
-from ..motion import as_array
 from .containers import read_container
 from .joint_arrays import LAYOUTS
 

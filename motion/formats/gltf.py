@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from .. import quaternions
+from ..checks import check_rate
 from ..clip import Clip, Options
 from ..joints import Array, length
-from ..motion import check_rate
 from ..skeleton import check_size
 from .files import damaged
 from .gltf_data import Asset, whole
-from .tracks import PATHS, Nodes, Track, Tracks, bake, count_frames, key_rate
+from .tracks import PATHS, Nodes, Track, Tracks, bake, key_rate, sample_times
 
 SUFFIXES = (".glb", ".gltf", ".vrma")
+_SHORTEST = 500  # frames that a clip counts as, towards the limit: a shorter one takes as long to read
 _KEY_SHAPES = {"LINEAR": (), "STEP": (), "CUBICSPLINE": (3,)}
 
 
@@ -26,30 +27,30 @@ def read(path: Path, options: Options) -> list[Clip]:
         if not asset.document.get("animations"):
             raise ValueError("this glTF file has no animations. Export it with them.")
         nodes, place = _read_nodes(asset)
-        clips, frames = [], 0.0
+        clips, frames = [], 0
         for animation in asset.document["animations"]:
-            if not (tracks := _read_tracks(asset, animation, place)):
-                continue
-            extras = animation.get("extras")
-            facts = extras.get("surefoot", {}) if isinstance(extras, dict) else {}
-            fps, source = (check_rate(facts["fps"]), "as saved") if facts else key_rate(tracks)
-            frames += max(count_frames(tracks, fps), 500)  # a short clip costs about as much time as one of 500
-            check_size(frames, len(nodes.names))
-            name = str(animation.get("name") or "") or None
-            clips.append(
-                Clip(
-                    bake(nodes, tracks, fps),
-                    fps,
-                    source,
-                    unit=1.0,
-                    up="y",
-                    floor=float(facts["floor"]) if "floor" in facts else None,
-                    name=name,
-                    prompt=str(facts["prompt"]) if "prompt" in facts else None,
-                    loop=bool(facts["loop"]) if facts else None,
-                )
-            )
+            if tracks := _read_tracks(asset, animation, place):
+                clips.append(_clip(animation, nodes, tracks, frames))
+                frames += max(clips[-1].frames, _SHORTEST)
     return clips
+
+
+def _clip(animation: dict[str, Any], nodes: Nodes, tracks: Tracks, earlier_frames: int) -> Clip:
+    extras = animation.get("extras")
+    saved = extras.get("surefoot", {}) if isinstance(extras, dict) else {}
+    fps, source = (check_rate(saved["fps"]), "as saved") if saved else key_rate(tracks)
+    start, end = min(track.times[0] for track in tracks.values()), max(track.times[-1] for track in tracks.values())
+    return Clip(
+        bake(nodes, tracks, sample_times(start, end, fps, nodes, earlier_frames)),
+        fps,
+        source,
+        unit=1.0,
+        up="y",
+        floor=float(saved["floor"]) if "floor" in saved else None,
+        name=str(animation.get("name") or "") or None,
+        prompt=str(saved["prompt"]) if "prompt" in saved else None,
+        loop=bool(saved["loop"]) if saved else None,
+    )
 
 
 def _read_nodes(asset: Asset) -> tuple[Nodes, dict[int, int]]:
@@ -81,7 +82,7 @@ def _read_nodes(asset: Asset) -> tuple[Nodes, dict[int, int]]:
 
 def _rest_pose(node: dict[str, Any]) -> dict[str, Array]:
     def numbers(key: str, default: list[float]) -> Array:
-        values = np.array([float(value) for value in node.get(key, default)])
+        values = np.array([value + 0.0 for value in node.get(key, default)])
         if len(values) != len(default) or not np.isfinite(values).all():
             raise TypeError(f"a node's {key} is not {len(default)} numbers")
         return values

@@ -1,8 +1,8 @@
 """MotionPercept's and action-to-motion tensors: SMPL's 24 rotations, then the root's translation in a 25th slot."""
 
+from ..checks import check_finite
 from ..clip import Clip, Options
 from ..joints import INDEX, Array
-from ..motion import check_finite
 from . import smpl
 
 

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from ..checks import as_array
 from ..clip import Clip
 from ..joints import INDEX, JOINT_NAMES
-from ..motion import Motion, as_array
+from ..motion import Motion
 
 VERSION_KEY = "surefoot_motion_version"
 VERSION = 1

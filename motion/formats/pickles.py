@@ -37,7 +37,7 @@ class _Dtype(Record):
     def resolve(self) -> np.dtype:
         dtype = np.dtype(str(self.code))
         if dtype.kind not in "biufUSO":
-            raise ValueError(f"it holds an array of {dtype.name} values, which no motion has.")
+            raise _NotAllowedError(f"numpy.{dtype.name}")
         return dtype.newbyteorder(">") if self.state and self.state[1] == ">" else dtype
 
 
@@ -108,6 +108,10 @@ _ALLOWED: dict[str, Any] = {
 _RENAMED = {"numpy._core": "numpy.core", "__builtin__": "builtins", "copy_reg": "copyreg", "._csc": ".csc"}
 
 
+class _NotAllowedError(Exception):
+    pass
+
+
 class _Steps(dict[int, Callable[[Any], None]]):
     def __missing__(self, opcode: int) -> Callable[[Any], None]:
         raise pickle.UnpicklingError(f"byte {opcode} is not an instruction")
@@ -129,10 +133,7 @@ class _Unpickler(pickle._Unpickler):
         for old, new in _RENAMED.items():
             full = full.replace(old, new)
         if full not in _ALLOWED:
-            raise ValueError(
-                f"this pickle names {module[:80]}.{name[:80]}, which is not on the allow-list: loading it could run "
-                "code. Save only arrays, tensors, lists and dicts."
-            )
+            raise _NotAllowedError(f"{module[:80]}.{name[:80]}")
         return _ALLOWED[full]
 
     def persistent_load(self, pid: Any) -> np.ndarray:
@@ -172,5 +173,11 @@ class _Unpickler(pickle._Unpickler):
 
 def unpickle(file: io.BytesIO, storage: Callable[[Any], np.ndarray] | None = None) -> Any:
     """The next object in `file`. `storage` gives the numbers that a torch file keeps outside its pickle."""
-    with damaged("pickle", pickle.UnpicklingError, struct.error, UnicodeError, SyntaxError, AssertionError):
-        return _Unpickler(file, storage).load()
+    try:
+        with damaged("pickle", pickle.UnpicklingError, struct.error, ValueError, SyntaxError, AssertionError):
+            return _Unpickler(file, storage).load()
+    except _NotAllowedError as name:
+        raise ValueError(
+            f"this pickle names {name}, which is not on the allow-list: loading it could run code. Save only arrays, "
+            "tensors, lists and dicts."
+        ) from None

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from .. import quaternions
+from ..checks import as_array, check_finite, check_frames
 from ..clip import Clip, Options
 from ..joints import ADULT_OFFSETS, INDEX, JOINT_NAMES, PARENTS, STATURE, Array, length
-from ..motion import as_array, check_finite
 from ..skeleton import Skeleton
 from ..units import describe_unit, parse_unit
 from .body_model import rest_joints
@@ -49,6 +49,7 @@ def read_parameters(fields: Mapping[Any, Any], fps: float | None, options: Optio
         return []
     if travel is not None and travel.size != 3 * len(rotations):
         raise ValueError(f"it has {len(rotations)} poses, but translations of shape {travel.shape}.")
+    check_frames(frames[-1])
     check_finite(rotations)
     rotations = to_quaternions(rotations).reshape(int(np.prod(frames[:-1])), frames[-1], _BODY, 4)
     travels = [None] * len(rotations) if travel is None else travel.reshape(*rotations.shape[:2], 3)
@@ -89,6 +90,8 @@ def to_quaternions(rotations: Array) -> Array:
     if rotations.shape[-1] == 3:
         return quaternions.from_rotation_vectors(rotations)
     x, y = rotations[..., :3], rotations[..., 3:6]
+    if (empty := ~rotations.any(axis=-1)).any():
+        raise ValueError(f"frame {np.argwhere(empty)[0, 0]} has matrices of zeros, which are not rotations.")
     if rotations.shape[-1] == 9:
         return quaternions.inverse(quaternions.from_two_axes(x, y))
     across = rotations[..., 0::2], rotations[..., 1::2]
@@ -145,7 +148,7 @@ def _travel_unit(travel: Array, fields: Mapping[Any, Any], fps: float, options: 
         if not scaling > 0:
             raise ValueError(f"its smpl_scaling is {scaling:g}. Give the translation's unit with unit=.")
         return 1 / scaling, f"The translation was divided by the file's smpl_scaling, {scaling:.4g}."
-    speed = np.quantile(length(np.diff(travel, axis=0)), 0.75) * fps if len(travel) > 1 else 0.0
+    speed = np.quantile(length(np.diff(travel, axis=0)), 0.75) * fps
     if not speed > _FASTEST:
         return 1.0, "Unit of the translation: m, as is usual for SMPL."
     scale = 0.01 if speed < 40 * _FASTEST else 0.001

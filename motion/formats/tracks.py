@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import quaternions
+from ..checks import check_finite
 from ..joints import Array, direction
-from ..motion import check_finite
 from ..skeleton import Skeleton, check_size
 from .files import tidy_rate
 
@@ -65,16 +65,15 @@ def key_rate(tracks: Tracks) -> tuple[float, str]:
     return 30.0, "chosen because its keys are not evenly spaced"
 
 
-def count_frames(tracks: Tracks, fps: float) -> float:
-    start, end = min(track.times[0] for track in tracks.values()), max(track.times[-1] for track in tracks.values())
-    return float(np.floor((end - start) * fps + 0.06) + 1)
+def sample_times(start: float, end: float, fps: float, nodes: Nodes, earlier: int) -> Array:
+    """Even times from `start` to `end`, unless they and a file's `earlier` frames would be too many."""
+    frames = np.floor((end - start) * fps + 0.06) + 1
+    check_size(earlier + frames, len(nodes.names))
+    return start + np.arange(frames) / fps
 
 
-def bake(nodes: Nodes, tracks: Tracks, fps: float) -> Skeleton:
-    """Sample from the first key to the last. Scales are multiplied into the offsets, so positions stay exact."""
-    frames = count_frames(tracks, fps)
-    check_size(frames, len(nodes.names))
-    times = min(track.times[0] for track in tracks.values()) + np.arange(frames) / fps
+def bake(nodes: Nodes, tracks: Tracks, times: Array) -> Skeleton:
+    """Scales are multiplied into the offsets, so that positions stay exact."""
     points = np.zeros((len(times) + 1, len(nodes.names), 3))  # the rest pose, then the clip
     turns = np.zeros((*points.shape[:2], 4))
     axes: dict[int, Array] = {-1: np.eye(3)[None]}  # the rows are where a node's X, Y and Z axes go in the world

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from ..checks import as_array, check_rate
 from ..clip import Clip, Options
 from ..joints import Array
-from ..motion import Motion, as_array, check_rate
+from ..motion import Motion
 from . import features, joint_arrays, motionpercept, npz, smpl
 from .containers import read_container
 from .files import damaged
@@ -99,7 +100,7 @@ class _Search:
 
 def _arrangements(array: Array) -> Iterator[Array]:
     """Each way to see an array as (clips, frames, ...). MDM and its descendants put frames last."""
-    if array.ndim < 2:
+    if array.ndim < 2 or (not array.size and len(array) > 1000):
         return
     yield array[None]
     if array.ndim >= 3 and len(array):

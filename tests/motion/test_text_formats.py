@@ -1,0 +1,186 @@
+import gzip
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from surefoot.motion import JOINT_NAMES, load
+from surefoot.native._numbers import read_rows
+
+from .bodies import MIXAMO, WHOLE_RIGS, rig, walk, walk_parameters, z_up
+from .documents import acclaim, deepmimic
+
+EXPECTED = z_up(walk())
+BVH = rig(MIXAMO).bvh()
+ASF, AMC = acclaim()
+VARIANTS = {
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
+    "tabs": lambda text: text.replace(" ", "\t"),
+    "padded": lambda text: text.replace(" ", "  ").replace("\n", " \n\t"),
+    "upper": str.upper,
+    "lower": str.lower,
+    "blank lines": lambda text: "\n" + text.replace("\n", "\n \n"),
+    "byte-order mark": lambda text: "\ufeff" + text,
+    "no last line end": str.rstrip,
+}
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_files_read_the_same_however_they_were_typed(written, variant):
+    change = VARIANTS[variant]
+    written("01.asf", change(ASF))
+    for name, text in {"walk.bvh": BVH, "01_01.amc": AMC, "walk.txt": deepmimic()}.items():
+        clean, changed = load(written(name, text)), load(written(name, change(text)))
+        assert np.array_equal(changed.positions, clean.positions)
+        assert (changed.fps, changed.loop) == (clean.fps, clean.loop)
+
+
+def test_gzip_and_capitals_in_a_name_change_nothing(written):
+    assert load(written("Wälk 1.BVH.GZ", gzip.compress(BVH.encode()))).positions == pytest.approx(EXPECTED, abs=1e-5)
+
+
+def test_bvh_channels_are_read_joint_by_joint_and_hips_travel_under_a_still_root(written):
+    text = rig(*WHOLE_RIGS["soma"]).bvh(orders=("ZXY", "XYZ", "YZX", "ZYX", "XZY"))
+    assert load(written("walk.bvh", text)).positions == pytest.approx(EXPECTED, abs=1e-5)
+
+
+def test_bvh_with_braces_on_the_joints_lines_and_a_title_reads(written):
+    text = "# exported on Monday\n" + BVH.replace("\n{", " {")
+    assert load(written("walk.bvh", text)).positions == pytest.approx(EXPECTED, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "fps"),
+    [
+        (".0083333", 120),
+        ("0.008333", 120),
+        ("0.033", 30),
+        ("0.08", 12.5),
+        ("0.03336667", 30 / 1.001),
+        ("0.07", 1 / 0.07),
+    ],
+)
+def test_the_rate_is_the_one_that_the_frame_time_was_rounded_from(written, seconds, fps):
+    assert load(written("walk.bvh", rig(MIXAMO).bvh(frame_time=seconds))).fps == pytest.approx(fps)
+
+
+def test_the_headers_rate_is_reported_and_can_be_overruled_without_resampling(written):
+    path = written("walk.bvh", rig(MIXAMO).bvh(frame_time="0.016667"))
+    assert "Rate: 60 frames a second, from the file's Frame Time. Overrule it with fps=." in load(path).notes
+    assert load(path, fps=20).fps == 20
+    assert np.array_equal(load(path, fps=20).positions, load(path).positions)
+
+
+def with_t_pose(frame):
+    vectors, travel = walk_parameters()
+    return rig(MIXAMO, parameters=(np.insert(vectors, frame, 0, axis=0), np.insert(travel, frame, (0, 1, 0), axis=0)))
+
+
+def test_a_calibration_frame_is_dropped_and_reported(written):
+    motion = load(written("walk.bvh", with_t_pose(0).bvh()))
+    assert motion.positions == pytest.approx(EXPECTED, abs=1e-5)
+    assert len(motion.skeleton.rotations) == len(EXPECTED)
+    assert any("T-pose" in note for note in motion.notes)
+
+
+def test_other_jumps_are_kept(written):
+    body = rig(MIXAMO)
+    teleport = replace(body, points=body.points + (np.arange(24) == 0)[:, None, None])
+    assert len(load(written("start.bvh", teleport.bvh())).positions) == 24
+    assert len(load(written("middle.bvh", with_t_pose(9).bvh())).positions) == 25
+
+
+@pytest.mark.parametrize("frames", range(4))
+def test_up_to_three_frames_are_too_short(written, frames):
+    head, rows = BVH.replace("Frames: 24", f"Frames: {frames}").split("0.0333333\n")
+    written("01.asf", ASF)
+    sources = [written("short.bvh", "\n".join([head + "0.03", *rows.splitlines()[:frames]])), walk()[:frames]]
+    sources += [written("01_01.amc", AMC.split(f"\n{frames + 1}\n")[0]), np.zeros((frames, 72))]
+    for source in [*sources, {"poses": np.zeros((frames, 72)), "trans": np.zeros((frames, 3))}]:
+        with pytest.raises(ValueError, match=f"too short: the clip has {frames} frames?, and the minimum is 4"):
+            load(source)
+
+
+def test_frames_beyond_the_headers_count_are_read_and_reported(written):
+    motion = load(written("walk.bvh", BVH.replace("Frames: 24", "Frames: 5")))
+    assert len(motion.positions) == 24
+    assert "The header says 5 frames; all 24 were read." in motion.notes
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("Frames: 24", "Frames: 25", "25 frames, but 24 follow"),
+        ("0.0333333\n0 ", "0.0333333\n", "frame 0 has 1.. numbers, but there are 1.. channels"),
+        ("0.0333333\n0 ", "0.0333333\n0,5 ", "frame 0 has '0,5' where a number belongs"),
+        ("0.0333333\n0 ", "0.0333333\nnan ", "frame 0 holds NaN"),
+        ("Time: 0.0333333", "Time: 0", "Frame Time is 0 s.*fps="),
+        ("OFFSET 0 0.95 0\n", "", "Hips has no OFFSET"),
+        ("CHANNELS 3", "CHANNELS 4", "CHANNELS of mixamorig:Spine"),
+        ("JOINT", "JIONT", "line 6 has 'JIONT"),
+        ("}\nMOTION", "MOTION", "brace is not closed"),
+    ],
+)
+def test_a_fault_in_a_bvh_file_is_named(written, old, new, message):
+    with pytest.raises(ValueError, match=f"walk.bvh: .*{message}"):
+        load(written("walk.bvh", BVH.replace(old, new, 1)))
+
+
+@given(
+    st.lists(st.tuples(st.floats(allow_nan=False), st.sampled_from(["f", ".3f", ".9f", "+g", "E", ".17g"])), min_size=1)
+)
+def test_numbers_are_parsed_to_the_bit_as_python_parses_them(numbers):
+    words = [format(*number) for number in numbers] + [".5", "-5.", "-0.123456789012345", "0.1234567890123456789"]
+    table = np.empty((1, len(words)))
+    read_rows(" ".join(words).encode(), 0, table)
+    assert table[0].tolist() == [float(word) for word in words]
+
+
+def test_amc_angles_are_about_each_bones_own_axes(written):
+    written("07.asf", ASF), written("70.asf", "not this one")
+    motion = load(written("07_01.amc", AMC))
+    assert motion.positions == pytest.approx(EXPECTED, abs=1e-5)
+    assert motion.fps == 120
+    assert any("assumed" in note for note in motion.notes)
+
+
+def test_an_amc_file_asks_for_its_skeleton(written):
+    path = written("walk.amc", AMC)
+    with pytest.raises(ValueError, match=r"needs its \.asf skeleton.*asf="):
+        load(path)
+    assert len(load(path, asf=written("elsewhere/actor.asf", ASF)).positions) == 24
+
+
+@pytest.mark.parametrize(
+    ("pattern", "new", "message"),
+    [
+        (r"\n7\n", "\n8\n", "frame 8 follows frame 6"),
+        (r"ltibia .*\n", "", "frame 2 has the wrong numbers for ltibia, or the one before"),
+        (r"ltibia \S+", "ltibia", "frame 1 has the wrong numbers for ltibia"),
+        (r"ltibia", "tail", "'tail', which the skeleton does not move"),
+        (r"rwrist .*\n$", "", "last frame has no rwrist"),
+    ],
+)
+def test_a_fault_in_an_amc_file_is_named(written, pattern, new, message):
+    written("01.asf", ASF)
+    with pytest.raises(ValueError, match=message):
+        load(written("01_01.amc", re.sub(pattern, new, AMC, count=1)))
+
+
+def test_deepmimic_joints_are_where_its_character_has_them(written):
+    motion = load(written("pose.txt", deepmimic()))
+    at = dict(zip(JOINT_NAMES, motion.positions[0], strict=True))
+    assert at["right_ankle"] - at["right_knee"] == pytest.approx([-0.40987, 0, 0])
+    assert at["left_wrist"] - at["left_elbow"] == pytest.approx([0.258947, 0, 0])
+    assert at["left_hip"][1] > 0  # facing +X with Z up, left is +Y
+    assert (motion.fps, motion.loop) == (20, True)
+
+
+def test_deepmimic_frames_of_unequal_duration_are_resampled_by_time(written):
+    motion = load(written("pose.txt", deepmimic((0.05, 0.2, 0.05, 0.05, 0), loop="none")))
+    assert motion.positions[:, 0, 0] == pytest.approx(np.arange(8) * 0.05)
+    assert not motion.loop
