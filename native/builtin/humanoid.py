@@ -94,9 +94,10 @@ def build_humanoid(offsets: Mapping[str, ArrayLike] | None = None) -> Rig:
 
 
 def _stature(bones: Mapping[str, np.ndarray]) -> float:
-    """From the ankles to the neck, along the bones."""
+    """From the ankles to the shoulders, along the bones."""
     legs = sum(np.linalg.norm(bones[f"{side}_{name}"]) for side in ("left", "right") for name in ("knee", "ankle")) / 2
-    trunk = sum(bones[name][2] for name in ("spine1", "spine2", "spine3", "neck"))
+    trunk = sum(np.linalg.norm(bones[name]) for name in ("spine1", "spine2", "spine3"))
+    trunk += sum(bones[f"{side}_{name}"][2] for side in ("left", "right") for name in ("collar", "shoulder")) / 2
     return float(legs + trunk - (bones["left_hip"][2] + bones["right_hip"][2]) / 2)
 
 

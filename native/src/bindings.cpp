@@ -156,6 +156,7 @@ void bind_batch(py::module_& module, const char* name) {
            })
       .def("measure", [](Bound& batch) { return batch.work(Work::measure, {}, 1, measured_rows(batch.model)); })
       .def("overlaps", [](Bound& batch) { return batch.work(Work::overlaps, {}, 1, 3 * kConstraintKinds); })
+      .def("axes", [](Bound& batch) { return batch.work(Work::axes, {}, 1, 6 * batch.model.dofs.size); })
       .def("accelerations",
            [](Bound& batch, const py::object& ctrl) {
              return batch.work(Work::accelerations, ctrl, 1, batch.model.dofs.size);

@@ -41,6 +41,11 @@ void run(const Model<Real>& model, const Job<Real>& job, const Worlds<Real>& wor
       unwhiten(block, block.torque);
       out.put(block.torque, model.dofs.size);
       break;
+    case Work::axes:
+      for (int dof = 0; dof < model.dofs.size; ++dof) {
+        out.put(block.axis[dof].angular), out.put(velocity_at(block.axis[dof], block.pose[0].position));
+      }
+      break;
     case Work::overlaps:
       measure_overlaps(block, out);
       break;

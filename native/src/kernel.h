@@ -16,7 +16,7 @@ struct Stopwatch {
   void lap(Phase phase);
 };
 
-enum class Work { step, accelerations, measure, overlaps };
+enum class Work { step, accelerations, measure, overlaps, axes };
 
 // How many rows `measure` writes.
 template <class Real>
