@@ -40,7 +40,7 @@ def contact_sheet(
     moments = [np.linspace(0, row.duration, times) if isinstance(times, int) else times for row in rows]
     return np.vstack(
         [
-            np.hstack([row.draw(time, f"{time:.2f} s  {'' if i else row.label}") for i, time in enumerate(chosen)])
+            np.hstack([row.draw(time, f"{time:.2f} s   {'' if i else row.label}") for i, time in enumerate(chosen)])
             for row, chosen in zip(rows, moments, strict=True)
         ]
     )
@@ -100,7 +100,8 @@ class _Cameraman:
 
     def __init__(self, shot: Shot, label: str, renderer: Renderer) -> None:
         self.motions = motions_of(shot)
-        self.label, self.duration = label, max(motion.duration for motion in self.motions)
+        self.label = f"{label}\n{self.motions[0].prompt or ''}"
+        self.duration = max(motion.duration for motion in self.motions)
         self.renderer = replace(renderer, azimuth=renderer.azimuth + heading(self.motions[0]))
         self.path = camera_path(self.motions[0])
 

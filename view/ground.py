@@ -46,10 +46,15 @@ def _tiles(camera: Camera, floor: float) -> np.ndarray:
         wave -= 0.25
         wave *= 1 / per_pixel  # pixels to the nearest edge, with a sign that alternates by tile
         waves.append(wave.clip(-1, 1, out=wave))
-    checks = waves[0] * waves[1]
-    shade = (_FLOOR + _LINE) + _CHECK * checks - _LINE * abs(checks)
+    checks = np.multiply(*waves, out=waves[0])
+    shade = np.abs(checks, out=waves[1])
+    shade *= -_LINE
+    checks *= _CHECK
+    shade += checks
+    shade += _FLOOR + _LINE
+    shade *= clearness[first:, None]
     tiles = np.zeros((camera.height, camera.width), np.uint8)
-    tiles[first:] = shade * clearness[first:, None]
+    tiles[first:] = shade
     return tiles
 
 

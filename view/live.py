@@ -39,7 +39,7 @@ class LivePage:
         self.url = f"http://{LOOPBACK}:{self._server.get_port()}"
         self._server.gui.configure_theme(show_logo=False, show_share_button=False)  # sharing would leave the machine
         self._server.scene.configure_environment_map(None)  # plain lights cost far less where there is no GPU
-        self._server.scene.add_light_hemisphere("/sky", ground_color=(150, 150, 160), intensity=1.2, position=(0, 0, 1))
+        self._server.scene.add_light_hemisphere("/sky", ground_color=(150, 150, 160), intensity=2.4, position=(0, 0, 1))
         self._grid = self._server.scene.add_grid(
             "/floor", 200, 200, cell_color=(205, 211, 222), section_color=(170, 179, 196), fade_distance=30,
             shadow_opacity=0.25,
@@ -79,13 +79,13 @@ class LivePage:
             for (kind, ghost), copies in wanted.items():
                 self._place(kind, ghost, copies)
 
-    def add_button(self, label: str, on_click: Callable[[], object]) -> None:
-        self._server.gui.add_button(label).on_click(lambda _: _call(on_click))
+    def add_button(self, label: str, on_click: Callable[[], None]) -> None:
+        self._server.gui.add_button(label).on_click(lambda _: on_click())
 
-    def add_dropdown(self, label: str, options: Sequence[str], on_change: Callable[[str], object]) -> None:
+    def add_dropdown(self, label: str, options: Sequence[str], on_change: Callable[[str], None]) -> None:
         """The first option is chosen to begin with."""
         dropdown = self._server.gui.add_dropdown(label, list(options))
-        dropdown.on_update(lambda _: _call(on_change, dropdown.value))
+        dropdown.on_update(lambda _: on_change(dropdown.value))
 
     def add_download(self, label: str, filename: str, content: Callable[[], bytes]) -> None:
         """A button that saves what `content` gives at the time of the click."""
@@ -151,10 +151,6 @@ class LivePage:
             batched_colors=colours, lod="off", opacity=GHOST_OPACITY if ghost else None, flat_shading=kind == "cube",
             cast_shadow=not ghost, receive_shadow=False,
         )  # fmt: skip
-
-
-def _call(callback: Callable[..., object], *arguments: object) -> None:
-    callback(*arguments)
 
 
 def _padded(lines: Mapping[str, np.ndarray]) -> tuple[np.ndarray, ...]:

@@ -28,8 +28,8 @@ _FILES = files(__name__.rpartition(".")[0])
 def player_script() -> Markup:
     """The player's source, to go between <script> tags."""
     look = {"pieces": PIECES, "palette": PALETTE, "ghostOpacity": GHOST_OPACITY, "fieldOfView": FIELD_OF_VIEW}
-    source = (_FILES / "player.js").read_text("utf-8")
-    return Markup(f"(function (LOOK) {{\n{source}}})({json.dumps(look)});")
+    source = "".join((_FILES / name).read_text("utf-8") for name in ("scene.js", "player.js"))
+    return Markup(f"(function (LOOK) {{\n'use strict';\n{source}}})({json.dumps(look)});")
 
 
 def pack_panel(

@@ -2,13 +2,14 @@
 
 import math
 import numbers
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont
 
 from .camera import Camera, aim, fitting_distance
 from .figure import Figure, drawable
@@ -82,12 +83,19 @@ class Renderer:
         camera = self.camera(posed, follow=follow, floor=floor)
         ground = draw_ground(camera, posed, floor, self.light)
         if caption:
-            size = max(11, self.height // 26)
-            ImageDraw.Draw(ground).text((0.7 * size, 0.5 * size), caption[:400], SLATE, _font(size))
+            _write(ground, caption)
         picture = np.array(ground)
         if posed:
             draw_shapes(picture, camera, posed, floor, self.light)
         return picture
+
+
+def _write(picture: Image.Image, caption: str) -> None:
+    """In the top left corner, wrapped, and cut after three lines."""
+    size = max(11, picture.height // 28)
+    letters = max(1, round(picture.width / (0.56 * size)) - 2)
+    lines = [line for given in caption[:1000].splitlines() for line in textwrap.wrap(given, letters)]
+    ImageDraw.Draw(picture).text((0.7 * size, 0.5 * size), "\n".join(lines[:3]), SLATE, _font(size), spacing=2)
 
 
 _font = lru_cache(ImageFont.load_default)

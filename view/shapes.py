@@ -13,6 +13,7 @@ from .camera import Camera
 from .figure import GHOST_OPACITY, Figure
 
 SAMPLES = 2  # rays along a pixel's side, which smooth the edges
+_BIAS = np.float32(0.9997)  # a ghost that coincides with a solid shape stays behind it, and does not flicker
 CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 FACES = ((0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3))  # anticlockwise
 
@@ -51,20 +52,25 @@ def draw_shapes(
     windows = (SAMPLES * (windows - (left, top, left, top))).tolist()
     u, v = camera.rays(SAMPLES)
     u, v = u[SAMPLES * left : SAMPLES * right], v[SAMPLES * top : SAMPLES * bottom]
-    depths = camera.floor_depths(v, floor)[:, None].repeat(len(u), axis=1)
+    # A depth's last bits give way to its shape's index plus one, so that one `minimum` keeps both. As unsigned
+    # integers, positive floats keep their order, and come before negative ones (behind the eye) and NaN (a miss).
+    index_bits = np.uint32((1 << len(windows).bit_length()) - 1)
+    depths = camera.floor_depths(v, floor)[:, None]
 
     for chosen, opacity in ((seen & ~shapes.ghosts, 1.0), (seen & shapes.ghosts, GHOST_OPACITY)):
         if not chosen.any():
             continue
-        nearest = np.zeros(depths.shape, np.min_scalar_type(len(windows)))  # the shape's index plus one
-        with np.errstate(invalid="ignore", divide="ignore"):  # a ray that misses has the depth NaN
+        keys = np.empty((len(v), len(u)), np.uint32)
+        keys[:] = (depths * _BIAS).view(np.uint32) & ~index_bits
+        with np.errstate(invalid="ignore", divide="ignore"):
             for index in np.flatnonzero(chosen).tolist():
                 x0, y0, x1, y1 = windows[index]
                 meet = _meet_capsule if shapes.radii[index] > 0 else _meet_box
-                found = meet(shapes, index, u[x0:x1], v[y0:y1, None])
-                closer = (found < depths[y0:y1, x0:x1]) & (found > 0)
-                np.copyto(depths[y0:y1, x0:x1], found, where=closer)
-                np.copyto(nearest[y0:y1, x0:x1], index + 1, where=closer)
+                found = meet(shapes, index, u[x0:x1], v[y0:y1, None]).view(np.uint32)
+                found &= ~index_bits
+                found |= index + 1
+                np.minimum(keys[y0:y1, x0:x1], found, out=keys[y0:y1, x0:x1])
+        depths, nearest = keys.view(np.float32), keys & index_bits
         pixels, samples, edges = _choose_samples(nearest)
         rows, columns = np.divmod(samples, len(u))
         t, owners = depths.take(samples), nearest.take(samples).astype(np.intp)
@@ -72,7 +78,6 @@ def draw_shapes(
         colours = _shade(_gather(shapes.colours, owners - 1), normals, camera.axes[:, 2], camera.axes @ light)
         cover = (owners > 0) * np.float32(opacity)
         _blend(picture, (pixels[0] + top) * camera.width + pixels[1] + left, colours, cover, edges)
-        depths *= np.float32(0.9995)  # a ghost that coincides with a solid shape stays behind it, and does not flicker
 
 
 def _windows(shapes: _Shapes, camera: Camera) -> np.ndarray:
@@ -102,7 +107,7 @@ def _meet_capsule(shapes: _Shapes, index: int, u: np.ndarray, v: np.ndarray) -> 
         b = ray_centre - level * ray_axis
         skew = (cy * az - cz * ay) * u + ((cz * ax - cx * az) * v + (cx * ay - cy * ax))
         entry = (b - np.sqrt(radius * radius * a - skew * skew)) / a
-        along = np.minimum(np.maximum(entry * ray_axis - level, -half), half)
+        along = (entry * ray_axis - level).clip(-half, half)
         ray_centre += along * ray_axis
         outside = outside + along * (along + 2 * level)
     return (ray_centre - np.sqrt(ray_centre * ray_centre - ray_ray * outside)) / ray_ray
@@ -164,7 +169,7 @@ def _blend(picture: np.ndarray, pixels: np.ndarray, colours: np.ndarray, cover: 
 def _normals(shapes: _Shapes, owners: np.ndarray, points: np.ndarray) -> np.ndarray:
     offsets = points - _gather(shapes.centres, owners)
     axis, half = _gather(shapes.rotations[:, :, 2], owners), _gather(shapes.half_sides[:, 2], owners)
-    normals = offsets - axis * np.minimum(np.maximum(np.einsum("is,is->s", offsets, axis), -half), half)
+    normals = offsets - axis * np.einsum("is,is->s", offsets, axis).clip(-half, half)
     if not shapes.radii.all():
         flat = np.flatnonzero((shapes.radii == 0)[owners])
         rotations = shapes.rotations[owners[flat]]

@@ -2,7 +2,9 @@
 
 import itertools
 import os
+import subprocess
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -61,23 +63,17 @@ def _write_gif(frames: Iterator[np.ndarray], path: Path, fps: float) -> None:
 
 
 def _write_mp4(frames: Iterator[np.ndarray], path: Path, fps: float) -> None:
-    ffmpeg = import_extra("imageio_ffmpeg", "video")
+    """ffmpeg is run directly, since imageio-ffmpeg's own writer would not notice if it failed at the end."""
+    program = import_extra("imageio_ffmpeg", "video").get_ffmpeg_exe()
     first = next(frames)
-    # H.264 as players take it has even sides.
-    options = ["-vf", "pad=ceil(iw/2)*2:ceil(ih/2)*2:color=white", "-crf", "20", "-movflags", "+faststart"]
-    size = first.shape[1], first.shape[0]
-    writer = ffmpeg.write_frames(
-        str(path.absolute()),
-        size,
-        fps=fps,
-        quality=None,
-        macro_block_size=1,
-        ffmpeg_log_level="error",
-        output_params=options,
-    )
-    try:
-        writer.send(None)
-        for frame in itertools.chain([first], frames):
-            writer.send(np.ascontiguousarray(frame))
-    finally:
-        writer.close()
+    source = f"-v fatal -f rawvideo -pix_fmt rgb24 -s {first.shape[1]}x{first.shape[0]} -r {fps} -i -"
+    # H.264 as every player takes it has even sides and subsampled colour.
+    coding = "-vf pad=ceil(iw/2)*2:ceil(ih/2)*2:color=white -c:v libx264 -pix_fmt yuv420p -crf 20 -movflags +faststart"
+    command = [program, *source.split(), *coding.split(), path.absolute()]
+    with suppress(BrokenPipeError), subprocess.Popen(command, stdin=subprocess.PIPE) as ffmpeg:
+        assert ffmpeg.stdin
+        ffmpeg.stdin.writelines(frame.tobytes() for frame in itertools.chain([first], frames))
+        ffmpeg.stdin.close()
+        if ffmpeg.wait() == 0:
+            return
+    raise OSError(f"ffmpeg could not write the video in {path.parent}. Is that folder full, or read-only?")
