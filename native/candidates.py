@@ -55,12 +55,8 @@ def ground_points(rig: Rig) -> Iterator[int]:
 
 
 def contact_between(a: Geom, b: Geom, dt: float) -> dict[str, float]:
-    if a.priority != b.priority:
-        share = float(a.priority > b.priority)
-        ruling = (a if share else b,)
-    else:
-        share = a.solmix / (a.solmix + b.solmix) if a.solmix + b.solmix > 0 else 0.5
-        ruling = (a, b)
+    share = 0.5 if a.priority == b.priority else float(a.priority > b.priority)
+    ruling = [geom for geom, weight in ((a, share), (b, 1 - share)) if weight]
     friction = max(geom.friction for geom in ruling) if max(geom.condim for geom in ruling) > 1 else 0.0
     return {"friction": friction, **_mixed(a.softness, b.softness, share, dt)}
 

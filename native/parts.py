@@ -59,7 +59,6 @@ class Geom:
     contype: int = 1
     conaffinity: int = 1
     priority: int = 0
-    solmix: float = 1.0
     softness: Softness = Softness()
     rgba: Vector = (0.5, 0.5, 0.5, 1.0)
 

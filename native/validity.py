@@ -116,10 +116,10 @@ def _check_joint(joint: Joint) -> None:
 
 def _check_geom(geom: Geom) -> None:
     name = f"The geom {geom.name!r}"
-    _check_numbers(name, *geom.size, *geom.pos, geom.friction, geom.solmix, units=(geom.quat,))
+    _check_numbers(name, *geom.size, *geom.pos, geom.friction, units=(geom.quat,))
     sized = geom.kind == "plane" or (len(geom.size) == SIZES[geom.kind] and min(geom.size) > 0)
     require(sized, f"{name} has the size {geom.size}, but a {geom.kind} takes {SIZES.get(geom.kind)} positive numbers.")
-    require(geom.friction >= 0 and geom.solmix >= 0, f"{name} has a negative friction or solmix.")
+    require(geom.friction >= 0, f"{name} has negative friction.")
     rubs = geom.condim in (1, 3) or (geom.condim in (4, 6) and not (geom.contype or geom.conaffinity))
     require(rubs, f"{name} has condim {geom.condim}, but torsional and rolling friction are not supported: use 1 or 3.")
     _check_softness(name, geom.softness)

@@ -1,67 +1,93 @@
 """MJCF's actuators. Its shortcuts, in a default class or not, all set the fields of one general actuator."""
 
 import xml.etree.ElementTree as ET
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
-from ..parts import UNLIMITED, Actuator, Joint, Vector
+from ..parts import UNLIMITED, ZERO, Actuator, Joint, Vector
 from .element import Element, Units, describe
 from .schema import ACTUATORS
 
 
+@dataclass(frozen=True)
+class Law:
+    """What decides an actuator's force, as far as the layers read so far have set it."""
+
+    tag: str = "general"
+    gain: float = 1.0
+    bias: Vector = ZERO
+    affine: bool = False
+    dynamics: Any = "none"
+    time: float = 1.0
+
+    def under(self, tag: str, own: Element) -> "Law":
+        if tag == "general":
+            own.choice("gaintype", "fixed")
+            return Law(
+                tag,
+                _leading(own, "gainprm", (self.gain,))[0],
+                _leading(own, "biasprm", self.bias),
+                own.choice("biastype", "none", "affine") == "affine" if own.has("biastype") else self.affine,
+                own.choice("dyntype", "none", "filter", "filterexact") if own.has("dyntype") else self.dynamics,
+                _leading(own, "dynprm", (self.time,))[0],
+            )
+        if tag == "position":
+            kp, kv = own.number("kp", self.gain), own.number("kv", -self.bias[2])
+            time = own.number("timeconst", self.time if self.dynamics == "filterexact" else 0.0)
+            return Law(tag, kp, (0.0, -kp, -kv), True, "filterexact" if time else "none", time or 1.0)
+        if tag == "velocity":
+            kv = own.number("kv", self.gain)
+            return Law(tag, kv, (0.0, 0.0, -kv), True)
+        return Law(tag)
+
+
 def read_actuator(layers: tuple[ET.Element, ...], units: Units, name: str, joints: dict[str, Joint]) -> Actuator:
-    gain, bias, time, affine, dynamics = 1.0, (0.0, 0.0, 0.0), 1.0, False, "none"
+    laws = [Law()]
     for layer in layers:
         if layer.tag not in ACTUATORS:
             raise ValueError(f"{describe(layers[-1])} inherits from a default <{layer.tag}>, which is not supported.")
-        own = Element(layer, units)
-        if layer.tag == "motor":
-            gain, affine, dynamics = 1.0, False, "none"
-        elif layer.tag == "position":
-            gain, affine = own.number("kp", gain), True
-            bias = (bias[0], -gain, -own.number("kv", -bias[2]))
-            if own.has("timeconst"):
-                time = own.number("timeconst")
-                dynamics = "filterexact" if time else "none"
-        elif layer.tag == "velocity":
-            gain, affine, dynamics = own.number("kv", gain), True, "none"
-            bias = (0.0, 0.0, -gain)
-        else:
-            own.choice("gaintype", "fixed")
-            gain, time = _leading(own, "gainprm", (gain,))[0], _leading(own, "dynprm", (time,))[0]
-            bias = _leading(own, "biasprm", bias)
-            affine = own.choice("biastype", "none", "affine") == "affine" if own.has("biastype") else affine
-            dynamics = own.choice("dyntype", "none", "filter", "filterexact") if own.has("dyntype") else dynamics
-
-    element = Element(layers[-1], units)
+        # A shortcut inherits its gains from its own kind and from <general>, but not from another shortcut.
+        base = next(law for law in reversed(laws) if "general" in (layer.tag, law.tag) or layer.tag == law.tag)
+        laws.append(base.under(layer.tag, Element(layer, units)))
+    law, element = laws[-1], Element(layers[-1], units)
     element.layers = [layer.attrib for layer in layers]
     if not element.has("joint"):
         raise element.error("names no joint")
-    constant, stiffness, damping = bias if affine else (0.0, 0.0, 0.0)
+    constant, stiffness, damping = law.bias if law.affine else ZERO
     if damping > 0:
         raise element.error("has a positive third biasprm (a damping ratio), which is not supported")
-    controls = element.range("ctrlrange", "ctrllimited")
-    share, joint = element.number("inheritrange"), joints.get(element.text("joint"))
-    if share > 0 and joint and affine and gain == -stiffness:
-        if any(element.numbers("ctrlrange", (0.0, 0.0))) or element.text("ctrllimited") == "false":
-            raise element.error('has inheritrange, which cannot go with a ctrlrange or ctrllimited="false"')
-        if not joint.limited or joint.nv > 1:
-            raise element.error("has inheritrange, which needs a limited hinge or slide")
-        middle, half = sum(joint.range) / 2, (joint.range[1] - joint.range[0]) / 2
-        controls = (middle - share * half, middle + share * half)
+    is_servo = law.affine and law.gain == -stiffness
     return Actuator(
         name,
         element.text("joint"),
         element.numbers("gear", (1.0, 0.0, 0.0, 0.0, 0.0, 0.0), partial=True)[:3],
-        gain,
+        law.gain,
         constant,
         kp=0.0 - stiffness,
         kv=0.0 - damping,
-        filter=dynamics,  # pyright: ignore[reportArgumentType]
-        timeconst=1.0 if dynamics == "none" else time,
-        ctrlrange=controls,
+        filter=law.dynamics,
+        timeconst=1.0 if law.dynamics == "none" else law.time,
+        ctrlrange=_control_range(element, joints.get(element.text("joint")) if is_servo else None),
         forcerange=element.range("forcerange", "forcelimited"),
         actrange=element.range("actrange", "actlimited"),
     )
+
+
+def _control_range(element: Element, servoed: Joint | None) -> Vector:
+    """The last layer that gives either `ctrlrange` or `inheritrange` decides."""
+    ruling = next((layer for layer in reversed(element.layers) if {"ctrlrange", "inheritrange"} & layer.keys()), {})
+    share = element.number("inheritrange") if "inheritrange" in ruling else 0
+    if share <= 0:
+        return element.range("ctrlrange", "ctrllimited")
+    if "ctrlrange" in ruling:
+        raise element.error("has both inheritrange and ctrlrange")
+    if servoed is None:
+        return UNLIMITED
+    if not servoed.limited or servoed.nv > 1:
+        raise element.error("has inheritrange, which needs a limited hinge or slide")
+    middle, half = sum(servoed.range) / 2, (servoed.range[1] - servoed.range[0]) / 2
+    limited = element.choice("ctrllimited", "auto", "true", "false") != "false"
+    return (middle - share * half, middle + share * half) if limited else UNLIMITED
 
 
 def within_joint_limit(actuator: Actuator, limit: Vector, siblings: int) -> Actuator:

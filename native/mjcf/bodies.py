@@ -64,7 +64,6 @@ def read_geom(element: Element, name: str, frame: Frame, collides: bool, weighed
         element.integer("condim", 3),
         *masks(element),
         element.integer("priority"),
-        element.number("solmix", 1.0),
         element.softness(),
         element.numbers("rgba", Geom.rgba),
     )

@@ -30,7 +30,7 @@ class Defaults:
             if child.tag in own:
                 raise ValueError(f"The default class {name!r} has more than one <{child.tag}>.")
             if child.tag in TAGS:
-                own[child.tag] = child
+                own[child.tag] = _checked(child, default)
             elif child.tag != "default":
                 raise unsupported(child, default)
         self._classes[name] = layers = (*inherited, *own.values())
@@ -53,6 +53,14 @@ class Defaults:
         if len(element):
             raise unsupported(element[0], element)
         return Element(element, self.units, self.layers(element, (element.tag,), inherited))
+
+
+def _checked(layer: ET.Element, default: ET.Element) -> ET.Element:
+    if layer.tag not in IGNORED_DEFAULTS and len(layer):
+        raise unsupported(layer[0], layer)
+    for name in {"name", "class", "joint"}.intersection(layer.attrib):
+        raise ValueError(f"<{layer.tag}> in {describe(default)} cannot have a {name}.")
+    return layer
 
 
 class Names:

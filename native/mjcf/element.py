@@ -93,7 +93,11 @@ class Element:
         limited = self.choice(switch, "auto", "true", "false")
         if limited == "auto" and (low or high) and not self.units.autolimits:
             raise self.error(f'has a {name} but no {switch}, which autolimits="false" requires')
-        return (low * scale, high * scale) if limited == "true" or (limited == "auto" and (low or high)) else UNLIMITED
+        if limited == "false" or (limited == "auto" and not (low or high)):
+            return UNLIMITED
+        if low >= high:
+            raise self.error(f"is limited, but its {name} does not go from low to high")
+        return low * scale, high * scale
 
     def softness(self, suffix: str = "") -> Softness:
         solref = self.numbers(f"solref{suffix}", Softness.solref, partial=True)
@@ -103,8 +107,7 @@ class Element:
         given = [[name for name in ORIENTATION.split() if name in layer] for layer in self.layers]
         if any(len(names) > 1 for names in given):
             raise self.error("gives its orientation in more than one way")
-        # As in MuJoCo, any other form, even an inherited one, wins over a quaternion.
-        form = next((names[0] for names in reversed(given) if names and names != ["quat"]), "quat")
+        form = next((names[0] for names in reversed(given) if names), "quat")
         if form == "quat":
             return self.direction("quat", self.numbers("quat", IDENTITY))
         return tuple(self._convert(form).tolist())

@@ -46,6 +46,8 @@ NEUTRAL = {
     **dict.fromkeys(("override", "ipc"), ("disable",)),
     "sleep": ("disable", "auto", "never"),
     "fluidshape": ("none",),
+    "fricmix": ("max",),
+    "solmix": ("average",),
 }
 
 IGNORED_SECTIONS = {"asset", "visual", "statistic", "size", "custom", "sensor", "extension"}

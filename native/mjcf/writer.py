@@ -12,7 +12,7 @@ DEFAULTS = {
     **dict.fromkeys(("range", "ctrlrange", "forcerange", "actrange"), UNLIMITED),
     **dict.fromkeys(("ref", "springref", "stiffness", "damping", "armature", "margin", "priority"), 0),
     **dict.fromkeys(("density", "viscosity"), 0),
-    **dict.fromkeys(("friction", "contype", "conaffinity", "solmix", "dynprm"), 1),
+    **dict.fromkeys(("friction", "contype", "conaffinity", "dynprm"), 1),
     **dict.fromkeys(("solref", "solreflimit"), Softness.solref),
     **dict.fromkeys(("solimp", "solimplimit"), Softness.solimp),
     "quat": IDENTITY,
@@ -104,7 +104,7 @@ def _add_body(parent: ET.Element, body: Body) -> ET.Element:
 
 
 def _add_geom(parent: ET.Element, geom: Geom) -> None:
-    same = ("name", "pos", "quat", "friction", "condim", "contype", "conaffinity", "priority", "solmix", "rgba")
+    same = ("name", "pos", "quat", "friction", "condim", "contype", "conaffinity", "priority", "rgba")
     attributes = {name: getattr(geom, name) for name in same}
     _add(parent, "geom", **attributes, type=geom.kind, size=geom.size or (0, 0, 1), **vars(geom.softness))
 
