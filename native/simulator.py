@@ -10,12 +10,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
+from .arguments import rows_of, scales_of, whole_number
 from .measurements import MeasurementLayout, Measurements, Overlaps
 from .rig import Rig
 from .tables import model_tables, parameter_row
 
 MAX_WORLDS = 1 << 20
 MAX_THREADS = 1024
+MAX_CONTACTS = 1024
+MAX_SUBSTEPS = 1 << 20  # a call cannot be interrupted
 MAX_BYTES = 16 << 30
 FARTHEST = 1e9  # m or rad
 STATE, PARAMETERS = True, False
@@ -52,9 +55,10 @@ class Simulator:
         self._rig = rig = Rig.load(rig)
         self._dt = rig.dt if dt is None else float(dt)
         self._dtype = np.dtype(precision)
-        self._all = np.arange(_count("num_worlds", num_worlds, MAX_WORLDS))
-        self._threads = available_cores() if threads is None else _count("threads", threads, MAX_THREADS)
-        self._arguments = (rig, num_worlds, dt, threads, precision, solver), _count("max_contacts", max_contacts, 1024)
+        self._all = np.arange(whole_number("num_worlds", num_worlds, MAX_WORLDS))
+        self._threads = available_cores() if threads is None else whole_number("threads", threads, MAX_THREADS)
+        max_contacts = whole_number("max_contacts", max_contacts, MAX_CONTACTS)
+        self._arguments = (rig, num_worlds, dt, threads, precision, solver), max_contacts
         self._layout = MeasurementLayout(rig)
 
         batch_type = _core.Batch32 if precision == "float32" else _core.Batch64
@@ -89,13 +93,17 @@ class Simulator:
     def dt(self) -> float:
         return self._dt
 
+    @property
+    def threads(self) -> int:
+        return self._threads
+
     def step(self, ctrl: ArrayLike, substeps: int = 1) -> None:
         """Advance every world by `substeps * dt`, with the controls held."""
-        self._batch.step(ctrl, substeps, False)
+        self._batch.step(ctrl, _substeps(substeps), False)
 
     def step_and_measure(self, ctrl: ArrayLike, substeps: int = 1) -> Measurements:
         """`step` and then `measure`, for less than their cost."""
-        return self._layout.name_rows(self._batch.step(ctrl, substeps, True), len(self._all))
+        return self._layout.name_rows(self._batch.step(ctrl, _substeps(substeps), True), len(self._all))
 
     def measure(self) -> Measurements:
         return self._layout.name_rows(self._batch.measure(), len(self._all))
@@ -112,7 +120,7 @@ class Simulator:
     def profile(self, ctrl: ArrayLike, substeps: int = 1) -> dict[str, float]:
         """`step` on one thread. Returns the seconds spent in each phase."""
         phases = ("dynamics", "collision", "rows", "sweeps", "integration")
-        return dict(zip(phases, self._batch.profile(ctrl, substeps), strict=True))
+        return dict(zip(phases, self._batch.profile(ctrl, _substeps(substeps)), strict=True))
 
     @property
     def qpos(self) -> np.ndarray:
@@ -156,11 +164,11 @@ class Simulator:
         """Start worlds afresh. Quaternions are normalised; masses, friction, strength and pushes stay as they were."""
         rig, chosen = self._rig, self._choose(worlds)
         rows = np.zeros((len(chosen), rig.nq + rig.nv + rig.nu), self._dtype)
-        rows[:, : rig.nq] = self._checked("qpos", qpos, chosen, (rig.nq,), FARTHEST)
+        rows[:, : rig.nq] = rows_of("qpos", qpos, len(chosen), (rig.nq,), FARTHEST)
         if qvel is not None:
-            rows[:, rig.nq : rig.nq + rig.nv] = self._checked("qvel", qvel, chosen, (rig.nv,))
+            rows[:, rig.nq : rig.nq + rig.nv] = rows_of("qvel", qvel, len(chosen), (rig.nv,))
         if activations is not None:
-            rows[:, rig.nq + rig.nv :] = self._checked("activations", activations, chosen, (rig.nu,))
+            rows[:, rig.nq + rig.nv :] = rows_of("activations", activations, len(chosen), (rig.nu,))
         quaternions = rows[:, self._quaternions]
         norms = np.sqrt(np.einsum("wqi,wqi->wq", quaternions, quaternions))[..., None]
         if (norms < 1e-6).any():
@@ -181,7 +189,7 @@ class Simulator:
         """Restore rows from `get_state` of any simulator with the same rig, precision and `max_contacts`."""
         chosen, size, extra = self._choose(worlds), self._state_size, len(self._rig_parameters)
         varied = np.shape(state)[-1:] == (size + extra,)
-        rows = self._checked("state", state, chosen, (size + extra * varied,))
+        rows = rows_of("state", state, len(chosen), (size + extra * varied,))
         self._batch.write(STATE, 0, size, chosen, rows[:, :size])
         if varied or self._batch.varied:
             parameters = rows[:, size:] if varied else np.broadcast_to(self._rig_parameters, (len(chosen), extra))
@@ -209,15 +217,15 @@ class Simulator:
         """Multiples of the rig's values: one a world, or one for each of its bodies (mass) or motors (strength)."""
         chosen, updates = self._choose(worlds), {}
         if mass is not None:
-            scale = self._scales("mass", mass, chosen, len(self._rig.bodies), 1e-6)
+            scale = scales_of("mass", mass, len(chosen), len(self._rig.bodies), 1e-6)
             _, first, count = self._sections["inertia"]
             is_mass = np.array([1, 0, 0, 0, 1, 1, 1, 1, 1, 1], bool)  # the rest is the centre
             inertias = self._rig_parameters[first : first + count].reshape(-1, 10)
             updates["inertia"] = inertias * np.where(is_mass, scale[..., None], 1)
         if friction is not None:
-            updates["friction"] = self._scales("friction", friction, chosen, 1, 0)
+            updates["friction"] = scales_of("friction", friction, len(chosen), 1, 0)
         if strength is not None:
-            updates["strength"] = self._scales("strength", strength, chosen, self._rig.nu, 0)
+            updates["strength"] = scales_of("strength", strength, len(chosen), self._rig.nu, 0)
         for name, values in updates.items():
             self._write(name, chosen, values)
 
@@ -227,7 +235,7 @@ class Simulator:
         """Push each body at its centre of mass, (N, bodies, 3) in the world's frame, until this is called again."""
         chosen, shape = self._choose(worlds), (len(self._rig.bodies), 3)
         wrenches = [
-            self._checked(name, np.zeros(shape) if values is None else values, chosen, shape)
+            rows_of(name, np.zeros(shape) if values is None else values, len(chosen), shape)
             for name, values in (("torques", torques), ("forces", forces))
         ]
         self._write("push", chosen, np.concatenate(wrenches, axis=-1))
@@ -249,28 +257,6 @@ class Simulator:
         except IndexError as error:
             raise ValueError(f"worlds must be indices or a mask of the {self.num_worlds} worlds: {error}") from None
 
-    def _checked(
-        self, name: str, values: ArrayLike, worlds: np.ndarray, shape: tuple[int, ...], largest: float = 3e38
-    ) -> np.ndarray:
-        array, wanted = np.asarray(values), (len(worlds), *shape)
-        if array.dtype.kind not in "fiub":
-            raise ValueError(f"{name} must be an array of numbers, of shape {wanted}.")
-        if array.shape not in (wanted, shape, (1, *shape)):
-            raise ValueError(f"{name} has shape {array.shape}, but {len(worlds)} worlds of this rig take {wanted}.")
-        if array.shape != wanted:
-            array = np.broadcast_to(array, wanted)
-        if not (good := abs(array) <= largest).all():
-            place = tuple(np.argwhere(~good)[0])
-            raise ValueError(f"{name} has {array[place]} in row {place[0]}, but must be finite and within {largest:g}.")
-        return array
-
-    def _scales(self, name: str, values: ArrayLike, worlds: np.ndarray, parts: int, least: float) -> np.ndarray:
-        shape = (parts,) if np.ndim(values) == 2 else ()
-        scales = self._checked(name, values, worlds, shape, 1e6)
-        if (scales < least).any():
-            raise ValueError(f"{name} has the scale {scales.min()}, but must be at least {least}.")
-        return np.broadcast_to(scales if shape else scales[:, None], (len(worlds), parts))
-
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -285,10 +271,8 @@ def instruction_set() -> str:
     return name
 
 
-def _count(name: str, value: int, most: int) -> int:
-    if not isinstance(value, numbers.Integral) or not 1 <= value <= most:
-        raise ValueError(f"{name} is {value!r}, but must be a whole number from 1 to {most}.")
-    return int(value)
+def _substeps(count: int) -> int:
+    return whole_number("substeps", count, MAX_SUBSTEPS)
 
 
 def _spans(table: bool, starts: list[tuple[str, int]]) -> dict[str, tuple[bool, int, int]]:
