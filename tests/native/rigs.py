@@ -1,0 +1,159 @@
+"""Rigs and states for the tests of any solver: small ones written out, and random trees."""
+
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+from hypothesis import strategies as st
+
+from surefoot.native import Rig
+from surefoot.native.inertia import combine, solid, tensor
+from surefoot.native.parts import UNLIMITED, ZERO, Actuator, Body, Geom, Joint
+
+G = 9.81
+GYM_FOLDER = Path(gymnasium.__file__).parent / "envs" / "mujoco" / "assets"
+GYM = {f"gym_{name}": GYM_FOLDER / f"{name}.xml" for name in ("humanoid", "ant", "hopper", "walker2d", "half_cheetah")}
+NAMED = {"humanoid": "humanoid", "creature": "creature", **GYM}
+PLANE = '<geom type="plane" size="0 0 1"/>'
+JOINT_SETS = [("hinge",), ("ball",), ("slide",), (), ("hinge", "hinge"), ("slide", "hinge"), ("ball", "slide")]
+FIXED_ROOTS = [("hinge",), ("ball",), ("slide", "slide", "hinge"), ()]
+
+
+def mjcf(world, rest="", **options):
+    attributes = " ".join(f'{name}="{value}"' for name, value in options.items())
+    return f"<mujoco><option {attributes}/><worldbody>{world}</worldbody>{rest}</mujoco>"
+
+
+def make_rig(world, rest="", **options):
+    return Rig.from_mjcf(mjcf(world, rest, **options))
+
+
+def words(values):
+    return " ".join(map(repr, np.asarray(values, float).tolist()))
+
+
+def chain(links):
+    link = '<body pos="0 0 -0.1"><joint axis="0 1 0" armature="0.01"/><geom size="0.03" pos="0 0 -0.05" contype="0"/>'
+    return mjcf(link * links + "</body>" * links)
+
+
+def unit(rng, *shape):
+    vectors = rng.normal(size=shape)
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+def random_rig(rng, *, floating=None, contacts=True, passive=True, actuated=True):
+    """A tree of 2 to 8 bodies. `contacts` adds the ground, collisions and limits; `passive`, springs and dampers."""
+    floating = rng.random() < 0.6 if floating is None else floating
+    bodies, path = [], [-1]
+    for index in range(rng.integers(2, 9)):
+        if index:
+            path = path[: rng.integers(2, len(path) + 1)]
+            kinds = JOINT_SETS[rng.integers(len(JOINT_SETS) if index > 1 else 3)]
+        else:
+            kinds = ("free",) if floating else FIXED_ROOTS[rng.integers(len(FIXED_ROOTS))]
+        joints = tuple(_joint(rng, f"joint{index}_{i}", kind, contacts, passive) for i, kind in enumerate(kinds))
+        geoms = tuple(_geom(rng, f"geom{index}_{i}", contacts) for i in range(rng.integers(1, 3)))
+        inertial = combine([solid(geom, rng.uniform(0.5, 3)) for geom in geoms])
+        position = _tuple(0.25 * unit(rng, 3)) if index else (0.0, 0.0, 0.4)
+        bodies.append(Body(f"body{index}", path[-1], position, _tuple(unit(rng, 4)), inertial, joints, geoms))
+        path.append(index)
+    driven = [joint for body in bodies for joint in body.joints if actuated and joint.kind != "free"]
+    ground = Geom("ground", "plane", (), friction=rng.uniform(0.2, 1)) if contacts else None
+    return Rig("random", tuple(bodies), tuple(_actuator(rng, joint) for joint in driven), ground)
+
+
+def _joint(rng, name, kind, limits, passive):
+    if kind == "free":
+        return Joint(name, kind)
+    reach = rng.uniform(0.5, 1.5) * (0.2 if kind == "slide" else 1)
+    scalar = kind != "ball"
+    return Joint(
+        name,
+        kind,
+        _tuple(rng.normal(size=3) * 0.05) if rng.random() < 0.5 else ZERO,
+        _tuple(unit(rng, 3)) if scalar else Joint.axis,
+        (-reach * scalar, reach) if limits and rng.random() < 0.7 else UNLIMITED,
+        *(rng.normal(size=2) * 0.05 * scalar).tolist(),
+        *(rng.uniform(0, (10, 1, 0.05)) * rng.integers(0, 2, 3) * passive).tolist(),
+    )
+
+
+def _geom(rng, name, collides):
+    count = rng.integers(1, 4)
+    return Geom(
+        name,
+        ("sphere", "capsule", "box")[count - 1],
+        _tuple(rng.uniform(0.05, 0.12, count)),
+        _tuple(rng.normal(size=3) * 0.05),
+        _tuple(unit(rng, 4)),
+        rng.uniform(0.1, 1),
+        condim=int(rng.choice([1, 3])),
+        contype=int(collides),
+        conaffinity=int(collides),
+    )
+
+
+def _actuator(rng, joint):
+    gear = _tuple(rng.normal(size=3)) if joint.kind == "ball" else (rng.uniform(0.5, 2), 0.0, 0.0)
+    kinds = [
+        {},
+        {"gain": 5.0, "kp": 5.0, "kv": 0.2, "forcerange": (-3.0, 4.0)},
+        {"gain": 0.5, "kv": 0.5},
+        {"filter": "filter", "timeconst": 0.05},
+        {"filter": "filterexact", "timeconst": 0.02, "bias": 0.1, "actrange": (-0.8, 0.9)},
+    ]
+    return Actuator(joint.name, joint.name, gear, ctrlrange=(-1.0, 1.0), **kinds[rng.integers(len(kinds))])
+
+
+def _tuple(array):
+    return tuple(array.tolist())
+
+
+def random_states(rig, rng, count, spread=0.5, speed=1.0):
+    """`qpos` and `qvel`. A floating root turns any way; the other joints are about `spread` from their middle."""
+    qpos = np.tile(rig.qpos0, (count, 1))
+    for joint in rig.joints:
+        own = qpos[:, rig.qpos_slices[joint.name]]
+        if joint.kind == "free":
+            own[:, :3] += rng.normal(size=(count, 3)) * 0.1
+            own[:, 3:] = unit(rng, count, 4)
+        else:
+            own += rng.normal(size=own.shape) * spread * {"hinge": 1, "ball": 0.4, "slide": 0.2}[joint.kind]
+            own /= np.linalg.norm(own, axis=1, keepdims=True) if joint.kind == "ball" else 1
+    return qpos, rng.normal(size=(count, rig.nv)) * speed
+
+
+def seeds():
+    return st.integers(0, 2**32 - 1)
+
+
+def rigs(**kinds):
+    return seeds().map(lambda seed: random_rig(np.random.default_rng(seed), **kinds))
+
+
+def generators():
+    return seeds().map(np.random.default_rng)
+
+
+def idle(sim):
+    return np.zeros((sim.num_worlds, sim.rig.nu))
+
+
+def run(sim, seconds, ctrl=None):
+    sim.step(idle(sim) if ctrl is None else ctrl, round(seconds / sim.dt))
+
+
+def kinetic_energy(sim):
+    """Without armature."""
+    now, energy = sim.measure(), 0.0
+    for index, body in enumerate(sim.rig.bodies):
+        axes, spin, own = now.rotations[:, index], now.angular_velocities[:, index].astype(float), body.inertial
+        velocity = now.velocities[:, index] + np.cross(spin, axes @ own.pos)
+        local = np.einsum("wji,wj->wi", axes, spin)
+        energy += (own.mass * np.square(velocity).sum(1) + ((local @ tensor(own)) * local).sum(1)) / 2
+    return energy
+
+
+def energy(sim):
+    return kinetic_energy(sim) - sim.rig.mass * sim.measure().centre_of_mass @ sim.rig.gravity

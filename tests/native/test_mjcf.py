@@ -1,0 +1,294 @@
+"""MJCF in and out, against MuJoCo's compiler."""
+
+import itertools
+import re
+from pathlib import Path
+
+import mujoco
+import numpy as np
+import pytest
+from hypothesis import given
+
+from surefoot.native import Rig
+
+from .peers import assert_compiled_alike, assert_same_accelerations, compiled
+from .rigs import GYM, GYM_FOLDER, NAMED, mjcf, random_states, rigs
+
+pytestmark = pytest.mark.unsanitized
+
+SAMPLE = Path(__file__).with_name("sample.xml").read_text()
+
+
+def edited(old, new):
+    assert old in SAMPLE
+    return SAMPLE.replace(old, new, 1)
+
+
+def assert_read_as_by_mujoco(text):
+    rig = Rig.from_mjcf(text)
+    assert_compiled_alike(rig, mujoco.MjModel.from_xml_string(text))
+    assert_written_faithfully(rig)
+
+
+def assert_written_faithfully(rig):
+    assert Rig.from_mjcf(rig.to_mjcf()) == rig
+    assert_compiled_alike(rig, compiled(rig))
+
+
+@pytest.mark.parametrize(
+    "path",
+    [*GYM.values(), *(GYM_FOLDER / f"{name}.xml" for name in ("swimmer", "inverted_pendulum"))],
+    ids=lambda path: path.stem,
+)
+def test_gymnasiums_models_load_unchanged(path):
+    assert_compiled_alike(Rig.load(path), mujoco.MjModel.from_xml_path(str(path)))
+
+
+@pytest.mark.parametrize("name", NAMED)
+def test_mujoco_loads_what_we_write(name):
+    assert_written_faithfully(Rig.load(NAMED[name]))
+
+
+@given(rig=rigs())
+def test_any_rig_is_written_and_read_back_equal(rig):
+    assert_written_faithfully(rig)
+
+
+def test_the_sample_moves_as_in_mujoco():
+    """Given the same principal axes, which MuJoCo finds only to about 1e-6 rad."""
+    rig, rng = Rig.from_mjcf(SAMPLE), np.random.default_rng(0)
+    model = mujoco.MjModel.from_xml_string(SAMPLE)
+    for index, body in enumerate(rig.bodies, model.body("trunk").id):
+        model.body_iquat[index], model.body_inertia[index] = body.inertial.quat, body.inertial.moments
+    assert_same_accelerations(rig, model, rng, random_states(rig, rng, 10))
+    assert np.array_equal(rig.home, model.key("rest").qpos)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("", ""),
+        ('angle="degree"', 'angle="radian"'),
+        *(('eulerseq="zYx"', f'eulerseq="{sequence}"') for sequence in ("xyz", "XYZ", "zxz", "Yxy")),
+        ("<compiler", '<compiler inertiafromgeom="true"'),
+        ("<compiler", '<compiler inertiagrouprange="0 1" boundmass="1" boundinertia="0.002"'),
+        ("</mujoco>", '<compiler angle="radian"/><option timestep="0.001"/></mujoco>'),
+        ("</mujoco>", '<default><joint damping="3"/></default></mujoco>'),
+        *(('energy="enable"', f'{flag}="disable"') for flag in ("gravity", "contact")),
+        *(('zaxis="1 1 0"', f'zaxis="{axis}"') for axis in ("0 0 -1", "0 0 3", "0 -1 0")),
+        ('fromto="0 0 0 0.1 0 -0.3"', 'fromto="0 0 0 0 0 0.3"'),
+        ('<freejoint name="root"/>', '<joint name="root" type="free"/>'),
+        ('<joint damping="0.2"', '<joint frictionloss="0" damping="0.2"'),
+        ("<geom/>", '<geom class="limb" size=".03" pos="+1e-2 0\t0\n"/>'),
+        ('<motor ctrlrange="-1 1"/>', '<position kp="7" kv="2" timeconst="0.1"/>'),
+        ('<motor ctrlrange="-1 1"/>', '<general gainprm="2" biastype="affine" biasprm="1 -2 -3" gear="4"/>'),
+        ("<!-- A little", "<!------ A little -- "),
+    ],
+)
+def test_the_sample_and_its_variants_compile_as_in_mujoco(old, new):
+    assert_read_as_by_mujoco(edited(old, new))
+
+
+def test_actuators_inherit_from_defaults_of_any_kind_as_in_mujoco():
+    general = '<general gainprm="2" biastype="affine" biasprm="1 -5 -3" dyntype="{}" dynprm="0.3"/>'
+    defaults = ["", '<motor ctrlrange="0 1"/>', '<position kp="7" kv="2" timeconst="0.1"/>', '<velocity kv="3"/>']
+    defaults += [general.format("filter"), general.format("filterexact"), '<position inheritrange="1"/>']
+    own = ["motor", "position", 'position kp="4"', 'position timeconst="0"', "velocity", "general"]
+    own += ['general biastype="affine" biasprm="4"', 'general dyntype="filterexact"', 'position inheritrange="2"']
+    body = '<body><joint name="j" range="-20 40"/><geom size="1"/></body>'
+    actuators = "".join(f'<{start} class="inner" joint="j"/>' for start in own)
+    for outer, inner in itertools.product(defaults[:-1], defaults):
+        text = mjcf(
+            body, f'<default>{outer}<default class="inner">{inner}</default></default><actuator>{actuators}</actuator>'
+        )
+        assert_compiled_alike(Rig.from_mjcf(text), mujoco.MjModel.from_xml_string(text))
+
+
+@pytest.mark.parametrize(
+    "compiler", ['settotalmass="7"', 'balanceinertia="true"', 'boundmass="0.1" boundinertia="0.1"']
+)
+@pytest.mark.parametrize("joints", ["<joint/>", '<joint type="slide"/><joint type="ball"/>', ""])
+def test_fixed_roots_and_corrected_masses_compile_as_in_mujoco(compiler, joints):
+    moments = "1 1 3" if "balance" in compiler else "1 2 2"
+    child = f'<body><joint/><inertial pos="0 1 0" mass="1" diaginertia="{moments}"/><body pos="1 2 3"/></body>'
+    assert_read_as_by_mujoco(mjcf(f'<body>{joints}<geom size="1"/>{child}</body>', f"<compiler {compiler}/>"))
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: b"\xef\xbb\xbf" + text.encode(),
+        lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: text.replace("\n", "\r").encode(),
+        lambda text: f"\n\n{text}\n\n".encode(),
+        lambda text: f"<!-- Copyright \xa9 -->\n{text}".encode("latin-1"),
+        lambda text: text.replace("utf-8", "utf-16").encode("utf-16"),
+        lambda text: text.replace('"', "'").replace("'capsule'", "'Capsule'").encode(),
+    ],
+)
+def test_a_file_reads_the_same_however_it_was_saved(tmp_path, save):
+    (path := tmp_path / "r\xf6bot 1.XML").write_bytes(save(SAMPLE))
+    assert Rig.load(path) == Rig.load(str(path)) == Rig.from_mjcf(SAMPLE) == Rig.from_mjcf("\ufeff" + SAMPLE)
+
+
+def test_names_are_made_for_unnamed_parts_and_any_name_survives_writing():
+    text = mjcf('<body><joint/><geom size="1"/><body name="body_1"/><body name="&lt;a&gt; &amp; &quot;\xe9"/></body>')
+    rig = Rig.from_mjcf(text)
+    assert rig.body_names == ["body_2", "body_1", '<a> & "\xe9']
+    assert_written_faithfully(rig)
+
+
+def test_includes_nest_and_are_found_as_by_mujoco(tmp_path):
+    (tmp_path / "parts").mkdir()
+    actuators, leg = (
+        re.search(pattern, SAMPLE, re.DOTALL)[0] for pattern in ("<actuator>.*</actuator>", '<joint name="hip".*?/>')
+    )
+    files = {
+        "scene.xml": '<mujoco model="sample"><include file="parts/robot.xml"/></mujoco>',
+        "parts/robot.xml": SAMPLE.replace(actuators, '<include file="motors.xml"/>').replace(
+            leg, '<include file="parts/hip.xml"/>'
+        ),
+        "parts/motors.xml": f"<mujoco>{actuators}</mujoco>",
+        "parts/hip.xml": f"<mujocoinclude>{leg}</mujocoinclude>",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    rig = Rig.load(tmp_path / "scene.xml")
+    assert rig == Rig.from_mjcf(SAMPLE)
+    assert_compiled_alike(rig, mujoco.MjModel.from_xml_path(str(tmp_path / "scene.xml")))
+
+
+@pytest.mark.parametrize(
+    ("target", "message"),
+    [
+        ("0.xml", "more than once"),
+        ("gone.xml", "gone.xml"),
+        ("x" * 5000, "does not exist"),
+        (".", "does not exist"),
+        ("1.xml", "128 files"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_bad_include_is_refused(tmp_path, target, message):
+    for index in range(130):
+        (tmp_path / f"{index}.xml").write_text(
+            f'<mujoco><include file="{f"{index + 1}.xml" if index else target}"/></mujoco>'
+        )
+    with pytest.raises(ValueError, match=message):
+        Rig.load(tmp_path / "0.xml")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "named"),
+    [
+        ("<contact>", '<equality><joint joint1="swing"/></equality><contact>', "<joint> in <equality>"),
+        ("<contact>", '<contact><pair geom1="hull" geom2="floor"/>', "<pair>"),
+        ('<fixed name="stretch"', '<fixed name="stretch" range="0 1"', "stretch.*range"),
+        ('<fixed name="stretch"', '<fixed name="stretch" stiffness="5"', "stretch.*stiffness"),
+        ('<joint damping="0.2"', '<joint frictionloss="0.1" damping="0.2"', "frictionloss"),
+        ('<joint name="curl"', '<joint name="curl" springdamper="1 1"', "curl.*springdamper"),
+        ('<body name="arm"', '<body name="arm" gravcomp="1"', "arm.*gravcomp"),
+        *(
+            ('type="box" size="0.2', f'type="{shape}" size="0.2', f"hull.*{shape}")
+            for shape in ("cylinder", "ellipsoid")
+        ),
+        ('mesh="shell"/>', 'mesh="shell" contype="1"/>', "mesh and collides"),
+        ('mesh="shell"/>', 'mesh="shell" mass="1"/>', "mesh and a mass"),
+        ('name="hull"', 'name="hull" mesh="shell"', "hull.*mesh"),
+        ('name="hull"', 'name="hull" condim="4"', "hull.*condim"),
+        ('name="hull"', 'name="hull" fluidshape="ellipsoid"', "fluidshape"),
+        ('name="hull"', 'name="hull" shellinertia="true"', "shellinertia"),
+        ("<light", '<geom name="step" type="box" size="1 1 1"/><light', "step"),
+        ("<light", '<geom name="wall" type="plane" size="1 1 1"/><light', "one plane"),
+        ('mocap="true" pos="1 0 1">', 'pos="1 0 1"><joint/>', "trunk.*second root"),
+        ("<light", '<replicate count="2"><site/></replicate><light', "<replicate>"),
+        ("<actuator>", '<actuator><muscle joint="swing" lengthrange="0 1"/>', "<muscle>"),
+        ("<actuator>", '<actuator><motor tendon="stretch"/>', "tendon"),
+        ("<actuator>", '<actuator><motor site="elbow"/>', "site"),
+        ("<actuator>", '<actuator><motor joint="root"/>', "free joint"),
+        ("<actuator>", '<actuator><motor joint="spin"/>', "actuatorfrcrange"),
+        ("<actuator>", '<actuator><position joint="curl" dampratio="1"/>', "dampratio"),
+        ('dyntype="filter"', 'dyntype="integrator"', "integrator"),
+        ('<site size="0.01"/>', '<intvelocity kp="5"/>', "<intvelocity>"),
+        ("<option", '<option actuatorgroupdisable="0"', "actuatorgroupdisable"),
+        ("<option", '<option fricmix="min"', "fricmix"),
+        ('energy="enable"', 'filterparent="disable"', "filterparent"),
+        ("<compiler", '<compiler alignfree="true"', "alignfree"),
+        ("<compiler", '<compiler settotalmass="3"', "settotalmass"),
+    ],
+)
+def test_physics_that_we_lack_is_refused_by_name(old, new, named):
+    text = edited(old, new)
+    if "keyframe" in text and "second root" in named:
+        text = re.sub("<keyframe>.*</keyframe>", "", text)
+    mujoco.MjModel.from_xml_string(text)
+    with pytest.raises(ValueError, match=named):
+        Rig.from_mjcf(text)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "named"),
+    [
+        ("</mujoco>", "", "well-formed"),
+        ("<contact>", "<contacts/><contact>", "<contacts>"),
+        ("<flag", "<flags", "<flags>"),
+        ('<geom friction="0.8', '<goem friction="0.8', "<goem>"),
+        ('<site size="0.01"/>', '<geom size="0.01"/>', "more than one <geom>"),
+        ("<default>", '<default class="all">', "'all'"),
+        ("<option", '<option gravty="0"', "gravty"),
+        ('<joint name="curl"', '<joint name="swing"', "More than one joint"),
+        ('name="pad"', 'name="world"', "world"),
+        ('name="hull"', 'name="floor"', "floor"),
+        ('childclass="limb"', 'childclass="wing"', "wing"),
+        ('joint="piston"', 'joint="pistol"', "pistol"),
+        ('body1="pad"', 'body1="paw"', "paw"),
+        ('type="cylinder" size="0.3', 'type="cilinder" size="0.3', "cilinder"),
+        *(('pos="0.3 0 0"', f'pos="{text}"', "arm.*pos") for text in ("0,3 0 0", "0.3 0", "1 2 3 4", "1_0 0 0")),
+        ('zaxis="1 1 0"', 'zaxis="1 1 0" euler="1 2 3"', "more than one way"),
+        ('axis="0 2 0"', 'axis="0 0 0"', "swing.*axis"),
+        ('range="0 60"', 'range="-60 60"', "hip.*from 0"),
+        ('size="0.2 0.1 0.05"', 'size="0.2"', "hull.*3 positive"),
+        ('<geom fromto="0 0 0 0.1', '<geom pos="1 0 0" fromto="0 0 0 0.1', "fromto.*pos"),
+        ('mass="0.7"', 'mass="-0.7"', "negative"),
+        ('<inertial pos="0 0 0"', "<inertial", "pos"),
+        ("0.001 0.002 0.0025", "0.001 0.002 0.01", r"A \+ B < C"),
+        ('<geom quat="1 1 0 0"/>', "", "finger.*no mass"),
+        ('<joint name="hip" type="ball" range="0 60"/>', '<joint name="hip" type="ball"/><joint/>', "ball"),
+        ('inheritrange="0.9"', 'inheritrange="0.9" ctrlrange="0 1"', "inheritrange"),
+        ("<compiler", '<compiler autolimits="false"', "autolimits"),
+        ('qpos="0 0 1 1', 'qpos="0 0 0 1 1', "rest.*qpos"),
+    ],
+)
+def test_a_mistake_that_mujoco_refuses_is_refused_by_name(old, new, named):
+    with pytest.raises(ValueError):
+        mujoco.MjModel.from_xml_string(edited(old, new))
+    with pytest.raises(ValueError, match=named):
+        Rig.from_mjcf(edited(old, new))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "well-formed"),
+        (bytes(range(256)), "well-formed"),
+        (b'<robot name="urdf"/>', "<robot>"),
+        (b"<mujoco/>", "no body"),
+        (b'<!DOCTYPE a [<!ENTITY b "c">]><mujoco/>', "DOCTYPE"),
+        (edited('pos="0.3 0 0"', 'pos="nan 0 0"').encode(), "finite"),
+        (edited("<joint/>", '<inertial pos="0 0 0" mass="1"/>').encode(), "more than one <inertial>"),
+        (edited('range="-40 70"', 'range="70 -40"').encode(), "low to high"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_that_is_no_model_is_refused_with_its_name(tmp_path, content, message):
+    (path := tmp_path / "model.xml").write_bytes(content)
+    with pytest.raises(ValueError, match=f"model.xml.*{message}"):
+        Rig.load(path)
+
+
+@pytest.mark.parametrize(
+    "source", ["hummanoid", ".", "", None, 3, "<mujoco/>" * 1000], ids=lambda value: str(value)[:12]
+)
+def test_what_is_no_file_is_refused_with_the_built_in_names(source):
+    with pytest.raises(ValueError, match="humanoid, creature"):
+        Rig.load(source)
