@@ -2,15 +2,16 @@
 
 from dataclasses import replace
 
+from .axes import AXES, guess_up, parse_up
 from .body import calibration_frames, closes_a_loop, has_human_proportions, is_mirror_image
 from .checks import check_finite, check_frames, check_rate
 from .clip import Clip, Options
-from .joints import JOINT_NAMES, Array, leg_length, spread
-from .landmarks import check_complete, complete
+from .joints import INDEX, JOINT_NAMES, Array, direction, leg_length, pair, spread
+from .landmarks import Landmarks, check_complete, complete
 from .motion import Motion
 from .recognition import look_up, recognise
 from .skeleton import Skeleton
-from .units import AXES, choose_unit, describe_unit, guess_up, parse_unit, parse_up
+from .units import choose_unit, describe_unit, parse_unit
 
 
 def assemble(clip: Clip, options: Options) -> Motion:
@@ -34,13 +35,15 @@ def assemble(clip: Clip, options: Options) -> Motion:
         )
     if added := [name for name in JOINT_NAMES if name not in found]:
         notes.append(f"Joints that the source lacks were placed on its bones: {', '.join(added)}.")
-    if skeleton and not clip.layout and (calibration := calibration_frames(positions)):
+    if skeleton and not clip.layout and not clip.finished and (calibration := calibration_frames(positions)):
         smear = f" The next {calibration - 1} are part of the jump; excerpt() cuts them." if calibration > 1 else ""
         notes.append(f"Dropped the first frame: it is a calibration pose (T-pose), from which the body jumps.{smear}")
         positions, skeleton = positions[1:], skeleton.cut(slice(1, None))
 
     fps = _choose_rate(clip, options, notes)
     scale = _choose_scale(clip, positions, options, notes)
+    if skeleton and not clip.layout and not clip.up:
+        clip = replace(clip, usual_up=_up_at_rest(skeleton, landmarks) or clip.usual_up)
     axes = AXES[_choose_up(clip, positions[spread(len(positions))] * scale, options, notes)]
     if mirrored:
         notes.append("Mirrored in X: the knees and feet show that the file's axes are left-handed.")
@@ -96,6 +99,12 @@ def _choose_scale(clip: Clip, positions: Array, options: Options, notes: list[st
     scale, note = choose_unit(leg_length(positions[spread(len(positions))]), clip.unit)
     notes.append(note)
     return scale
+
+
+def _up_at_rest(skeleton: Skeleton, landmarks: Landmarks) -> str | None:
+    """A rest pose that stands along Z is a sign of a tool that has Z up."""
+    rest = landmarks.place(skeleton.at_rest().world()[0])[0]
+    return "z" if direction(rest[INDEX["neck"]] - pair(rest, "ankle").mean(axis=0))[2] > 0.9 else None
 
 
 def _choose_up(clip: Clip, positions: Array, options: Options, notes: list[str]) -> str:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from . import quaternions
+from .axes import AXES
 from .joints import ADULT_OFFSETS, INDEX, JOINT_NAMES, PARENTS, Array, length
 from .landmarks import Landmarks, complete
 from .motion import Motion
 from .skeleton import Skeleton
-from .units import AXES
 
 _TOLERANCE = 1e-4  # metres by which a bone may stretch before its joint is made to slide
 _TRUNK = {"pelvis": ("hip", "spine1"), "spine3": ("shoulder", "neck")}  # what lies across each, and what above

@@ -64,11 +64,11 @@ class _Trunk:
         if neck is None:
             return found
         below, above = column[: column.index(neck)], column[column.index(neck) + 1 :]
-        nearest = min(below, key=self.from_hips.__getitem__)
-        pelvis = self.found.get("pelvis")
-        if pelvis is None:
-            pelvis = min([nearest, *self.tree.shared_path(*self.hips)], key=self.from_hips.__getitem__)
-        found |= {"pelvis": pelvis, "neck": neck} | self._spine(pelvis, below[below.index(nearest) + 1 :], neck)
+        pelvis = self.found.get("pelvis", min(self.tree.shared_path(*self.hips), key=self.from_hips.__getitem__))
+        if "pelvis" not in self.found and self.from_hips[pelvis] > 0.4:  # the legs are not parented to it
+            pelvis = min(below, key=self.from_hips.__getitem__)
+        spine = below[len(self.tree.shared_path(pelvis, neck)) :]
+        found |= {"pelvis": pelvis, "neck": neck} | self._spine(pelvis, spine, neck)
         if (head := self._head(neck, above)) is not None:
             found["head"] = head
         return found | self._collars(column, neck)
@@ -126,7 +126,7 @@ class _Trunk:
             if len(self.tree.children[node]) > 1:  # the eyes, the jaw or the hair
                 break
         miss, node = min(options, default=(1, None))
-        return node if miss < 0.1 else None
+        return node if node is not None and miss < (0.1 if "tip" in self.tree.hints[node] else 0.25) else None
 
     def _spine(self, pelvis: int, nodes: list[int], neck: int) -> dict[str, int]:
         """Three joints, of which the first is rigid with the hips and the last with the neck, where that can be."""

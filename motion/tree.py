@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 import numpy as np
 
 from .joints import Array, direction, length
+from .skeleton import END
 
 # Matched against a name's words, run together and without its side.
 _ROLES = {
@@ -27,7 +28,7 @@ _JOINED_SIDE = re.compile(r"(left|right)(.*)|([lr])(tibia|radius|knee|shin|calf|
 @lru_cache(maxsize=4096)
 def _hints(name: str) -> frozenset[str]:
     """The roles, and the side, that a name such as "mixamorig:LeftForeArm", "calf_l" or "ltibia" suggests."""
-    hints, parts = set(), []
+    hints, parts = {"tip"} if name.endswith(END) else set(), []
     for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", re.split(r"[:|]", name)[-1]):
         word = word.lower()
         if joined := _JOINED_SIDE.fullmatch(word):

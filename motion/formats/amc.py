@@ -42,6 +42,10 @@ def read(path: Path, options: Options) -> list[Clip]:
     frames, values = _read_frames(rows, bones)
     skeleton = _animate(bones, parents, frames, values, radian)
     notes = (f"Skeleton: {asf.name}.",)
+    if idle := [name for name, bone in bones.items() if bone.freedoms and name not in values]:
+        notes += (f"Left at rest, since no frame moves them: {', '.join(idle)}.",)
+    if any("l" in bone.freedoms for bone in bones.values()):
+        notes += ("Changes of bone length (dof l) were ignored.",)
     if rate := keywords.get(":samples-per-second"):
         with damaged("AMC", ValueError):
             return [Clip(skeleton, float(rate[0]), "as the file states", unit=unit, notes=notes)]

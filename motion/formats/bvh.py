@@ -45,6 +45,8 @@ def read(path: Path, options: Options) -> list[Clip]:
     table = _read_frames(data, timing.end(), frames, width, len(joints))
     check_finite(table)
     notes = (f"The header says {frames:.0f} frames; all {len(table)} were read.",) if len(table) > frames else ()
+    if any((table[:, at] != 1).any() for joint in joints for name, at in joint.columns.items() if "scale" in name):
+        notes += ("Its scale channels were ignored.",)
     if seconds <= 0 and options.get("fps") is None:
         raise ValueError(f"its Frame Time is {seconds:g} s. Give the true rate with fps=.")
     decimals = len(timing[2].partition(b".")[2])

@@ -70,7 +70,9 @@ def read(path: Path, options: Options) -> list[Clip]:
         even = np.arange(int(times[-1] * fps + 1e-3) + 1) / fps
         skeleton = skeleton.sample(np.interp(even, times, np.arange(len(times))))
         notes = ("Its frames differ in duration, and were resampled evenly.",)
-    loop = str(document.get("loop")).lower() == "wrap"
+    if (mode := str(document.get("loop")).strip().lower()) not in ("wrap", "none"):
+        raise ValueError(f'its Loop is {mode[:40]!r}, but it must be "wrap" or "none".')
+    loop = mode == "wrap"
     return [Clip(skeleton, fps, "from the frames' durations", unit=1.0, up="y", loop=loop, notes=notes)]
 
 

@@ -12,6 +12,7 @@ from ..joints import Array, direction
 from ..motion import Motion
 from ..posing import rigged
 from ..skeleton import Skeleton
+from .gltf import GENERATOR, VERSION
 from .gltf_data import BINARY_CHUNK, COMPONENTS, JSON_CHUNK, MAGIC, WIDTHS
 from .mannequin import Mesh, mannequin
 
@@ -48,7 +49,7 @@ def write(motion: Motion, path: Path) -> None:
     skeleton, landmarks = rigged(motion)
     buffer, joints = _Buffer(), len(skeleton.names)
     document = {
-        "asset": {"version": "2.0", "generator": "Surefoot"},
+        "asset": {"version": "2.0", "generator": GENERATOR},
         "scene": 0,
         "scenes": [{"nodes": [0, joints]}],
         "nodes": [*_nodes(skeleton), {"name": "Body", "mesh": 0, "skin": 0}],
@@ -108,7 +109,7 @@ def _animation(motion: Motion, skeleton: Skeleton, buffer: _Buffer) -> dict[str,
     tracks = {(joint, "rotation"): rotations[:, joint] for joint in range(len(skeleton.names))}
     tracks |= {(joint, "translation"): shifts for joint, shifts in skeleton.translations.items()}
     times = buffer.add(np.arange(len(rotations)) / motion.fps)
-    facts = {"version": 1, "fps": motion.fps, "loop": motion.loop, "floor": motion.floor, "prompt": motion.prompt}
+    facts = {"version": VERSION, "fps": motion.fps, "loop": motion.loop, "floor": motion.floor, "prompt": motion.prompt}
     return {
         "name": motion.name,
         "samplers": [{"input": times, "output": buffer.add(values)} for values in tracks.values()],

@@ -17,6 +17,7 @@ from .gltf_data import Asset, whole
 from .tracks import PATHS, Nodes, Track, Tracks, bake, key_rate, sample_times
 
 SUFFIXES = (".glb", ".gltf", ".vrma")
+GENERATOR, VERSION = "Surefoot", 1
 _SHORTEST = 500  # frames that a clip counts as, towards the limit: a shorter one takes as long to read
 _KEY_SHAPES = {"LINEAR": (), "STEP": (), "CUBICSPLINE": (3,)}
 
@@ -27,17 +28,20 @@ def read(path: Path, options: Options) -> list[Clip]:
         if not asset.document.get("animations"):
             raise ValueError("this glTF file has no animations. Export it with them.")
         nodes, place = _read_nodes(asset)
+        ours = asset.document["asset"].get("generator") == GENERATOR
         clips, frames = [], 0
         for animation in asset.document["animations"]:
             if tracks := _read_tracks(asset, animation, place):
-                clips.append(_clip(animation, nodes, tracks, frames))
+                saved = animation.get("extras", {}).get("surefoot", {}) if ours else {}
+                clips.append(_clip(str(animation.get("name") or ""), saved, nodes, tracks, frames))
                 frames += max(clips[-1].frames, _SHORTEST)
     return clips
 
 
-def _clip(animation: dict[str, Any], nodes: Nodes, tracks: Tracks, earlier_frames: int) -> Clip:
-    extras = animation.get("extras")
-    saved = extras.get("surefoot", {}) if isinstance(extras, dict) else {}
+def _clip(name: str, saved: dict[str, Any], nodes: Nodes, tracks: Tracks, earlier_frames: int) -> Clip:
+    """`saved` is what Surefoot knew of the motion, if the file is still as Surefoot wrote it."""
+    if saved and saved["version"] != VERSION:
+        raise ValueError(f"its format is version {saved['version']}, and this reads {VERSION}. Update Surefoot.")
     fps, source = (check_rate(saved["fps"]), "as saved") if saved else key_rate(tracks)
     start, end = min(track.times[0] for track in tracks.values()), max(track.times[-1] for track in tracks.values())
     return Clip(
@@ -47,14 +51,15 @@ def _clip(animation: dict[str, Any], nodes: Nodes, tracks: Tracks, earlier_frame
         unit=1.0,
         up="y",
         floor=float(saved["floor"]) if "floor" in saved else None,
-        name=str(animation.get("name") or "") or None,
+        name=name,
         prompt=str(saved["prompt"]) if "prompt" in saved else None,
         loop=bool(saved["loop"]) if saved else None,
+        finished=bool(saved),
     )
 
 
 def _read_nodes(asset: Asset) -> tuple[Nodes, dict[int, int]]:
-    """The skins' joints, with all that is above and below them, or every node if there is no skin; and their places."""
+    """The skins' joints, their ancestors and their tips, or every node if there is no skin; and each one's place."""
     nodes = asset.document["nodes"]
     children = [[whole(child, len(nodes)) for child in node.get("children", [])] for node in nodes]
     parents = {child: parent for parent, some in enumerate(children) for child in some}
@@ -112,6 +117,7 @@ def _read_tracks(asset: Asset, animation: dict[str, Any], place: dict[int, int])
         sampler = animation["samplers"][whole(channel["sampler"])]
         interpolation = sampler.get("interpolation", "LINEAR")
         times, values = asset.accessor(sampler["input"], 1)[:, 0], asset.accessor(sampler["output"], PATHS[path])
+        asset.spend(values.size + len(times))
         shape = (len(times), *_KEY_SHAPES[interpolation], PATHS[path])
         if values.size != np.prod(shape) or (np.diff(times) < 0).any():
             raise IndexError("a sampler's times are out of order, or are not as many as its values")

@@ -33,11 +33,17 @@ class Asset:
         self.document: dict[str, Any] = json.loads(decode(chunks[JSON_CHUNK]))
         if not str(version := self.document["asset"]["version"]).startswith("2"):
             raise ValueError(f"this is glTF {version}, and Surefoot reads glTF 2. Export it again.")
-        self.room = 2**22 + 4 * len(data)  # numbers that accessors may yet expand to
+        self.room = 2**23 + 4 * len(data)
         self.buffer, self.accessor = cache(self._buffer), cache(self._accessor)
 
     def item(self, kind: str, index: Any) -> dict[str, Any]:
         return self.document[kind][whole(index)]
+
+    def spend(self, numbers: int) -> None:
+        """Accessors of zeros, and ones that many channels share, let a small file stand for any amount of data."""
+        self.room -= numbers
+        if self.room < 0:
+            raise OverflowError("its accessors stand for far more numbers than it has bytes")
 
     def _buffer(self, index: int) -> bytes:
         uri = self.item("buffers", index).get("uri")
@@ -72,9 +78,7 @@ class Asset:
         if WIDTHS.get(accessor["type"]) != width or not count:
             raise TypeError(f"accessor {index} is empty, or of the wrong type")
         stored = self._elements(accessor, component, count, width) if "bufferView" in accessor else 0
-        self.room -= count * width
-        if self.room < 0:
-            raise EOFError(f"an accessor claims {count:,} elements")
+        self.spend(count * width)
         values = np.zeros((count, width)) + stored
         if sparse := accessor.get("sparse"):
             changed = whole(sparse["count"] - 1, count) + 1

@@ -86,10 +86,16 @@ class _Search:
             return [npz.read(fields)]
         rate = next((key for key in _RATE_KEYS if fields.get(key) is not None), None)
         fps = check_rate(as_array(fields[rate]).ravel()[0]) if rate and self.options.get("fps") is None else None
-        clips = smpl.read_parameters(fields, fps, self.options)
+        clips, fault = [], None
+        try:
+            clips = smpl.read_parameters(fields, fps, self.options)
+        except ValueError as error:  # "pose" and "rotations" may mean something else, beside positions that will do
+            fault = error
         for key in ("smpl_params_global", *_MOTION_KEYS):
             if not clips and key in fields:
                 clips = self.clips(fields[key], depth + 1)
+        if fault and not clips:
+            raise fault
         if not clips:
             found = {key: self.clips(value, depth + 1) for key, value in fields.items()}
             clips = [_within(key, clip, len(inner)) for key, inner in found.items() for clip in inner]

@@ -40,6 +40,7 @@ def features(points):
         np.asfortranarray(WALK),
         torch.tensor(WALK, dtype=torch.float32, requires_grad=True),
         {"joints": WALK, "trans": WALK[:, 0]},
+        {"positions": WALK, "rotations": np.ones((24, 22, 4))},
         {"result": {"anything": torch.tensor(WALK)}},
         np.concatenate([WALK, WALK[:, 20:]], axis=1),
         np.concatenate([WALK, WALK[:, 20:]], axis=1).reshape(24, 72),
@@ -127,13 +128,14 @@ def test_torchs_files_read_in_both_layouts_with_views_of_one_storage(tmp_path, z
         (np.zeros((9, 22, 3)), "proportions"),
         (np.random.default_rng(0).normal(size=(60, 22, 3)), "proportions"),
         (np.where(np.arange(24)[:, None, None] == 7, np.inf, WALK), "frame 7 holds NaN or infinity"),
+        (WALK[:, [*range(22), 0, 0, 0]], r"shape \(24, 25, 3\)"),
         ({"colour": "red"}, "keys colour"),
         (None, "NoneType"),
         ([], "a list"),
         ("nowhere.npy", "nowhere.npy: no such file"),
         (__file__, r"\.py is not a motion format"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_what_is_not_a_motion_is_refused(source, message):
     with pytest.raises(ValueError, match=message):

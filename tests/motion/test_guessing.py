@@ -64,6 +64,12 @@ def test_when_lying_cannot_be_told_from_standing_the_user_is_asked(shift):
     assert load(lying() + shift, up="y").positions == pytest.approx(z_up(lying() + shift))
 
 
+@pytest.mark.parametrize("up", ["y", "-y"])
+def test_someone_standing_still_on_a_floor_that_is_not_at_zero_is_upright(up):
+    clip = np.tile(REST + np.array([0, 0.7, 0]), (8, 1, 1))
+    assert load(clip @ TO_AXIS[up].T).positions == pytest.approx(z_up(clip))
+
+
 def test_someone_standing_still_with_z_up_is_upright():
     clip = np.tile(z_up(REST), (8, 1, 1))
     assert load(clip).positions == pytest.approx(clip)

@@ -180,6 +180,11 @@ def test_deepmimic_joints_are_where_its_character_has_them(written):
     assert (motion.fps, motion.loop) == (20, True)
 
 
+def test_deepmimics_loop_is_one_of_its_two_modes(written):
+    with pytest.raises(ValueError, match="Loop is 'mirror'"):
+        load(written("pose.txt", deepmimic(loop="mirror")))
+
+
 def test_deepmimic_frames_of_unequal_duration_are_resampled_by_time(written):
     motion = load(written("pose.txt", deepmimic((0.05, 0.2, 0.05, 0.05, 0), loop="none")))
     assert motion.positions[:, 0, 0] == pytest.approx(np.arange(8) * 0.05)

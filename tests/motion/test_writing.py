@@ -71,6 +71,12 @@ def test_a_clips_facts_are_saved_with_it(tmp_path, suffix):
     assert (again.name, again.prompt, again.loop, again.floor) == ("wälk", 'a "walk"', True, -0.25)
 
 
+def test_our_glb_is_not_second_guessed(tmp_path):
+    odd = WALK.with_positions(WALK.positions * (-0.1, 0.1, 0.1))  # tiny, and with its left on its right
+    odd.save(tmp_path / "odd.glb")
+    assert load(tmp_path / "odd.glb").positions == pytest.approx(odd.positions, abs=1e-4)
+
+
 def test_the_first_stored_format_still_opens():
     motion = load(Path(__file__).with_name("stored") / "walk_version_1.npz")
     assert motion.positions == pytest.approx(z_up(walk(4)))
