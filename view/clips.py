@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.ndimage import gaussian_filter1d
 
 from ..motion import Motion
 from ..motion.joints import pair
@@ -90,6 +89,8 @@ def heading(motion: Motion) -> float:
 
 def camera_path(motion: Motion) -> np.ndarray:
     """(frames, 2): the pelvis's path without its sway, so that jitter shakes the body and not the view."""
+    from scipy.ndimage import gaussian_filter1d  # slow to import, and an environment's pictures do not need it
+
     margin = math.ceil(0.6 * motion.fps)
     padded = np.pad(motion.positions[:, 0, :2], ((margin, margin), (0, 0)), "reflect", reflect_type="odd")
     return gaussian_filter1d(padded, 0.15 * motion.fps, axis=0)[margin:-margin]
