@@ -42,11 +42,11 @@ def unit(rng, *shape):
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
-def random_rig(rng, *, floating=None, contacts=True, passive=True, actuated=True):
-    """A tree of 2 to 8 bodies. `contacts` adds the ground, collisions and limits; `passive`, springs and dampers."""
+def random_rig(rng, *, floating=None, contacts=True, passive=True, actuated=True, most=8):
+    """Up to `most` bodies. `contacts` adds the ground, collisions and limits; `passive`, springs and dampers."""
     floating = rng.random() < 0.6 if floating is None else floating
     bodies, path = [], [-1]
-    for index in range(rng.integers(2, 9)):
+    for index in range(rng.integers(2, most + 1)):
         if index:
             path = path[: rng.integers(2, len(path) + 1)]
             kinds = JOINT_SETS[rng.integers(len(JOINT_SETS) if index > 1 else 3)]

@@ -12,11 +12,11 @@ from scipy.optimize import minimize_scalar
 
 from surefoot.native import Rig, Simulator
 from surefoot.native.candidates import colliding_pairs, contact_between, ground_points
-from surefoot.native.parts import Softness
+from surefoot.native.parts import UNLIMITED, Geom, Softness
 from surefoot.native.rotations import to_matrix
 
 from .peers import compiled, forward
-from .rigs import NAMED, PLANE, G, generators, idle, make_rig, random_states, rigs, run, unit
+from .rigs import NAMED, PLANE, G, generators, idle, make_rig, random_rig, random_states, rigs, run, unit
 
 SHAPES = {"sphere": 'size="0.1"', "capsule": 'size="0.06 0.15"', "box": 'size="0.14 0.05 0.09"'}
 PAIRS = list(itertools.product(SHAPES, repeat=2))
@@ -113,6 +113,51 @@ def test_a_shape_comes_to_rest_on_a_box_of_its_own_rig(simulator, second):
     assert_allclose(
         sim.body_positions[0, 1], [0.1, 0, {"sphere": 0.2, "capsule": 0.16, "box": 0.19}[second]], atol=5e-3
     )
+
+
+@given(rig=rigs(most=14), rng=generators())
+def test_no_touching_pair_of_a_tangled_rig_is_missed(rig, rng):
+    """With margins, which the search for near pairs must allow for. A contact within its margin takes a slot."""
+
+    def rounded(geom):
+        kind = "capsule" if geom.kind == "box" else geom.kind
+        return replace(geom, kind=kind, size=geom.size[:2], softness=Softness(margin=rng.choice([0, 0.05])))
+
+    bodies = [
+        replace(
+            body, geoms=tuple(map(rounded, body.geoms)), joints=tuple(replace(j, range=UNLIMITED) for j in body.joints)
+        )
+        for body in rig.bodies
+    ]
+    rig = rig.replace(bodies=tuple(bodies), ground=None)
+    sim, model = Simulator(rig, 5, precision="float64", max_contacts=1), compiled(rig)
+    sim.set(random_states(rig, rng, 5)[0])
+    theirs, ours = [forward(model, qpos).contact.dist.copy() for qpos in sim.qpos], sim.overlaps()["self"]
+    assert_allclose(ours.total_depth, [-gaps[gaps < 0].sum() for gaps in theirs], atol=1e-9)
+    sim.step(idle(sim))
+    assert sim.dropped_contacts.tolist() == [max(len(gaps) - 1, 0) for gaps in theirs]
+
+
+@pytest.mark.parametrize("floating", [False, True])
+@pytest.mark.parametrize("seed", range(5))
+def test_an_impact_changes_the_speeds_as_mujocos_mass_matrix_says(floating, seed):
+    """M dv = J^T impulse, on trees of up to 200 degrees of freedom. The step is so short that nothing else acts."""
+    rng = np.random.default_rng(seed)
+    rig = random_rig(rng, floating=floating, contacts=False, actuated=False, most=100)
+    last, model = len(rig.bodies), compiled(rig)
+    (qpos,), (qvel,) = random_states(rig, rng, 1)
+    data, jacobian = forward(model, qpos), np.zeros((3, rig.nv))
+    point = data.xpos[last] - (0, 0, 0.1)
+    mujoco.mj_jac(model, data, jacobian, None, point, last)
+    qvel *= -np.sign(jacobian[2] @ qvel)
+    foot = replace(rig.bodies[-1], geoms=(Geom("foot", "sphere", (0.1,)),))
+    rig = rig.replace(bodies=(*rig.bodies[:-1], foot), ground=Geom("ground", "plane", (), tuple(point + 1e-12)))
+    sim = Simulator(rig, 1, 1e-9, precision="float64")
+    sim.set(qpos, qvel)
+    impulse, change = sim.step_and_measure(idle(sim)).ground_forces[0, -1] * sim.dt, np.zeros((1, rig.nv))
+    mujoco.mj_solveM(model, data, change, (impulse @ jacobian)[None])
+    assert impulse[2] > 1e-3
+    assert_allclose(sim.qvel - qvel, change, atol=1e-5)
 
 
 def mujoco_pairs(rig):
