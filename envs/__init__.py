@@ -6,12 +6,13 @@ import gymnasium
 
 from .batch import Batch
 from .layout import Layout
+from .recording import RecordMotion
 from .tasks import TASKS
 
 if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv
 
-__all__ = ["TASKS", "Batch", "Layout", "make_sb3"]
+__all__ = ["TASKS", "Batch", "Layout", "RecordMotion", "make_sb3"]
 
 for _task in TASKS.values():
     gymnasium.register(

@@ -1,16 +1,28 @@
 """What an action in [-1, 1] means to a rig's actuators."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ..native.drives import peak_force
+from ..native import Rig
+from ..native.drives import PD_STIFFNESS, peak_force
 from ..native.parts import Actuator, Joint
 from .anatomy import Anatomy
 from .arrays import column
 
-REACH = (0.5, 1.5)  # rad; the least and the most that an action of 1 moves a PD target
+REACH = (0.3, 1.0)  # rad; the least and the most that an action of 1 moves a PD target
+
+
+def with_actions(rig: Rig, kind: Any, stiffness: float) -> Rig:
+    """Servos that the rig already has keep their gains."""
+    factor = stiffness / PD_STIFFNESS
+    converted = [
+        replace(new, kp=factor * new.kp, gain=factor * new.gain) if new.kp and not old.kp else new
+        for old, new in zip(rig.actuators, rig.with_actuators(kind).actuators, strict=True)
+    ]
+    return rig.replace(actuators=tuple(converted))
 
 
 class Drive:
@@ -46,9 +58,7 @@ class Drive:
 
     def activations(self, action: np.ndarray, measured: np.ndarray) -> np.ndarray:
         """In the actions' units: a muscle's lags behind its action, and any other actuator's is its action."""
-        if not (muscles := self.filtered).size:
-            return action
-        levels = action.copy(order="F")
+        muscles, levels = self.filtered, action.copy()
         levels.T[muscles] = (measured.T[muscles] - self.centre[muscles, None]) / self.span[muscles, None]
         return levels
 
@@ -78,4 +88,4 @@ def checked_actions(actions: Any, shape: tuple[int, ...]) -> np.ndarray:
     if not (finite := np.isfinite(array)).all():
         place = tuple(np.argwhere(~finite)[0])
         raise ValueError(f"actions has {array[place]} in row {place[0]}, but must be finite. No world was advanced.")
-    return array.clip(-1, 1).astype(np.float32, copy=False)
+    return np.ascontiguousarray(array.clip(-1, 1), np.float32)

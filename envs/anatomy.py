@@ -59,6 +59,7 @@ class Anatomy:
         balls = [rig.qpos_slices[joint.name].start for joint in inner if joint.kind == "ball"]
         self.balls = np.arange(4)[:, None] + np.array(balls, int)  # (4, balls) in qpos
         self.hinges = np.array([rig.qvel_slices[joint.name].start for joint in inner if joint.nv == 1], int)  # in qvel
+        self.hinge_positions = np.array([rig.qpos_slices[joint.name].start for joint in inner if joint.nv == 1], int)
         self.limits = np.tile([[-np.inf], [np.inf]], rig.nq)
         for joint in rig.joints:
             if joint.nq == 1:

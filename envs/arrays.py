@@ -36,7 +36,11 @@ def six_d(quaternions: np.ndarray) -> np.ndarray:
     """The first two columns of each rotation's matrix: (4, ...) to (6, ...)."""
     w, x, y, z = quaternions * np.float32(2**0.5)
     xy, wz, rest = x * y, w * z, 1 - z * z
-    return np.array([rest - y * y, xy + wz, x * z - w * y, xy - wz, rest - x * x, y * z + w * x])
+    return np.stack([rest - y * y, xy + wz, x * z - w * y, xy - wz, rest - x * x, y * z + w * x])
+
+
+def within_bounds(values: np.ndarray, bound: float) -> np.ndarray:
+    return np.minimum(np.maximum(values, -bound), bound)
 
 
 def column(values: object) -> np.ndarray:

@@ -1,5 +1,6 @@
 """What every block, term and termination is a function of."""
 
+from dataclasses import fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 Memory = dict[str, np.ndarray]
 
+FIELDS = tuple(own.name for own in fields(Measurements))
 LOWEST_HEIGHT = 0.6  # of the target
 LEAST_UPRIGHT = 0.5  # the cosine of 60 degrees
 
@@ -30,11 +32,11 @@ class Batch:
         self.goal: Any = setup.goal
 
     def __getattr__(self, name: str) -> Any:
-        if name in Measurements.__slots__:
+        if name in FIELDS:
             return getattr(self.measured, name)
         if name in (memory := vars(self).get("memory", {})):
             return memory[name]
-        known = ", ".join([*Measurements.__slots__, *memory, *(own for own in vars(Batch) if own[0] != "_")])
+        known = ", ".join([*FIELDS, *memory, *(own for own in vars(Batch) if own[0] != "_")])
         raise AttributeError(f"A batch has no {name!r}. It has: {known}.")
 
     def __len__(self) -> int:
@@ -64,7 +66,7 @@ class Batch:
         """(N, 2): the level direction in which the root faces. It is steady in every pose but upside down."""
         x_axis, y_axis, _ = self.root_rotation.T
         cosine, sine = x_axis[0] + y_axis[1] + 1e-9, x_axis[1] - y_axis[0]
-        return (np.array([cosine, sine]) / np.sqrt(cosine * cosine + sine * sine)).T
+        return (np.stack([cosine, sine]) / np.sqrt(cosine * cosine + sine * sine)).T
 
     def in_heading_frame(self, vectors: np.ndarray) -> np.ndarray:
         """Vectors (N, ..., 3) of the world's frame, with x now forward, y to the left and z still up."""
@@ -82,7 +84,7 @@ class Batch:
     @cached_property
     def foot_loads(self) -> np.ndarray:
         """(N, feet): the ground's greatest upward force on a part of each foot."""
-        return self.measured.ground_forces.T[2][self.anatomy.soles].max(axis=0).T
+        return np.maximum.reduce(self.measured.ground_forces.T[2][self.anatomy.soles]).T
 
     @cached_property
     def foot_contacts(self) -> np.ndarray:
@@ -94,4 +96,4 @@ class Batch:
         """Whether the root is low or tilted, more than the lower legs is on the ground, or the world has diverged."""
         touching = total(self.measured.ground_forces.T[2][self.anatomy.upper_bodies]) > 0
         low = self.height < LOWEST_HEIGHT * self.target_height
-        return touching | low | (self.root_rotation[:, 2, 2] < LEAST_UPRIGHT) | (self.measured.diverged != 0)
+        return touching | low | (self.root_rotation[:, 2, 2] < LEAST_UPRIGHT) | (self.measured.diverged > 0)

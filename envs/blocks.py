@@ -60,8 +60,8 @@ def feet(batch: Batch) -> np.ndarray:
 
 def airborne(batch: Batch) -> np.ndarray:
     """The lowest point's clearance, the seconds until it lands in free fall, and 1 if it is over 1 cm, else 0."""
-    clearance = np.maximum(batch.clearances.T.min(axis=0), 0)
-    rise, gravity = batch.centre_velocity[:, 2].clip(-1e5, 1e5), batch.anatomy.gravity
+    clearance = np.maximum(np.minimum.reduce(batch.clearances.T), 0)
+    rise, gravity = batch.centre_velocity[:, 2], batch.anatomy.gravity
     aloft = (clearance > AIRBORNE).astype(np.float32)
     return side_by_side(clearance, aloft * (rise + np.sqrt(rise * rise + 2 * gravity * clearance)) / gravity, aloft)
 
@@ -73,7 +73,7 @@ def objective(batch: Batch) -> np.ndarray:
 
 def _turned(batch: Batch, *vectors: np.ndarray) -> np.ndarray:
     """Each (3, ..., N) into the heading frame, as one array (vectors, 3, ..., N)."""
-    return batch.in_heading_frame(np.array(vectors).swapaxes(0, 1).T).T.swapaxes(0, 1)
+    return batch.in_heading_frame(np.stack(vectors, axis=1).T).T.swapaxes(0, 1)
 
 
 def _load(batch: Batch, forces: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from gymnasium.error import ClosedEnvironmentError, ResetNeeded
 
 from ..native import Simulator
 from .arrays import total
-from .batch import Batch
+from .evaluation import Evaluation
 from .pushes import apply_pushes
 from .setup import Setup
 from .starts import Starts
@@ -21,7 +21,7 @@ class Step(NamedTuple):
     rewards: np.ndarray
     terminated: np.ndarray
     truncated: np.ndarray
-    info: dict[str, np.ndarray]
+    table: np.ndarray  # (keys, worlds), for `Episodes.info`
 
 
 class Episodes:
@@ -31,11 +31,14 @@ class Episodes:
         self.setup, self.max_steps = setup, max_steps
         self._simulator: Simulator | None = Simulator(setup.rig, worlds, setup.physics_dt, threads)
         self.starts = Starts(setup, worlds)
-        self.memory = {name: self.starts.store[name].copy("K") for name in self.starts.variables}
-        self.observations = np.zeros((worlds, self.starts.layout.size), np.float32)
+        example = self.starts.allocate()
+        self.layout = setup.layout(example)
+        self.memory = {name: values.copy("K") for name, values in example.memory.items()}
+        self._evaluate = Evaluation(setup, example, self.layout)
+        self.observations = np.zeros((worlds, self.layout.size), np.float32)
         self.finished = np.zeros(worlds, bool)
-        self._begun = False
-        self._term_keys = [f"reward_{name}" for name in setup.terms]
+        self.begun = False
+        self._spans = np.tile(setup.drive.span, (worlds, 1))  # numpy is slow to broadcast short rows
 
     @property
     def simulator(self) -> Simulator:
@@ -48,7 +51,7 @@ class Episodes:
 
     def running_simulator(self) -> Simulator:
         simulator = self.simulator
-        if not self._begun:
+        if not self.begun:
             raise ResetNeeded("No episode has begun. Call reset() on every world first.")
         return simulator
 
@@ -76,40 +79,35 @@ class Episodes:
             values[worlds] = store[name][worlds]
         self.observations[worlds] = store["observation"][worlds]
         self.finished[worlds] = False
-        self._begun = True
+        self.begun = True
 
     def step(self, actions: np.ndarray) -> Step:
         """`actions` has been checked. All that is returned is new."""
         setup, goal, memory, simulator = self.setup, self.setup.goal, self.memory, self.running_simulator()
         if setup.settings.push[1]:
             apply_pushes(setup, simulator, memory)
-        measured = simulator.step_and_measure(goal.control_centre(memory) + setup.drive.span * actions, setup.substeps)
         memory["steps"] += 1
-        memory["action"] = np.asfortranarray(actions)
-        memory["previous_activation"] = memory["activation"]
-        memory["activation"] = setup.drive.activations(memory["action"], measured.activations)
-        batch = Batch(setup, measured, memory)
-        goal.advance(batch)
+        truncated = (memory["steps"] >= (self.max_steps or np.inf)) | goal.plan(memory)
+        memory["action"] = actions
+        measured = simulator.step_and_measure(self._spans * actions + goal.control_centre(memory), setup.substeps)
+        table, terminated, self.observations = self._evaluate(measured, memory)
+        was_finished, self.finished = self.finished, terminated | truncated
+        if goal.shared:
+            goal.learn(memory, self.finished & ~was_finished, terminated)
+        return Step(total(table[: len(setup.terms)]), terminated, truncated, table)
 
-        terms = setup.weights * np.array([term(batch) for term in setup.terms.values()])
-        info = dict(zip(self._term_keys, terms, strict=True))
-        for report in setup.task.reports:
-            values = report(batch)
-            info[report.__name__] = values.astype(float if values.dtype.kind == "f" else int)
-        info["diverged"] = measured.diverged != 0
-        terminated = info["diverged"].copy()
-        for termination in setup.terminations.values():
-            np.logical_or(terminated, termination(batch), out=terminated)
-        truncated = (memory["steps"] >= (self.max_steps or np.inf)) | goal.conclude(batch, terminated, ~self.finished)
-        self.observations = setup.observe(batch)
-        self.finished = terminated | truncated
-        return Step(total(terms), terminated, truncated, info)
+    def info(self, table: np.ndarray) -> dict[str, np.ndarray]:
+        """The table's rows by name, each of its own type."""
+        types = self._evaluate.info_types.items()
+        return {
+            name: row if kind is float else row.astype(kind) for (name, kind), row in zip(types, table, strict=True)
+        }
 
     def get_state(self) -> dict[str, Any]:
         starts = self.starts
         state = {
             "format": STATE_FORMAT,
-            "layout": starts.layout.parts,
+            "layout": self.layout.parts,
             "simulator": self.running_simulator().get_state(),
             "generators": [generator.bit_generator.state for generator in starts.generators],
             "seeds": starts.seeds,
@@ -126,7 +124,7 @@ class Episodes:
         starts, goal = self.starts, self.setup.goal
         if not isinstance(state, Mapping) or state.get("format") != STATE_FORMAT:
             raise ValueError(f"The state must be what get_state() gave, in format {STATE_FORMAT}.")
-        if differences := starts.layout.differences(state["layout"]):
+        if differences := self.layout.differences(state["layout"]):
             raise ValueError(f"The state is of an environment that differs from this one in: {', '.join(differences)}.")
         if len(state["finished"]) != len(self.finished):
             raise ValueError(f"The state has {len(state['finished'])} worlds, but there are {len(self.finished)}.")
@@ -139,4 +137,4 @@ class Episodes:
             generator.bit_generator.state = saved
         starts.seeds, starts.store, starts.ready = state["seeds"], state["store"], state["ready"]
         self.memory, self.observations, self.finished = state["memory"], state["observations"], state["finished"]
-        goal.shared, self._begun = state["shared"], True
+        goal.shared, self.begun = state["shared"], True

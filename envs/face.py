@@ -38,7 +38,7 @@ class Face:
 
     @property
     def layout(self) -> Layout:
-        return self._episodes.starts.layout
+        return self._episodes.layout
 
     @property
     def rig(self) -> Rig:
@@ -49,6 +49,11 @@ class Face:
     def dt(self) -> float:
         """The seconds in one step."""
         return self._episodes.setup.dt
+
+    @property
+    def clips(self) -> list[str]:
+        """The names of Imitate's clips."""
+        return list(self._episodes.setup.goal.clips)
 
     @property
     def simulator(self) -> Simulator:

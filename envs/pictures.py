@@ -1,12 +1,13 @@
 """A task's worlds as frames, or on the live page. Nothing is loaded until the first is asked for."""
 
+import sys
 import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..native import Simulator
+from ..native.kinematics import Poser
 from .episodes import Episodes
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ RENDER_MODES = ("rgb_array", "human")
 class Pictures:
     def __init__(self, episodes: Episodes) -> None:
         self._episodes = episodes
-        self._poser: Simulator | None = None
+        self._poser: Poser | None = None
         self._page: LivePage | None = None
         self._shown = 0.0
 
@@ -35,7 +36,9 @@ class Pictures:
         from ..view import LivePage
 
         setup = self._episodes.setup
-        self._page = self._page or LivePage(setup.task.id)
+        if not self._page:
+            self._page = LivePage(setup.task.id)
+            print(f"Watch at {self._page.url}", file=sys.stderr)
         time.sleep(max(0.0, self._shown + setup.dt - time.monotonic()))
         self._shown = time.monotonic()
         self._page.show(self._figures(0))
@@ -49,11 +52,7 @@ class Pictures:
 
         setup, simulator = self._episodes.setup, self._episodes.running_simulator()
         own = simulator.qpos[world]
-        ghost = setup.goal.ghost({name: values[[world]] for name, values in self._episodes.memory.items()})
-        self._poser = self._poser or Simulator(setup.rig, 2, threads=1)
-        self._poser.set(np.array([own, own if ghost is None else ghost[0]]))
-        posed = self._poser.measure()
-        return [
-            rig_figure(setup.rig, posed.positions[index], posed.rotations[index], ghost=index > 0)
-            for index in range(1 if ghost is None else 2)
-        ]
+        ghost = setup.goal.ghost(self._episodes.memory)
+        self._poser = self._poser or Poser(setup.rig, 2)
+        posed = self._poser.pose(np.array([own] if ghost is None else [own, ghost[world]]))
+        return [rig_figure(setup.rig, own, posed.rotations[i], ghost=i > 0) for i, own in enumerate(posed.positions)]

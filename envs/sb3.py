@@ -21,11 +21,12 @@ class SB3Env(VecEnv):
         self.metadata["render_fps"] = envs.metadata["render_fps"]
 
     def reset(self) -> np.ndarray:
-        observations, _ = self.envs.reset(seed=self._seeds)
-        for world, options in enumerate(self._options):
-            if options:
-                alone = {**options, "reset_mask": np.arange(self.num_envs) == world}
-                observations, _ = self.envs.reset(seed=self._seeds, options=alone)
+        special = np.array([bool(options) for options in self._options])
+        together = ~special | (not self.envs._episodes.begun)  # the first reset must be of every world
+        observations, _ = self.envs.reset(seed=self._seeds, options={"reset_mask": together})
+        for world in np.flatnonzero(special).tolist():
+            alone = {**self._options[world], "reset_mask": np.arange(self.num_envs) == world}
+            observations, _ = self.envs.reset(seed=self._seeds, options=alone)
         self._reset_seeds()
         self._reset_options()
         return observations
@@ -35,8 +36,8 @@ class SB3Env(VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         episodes = self.envs._episodes
-        rewards, terminated, truncated, values = episodes.step(self._actions)
-        values["TimeLimit.truncated"] = truncated & ~terminated
+        rewards, terminated, truncated, table = episodes.step(self._actions)
+        values = episodes.info(table) | {"TimeLimit.truncated": truncated & ~terminated}
         rows = zip(*(own.tolist() for own in values.values()), strict=True)
         infos: list[dict[str, Any]] = [dict(zip(values, row, strict=True)) for row in rows]
         ended = np.flatnonzero(episodes.finished)

@@ -18,6 +18,9 @@ class Settings(Options):
         one_of("torque", "muscle", "pd"),
     )
     action_scale: float = option(1.0, "Multiplies what an action of 1 does.", number(0.001, 100))
+    stiffness: float = option(
+        2.0, "When motors become PD servos: how many times its peak torque one gives for a radian.", number(0.01, 100)
+    )
     control_rate: float | None = option(None, "Steps a second. The default is 30.", number(1, 10_000))
     dt: float | None = option(
         None,

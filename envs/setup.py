@@ -9,9 +9,9 @@ import numpy as np
 
 from ..native import Rig
 from . import chance
-from .actions import Drive
+from .actions import Drive, with_actions
 from .anatomy import Anatomy, is_built_in, on_level_ground
-from .batch import Batch
+from .batch import Batch, Memory
 from .blocks import BLOCKS, SCALES
 from .layout import Layout
 from .options import listed, number
@@ -54,17 +54,20 @@ class Setup:
         built_in = is_built_in(rig)
         has_muscles = any(actuator.filter != "none" for actuator in rig.actuators)
         kind = settings.actions or ("pd" if built_in and not has_muscles else None)
-        self.rig = on_level_ground(rig.with_actuators(kind) if kind else rig)
+        self.rig = on_level_ground(with_actions(rig, kind, settings.stiffness) if kind else rig)
         self.dt = 1 / (settings.control_rate or 1)
         self.substeps = max(1, math.ceil(self.dt / (settings.dt or rig.dt * (1 + built_in)) - 1e-6))
         self.physics_dt = self.dt / self.substeps
 
     def observe(self, batch: Batch) -> np.ndarray:
-        """A new array (worlds, numbers)."""
-        table = np.concatenate([block(batch).T for block in self.blocks.values()], dtype=np.float32)
+        blocks = [block(batch) for block in self.blocks.values()]
+        return self.sensed(np.concatenate(blocks, axis=1, dtype=np.float32), batch.memory)
+
+    def sensed(self, values: np.ndarray, memory: Memory) -> np.ndarray:
+        """Adds the noise and clamps, in place."""
         if deviation := self.settings.observation_noise:
-            table += deviation * chance.normal(batch.key, batch.steps, chance.Purpose.NOISE, len(table))
-        return table.clip(-self.task.clamp, self.task.clamp, out=table).T.copy()
+            values += deviation * chance.normal(memory["key"], memory["steps"], chance.Purpose.NOISE, values.shape[1]).T
+        return values.clip(-self.task.clamp, self.task.clamp, out=values)
 
     def layout(self, example: Batch) -> Layout:
         meanings = {

@@ -32,10 +32,11 @@ class Env(Face, gymnasium.Env[np.ndarray, np.ndarray]):
         return self._episodes.observations[0].copy(), {}
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        reward, terminated, truncated, info = self._episodes.step(checked_actions(action, (self.rig.nu,)))
+        reward, terminated, truncated, table = self._episodes.step(checked_actions(action, (self.rig.nu,)))
+        info = {name: row.item() for name, row in self._episodes.info(table).items()}
         self._show()
         observation = self._episodes.observations[0].copy()
-        return observation, reward.item(), terminated.item(), truncated.item(), {k: v.item() for k, v in info.items()}
+        return observation, reward.item(), terminated.item(), truncated.item(), info
 
     def render(self) -> Any:
         return self._pictures.draw([0])[0] if self.render_mode == "rgb_array" else None

@@ -5,15 +5,16 @@ So when a world needs one, every world without one in store gets its next. A sta
 generator alone, whenever it is made.
 """
 
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
 from gymnasium.utils import seeding
 
 from ..native import Measurements, Simulator
+from ..native.kinematics import Coordinates
 from . import chance
-from .batch import Batch, Memory
+from .arrays import squared_length
+from .batch import FIELDS, Batch, Memory
 from .setup import Setup
 
 
@@ -22,13 +23,16 @@ class Starts:
         self._setup = setup
         self._stage = Simulator(setup.rig, worlds, setup.physics_dt, threads=1)
         self.generators, self.seeds = map(list, zip(*(seeding.np_random() for _ in range(worlds)), strict=True))
+        self._quaternions = Coordinates(setup.rig).quaternions.T
         self.ready = np.zeros(worlds, bool)
-        draws = np.full((worlds, setup.goal.draws), 0.5)
-        example = self._place(draws, {})
-        self.layout = setup.layout(example)
-        self.store: Memory = {"draws": draws, **self._finish(example)}
+        self.store: Memory = {"draws": np.full((worlds, setup.goal.draws), 0.5)}
         """A row for each world: its `draws`, the simulator's `state`, the `observation`, and each variable."""
-        self.variables = list(example.memory)
+
+    def allocate(self) -> Batch:
+        """Give the store its arrays, from an average start, and return that."""
+        example = self._place(self.store["draws"], {})
+        self.store |= self._finish(example)
+        return example
 
     def seed(self, world: int, generator: np.random.Generator, seed: int | None) -> None:
         self.generators[world], self.seeds[world], self.ready[world] = generator, seed, False
@@ -52,7 +56,7 @@ class Starts:
             self.store[name][worlds] = rows
 
     def _finish(self, batch: Batch) -> Memory:
-        state, observation = self._stage.get_state(np.arange(len(batch))), self._setup.observe(batch)
+        state, observation = self._stage.get_state(np.arange(len(batch))), self._setup.observe(batch).copy()
         return {"state": state, "observation": observation} | {k: v.copy("K") for k, v in batch.memory.items()}
 
     def _place(self, draws: np.ndarray, pose: dict[str, Any]) -> Batch:
@@ -65,22 +69,29 @@ class Starts:
             "next_push": np.zeros(count, np.int64),
             "action": still,
             "activation": still,
-            "previous_activation": still,
+            "activation_change": still,
             "target_height": np.full(count, setup.anatomy.height, np.float32),
             "command": np.zeros((count, 3), np.float32, order="F"),
             **start.memory,
         }
         self._randomise(memory, worlds)
-        qpos, qvel = pose.get("qpos", start.qpos), pose.get("qvel", start.qvel)
+        qpos, qvel = pose.get("qpos", self._normalised(start.qpos)), pose.get("qvel", start.qvel)
         if start.clearance is not None and "qpos" not in pose:
             self._stage.set(qpos, worlds=worlds)
             lowest = self._stage.measure().clearances[:count].min(axis=1)
             qpos = qpos + (start.clearance - lowest)[:, None] * setup.anatomy.lift
         self._stage.set(qpos, qvel, activations=setup.drive.centre, worlds=worlds)
         measured = self._stage.measure()
-        batch = Batch(setup, Measurements(*(getattr(measured, own.name)[:count] for own in fields(measured))), memory)
+        batch = Batch(setup, Measurements(*(getattr(measured, name)[:count] for name in FIELDS)), memory)
         setup.goal.begin(batch)
         return batch
+
+    def _normalised(self, qpos: np.ndarray) -> np.ndarray:
+        """So that `Simulator.set`, whose rounding depends on the number of rows, leaves the quaternions as they are."""
+        qpos = qpos.T.astype(float)
+        quaternions = qpos[self._quaternions]
+        qpos[self._quaternions] = quaternions / np.sqrt(squared_length(quaternions))
+        return qpos.T
 
     def _randomise(self, memory: Memory, worlds: np.ndarray) -> None:
         settings, rig = self._setup.settings, self._setup.rig

@@ -1,7 +1,7 @@
 """A task is a declaration, with a goal that starts its episodes and keeps their variables."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +27,8 @@ class Goal:
     draws: int
     """How many uniform numbers a start is made from."""
 
+    clips: Sequence[str] = ()
+
     def __init__(self, anatomy: Anatomy, drive: Drive, dt: float, options: Any) -> None:
         self.anatomy, self.drive, self.dt, self.options = anatomy, drive, dt, options
         self.shared: Memory = {}
@@ -41,16 +43,19 @@ class Goal:
     def begin(self, batch: Batch) -> None:
         """Add the variables that need the start's measurements."""
 
+    def plan(self, memory: Memory) -> np.ndarray | bool:
+        """Before the physics, with the step counted: set what is asked for. Returns where that is the last step."""
+        return False
+
     def control_centre(self, memory: Memory) -> np.ndarray:
         """The controls for an action of zero."""
         return self.drive.centre
 
     def advance(self, batch: Batch) -> None:
-        """Update the variables after the physics, for the reward."""
+        """After the physics: replace the variables that depend on it. This is recorded on a `Tape`."""
 
-    def conclude(self, batch: Batch, terminated: np.ndarray, running: np.ndarray) -> np.ndarray | bool:
-        """Update the variables after the reward, for the observation. Returns the worlds with nothing left to do."""
-        return False
+    def learn(self, memory: Memory, ended: np.ndarray, failed: np.ndarray) -> None:
+        """Update `shared`, if it holds anything."""
 
     def ghost(self, memory: Memory) -> np.ndarray | None:
         """The `qpos` of a figure to draw beside each world."""
@@ -75,7 +80,7 @@ class Task:
     terminations: tuple[Piece, ...] = ()
     reports: tuple[Piece, ...] = ()
     """Go into `info`."""
-    defaults: Callable[[], dict[str, Any]] = field(default=dict)
+    defaults: Callable[[], dict[str, Any]] = dict
     """Of the options that every task takes."""
     clamp: float = 10.0
     max_episode_steps: int = 600

@@ -58,7 +58,7 @@ def torque(batch: Batch) -> np.ndarray:
 
 def activation_rate(batch: Batch) -> np.ndarray:
     """Cost: the mean square of the step's change in `activations`."""
-    return mean((batch.activation.T - batch.previous_activation.T) ** 2)
+    return mean(batch.activation_change.T**2)
 
 
 def joint_speed(batch: Batch) -> np.ndarray:

@@ -63,19 +63,19 @@ class VectorEnv(Face, gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndar
                 f"World {restarting.argmax()} has ended, and autoreset is disabled. "
                 'Call reset(options={"reset_mask": terminated | truncated}) first.'
             )
-        rewards, terminated, truncated, values = episodes.step(actions)
+        rewards, terminated, truncated, table = episodes.step(actions)
         final: Info = {}
         if mode == AutoresetMode.SAME_STEP:
             restarting = episodes.finished.copy()
         worlds = np.flatnonzero(restarting)
         if worlds.size:
             if mode == AutoresetMode.SAME_STEP:
-                final = self._final_info(values, restarting)
+                final = self._final_info(table, restarting)
             else:
                 rewards[worlds] = terminated[worlds] = truncated[worlds] = 0
             episodes.reset(worlds)
         self._show()
-        return episodes.observations.copy(), rewards, terminated, truncated, _masked(values, ~restarting) | final
+        return episodes.observations.copy(), rewards, terminated, truncated, self._info(table, ~restarting) | final
 
     def render(self) -> Any:
         frames = self._pictures.draw(range(self.num_envs)) if self.render_mode == "rgb_array" else None
@@ -136,20 +136,20 @@ class VectorEnv(Face, gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndar
             raise ValueError(f"There are {len(seed)} seeds for {self.num_envs} worlds. Give one, or one for each.")
         return [None if own is None else whole(0)("seed", own) for own in seed]
 
-    def _final_info(self, values: dict[str, np.ndarray], ended: np.ndarray) -> Info:
+    def _final_info(self, table: np.ndarray, ended: np.ndarray) -> Info:
         observations = np.empty(self.num_envs, object)
         for world in np.flatnonzero(ended).tolist():
             observations[world] = self._episodes.observations[world].copy()
-        final = {"final_obs": observations, "final_info": _masked(values, ended)}
+        final = {"final_obs": observations, "final_info": self._info(table, ended)}
         return final | {"_final_obs": ended.copy(), "_final_info": ended.copy()}
 
-
-def _masked(values: dict[str, np.ndarray], mask: np.ndarray) -> Info:
-    """As Gymnasium gathers the infos of the worlds in the mask."""
-    info: Info = {}
-    for name, own in values.items() if mask.any() else ():
-        info[name], info[f"_{name}"] = own * mask, mask.copy()
-    return info
+    def _info(self, table: np.ndarray, mask: np.ndarray) -> Info:
+        """As Gymnasium gathers the infos of the worlds in the mask."""
+        if not mask.any():
+            return {}
+        masks = mask[None].repeat(len(table), axis=0)
+        info = self._episodes.info(table * masks)
+        return info | {f"_{name}": row for name, row in zip(info, masks, strict=True)}
 
 
 def _autoreset_mode(given: AutoresetMode | str) -> AutoresetMode:

@@ -46,5 +46,7 @@ if(NOT CMAKE_CROSSCOMPILING OR SKBUILD)
   set_source_files_properties(src/bindings.cpp PROPERTIES COMPILE_OPTIONS -O3)  # vectorises the checks of input
   target_link_libraries(_core PRIVATE solver)
   pybind11_add_module(_numbers NO_EXTRAS src/numbers.cpp)
-  install(TARGETS _core _numbers DESTINATION surefoot/native)
+  pybind11_add_module(_tape NO_EXTRAS src/tape.cpp)
+  target_compile_options(_tape PRIVATE -O3 -ffp-contract=off -fno-math-errno -fno-trapping-math)
+  install(TARGETS _core _tape _numbers DESTINATION surefoot/native)
 endif()

@@ -1,7 +1,8 @@
 """The built-in tasks, by name."""
 
 from .gym_humanoid import GYM_HUMANOID
+from .imitate import IMITATE
 from .stand import STAND
 from .walk import WALK
 
-TASKS = {task.name: task for task in (STAND, WALK, GYM_HUMANOID)}
+TASKS = {task.name: task for task in (STAND, WALK, IMITATE, GYM_HUMANOID)}

@@ -39,7 +39,7 @@ class GymHumanoid(Goal):
         batch.memory.update(centre_x=batch.centre_of_mass[:, 0], x_velocity=batch.centre_velocity[:, 0])
 
     def advance(self, batch: Batch) -> None:
-        centre_x = batch.centre_of_mass[:, 0].copy()
+        centre_x = batch.centre_of_mass[:, 0]
         batch.memory.update(centre_x=centre_x, x_velocity=(centre_x - batch.centre_x) / self.dt)
 
     def objective(self, batch: Batch) -> np.ndarray:
@@ -55,7 +55,7 @@ def state(batch: Batch) -> np.ndarray:
 
 def survive(batch: Batch) -> np.ndarray:
     """1 while the torso is between 1 and 2 m high."""
-    return (batch.height > HEALTHY_HEIGHTS[0]) & (batch.height < HEALTHY_HEIGHTS[1]) & (batch.diverged == 0)
+    return (batch.height > HEALTHY_HEIGHTS[0]) & (batch.height < HEALTHY_HEIGHTS[1]) & (batch.diverged < 1)
 
 
 def forward(batch: Batch) -> np.ndarray:

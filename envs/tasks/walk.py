@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .. import chance
-from ..arrays import closeness, column, mean, side_by_side, squared_length
-from ..batch import Batch
+from ..arrays import closeness, column, mean, side_by_side, squared_length, within_bounds
+from ..batch import Batch, Memory
 from ..options import Span, number, option, span
 from ..task import Start, Task
 from ..terms import velocity_error
@@ -61,14 +61,14 @@ class Walk(Stand):
         error = batch.heading_error + command[2] * self.dt - (old_x * y - old_y * x)
         batch.memory.update(
             phase=_fraction(batch.phase + cadence * self.dt),
-            heading_error=error.clip(-LEASH, LEASH),
+            heading_error=within_bounds(error, LEASH),
             previous_heading=batch.heading,
         )
 
-    def conclude(self, batch: Batch, terminated: np.ndarray, running: np.ndarray) -> bool:
-        if self._interval and (due := np.flatnonzero(batch.steps % self._interval == 0)).size:
-            shares = chance.uniform(batch.key[due], batch.steps[due], chance.Purpose.COMMAND, 3)
-            batch.command[due] = self._commands(shares)
+    def plan(self, memory: Memory) -> bool:
+        if self._interval and (due := np.flatnonzero(memory["steps"] % self._interval == 0)).size:
+            shares = chance.uniform(memory["key"][due], memory["steps"][due], chance.Purpose.COMMAND, 3)
+            memory["command"][due] = self._commands(shares)
         return False
 
     def objective(self, batch: Batch) -> np.ndarray:
@@ -105,7 +105,7 @@ def gait(batch: Batch) -> np.ndarray:
 def foot_lift(batch: Batch) -> np.ndarray:
     """Each swinging foot follows an arch a tenth of the standing height high; 1/2 when off by 40% of that."""
     lift, swing = LIFT * batch.anatomy.height, np.minimum(_swing(batch), 1)
-    clearances = batch.clearances.T[batch.anatomy.soles].min(axis=0)
+    clearances = np.minimum.reduce(batch.clearances.T[batch.anatomy.soles])
     return closeness(2 * mean((clearances - 4 * lift * swing * (1 - swing)) ** 2), 0.4 * lift)
 
 

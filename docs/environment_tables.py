@@ -1,0 +1,80 @@
+"""Rewrites the tables in environments.md from the tasks' declarations: python docs/environment_tables.py"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+
+from surefoot.envs import TASKS
+from surefoot.envs.blocks import BLOCKS
+from surefoot.envs.settings import Settings
+from surefoot.envs.terms import TERMINATIONS, TERMS
+from surefoot.native.files import replacing
+
+
+def table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
+    return "".join(f"| {' | '.join(map(str, row))} |\n" for row in (header, ["---"] * len(header), *rows))
+
+
+def meaning(piece: Any) -> str:
+    return " ".join(piece.__doc__.split())
+
+
+def layouts(task: str, **options: Any) -> dict[str, Any]:
+    rigs = ("humanoid", "creature") if task in ("Stand", "Walk") else (None,)
+    made = {rig: gymnasium.make(TASKS[task].id, rig=rig, **options) for rig in rigs}
+    return {f"Size: `{rig}`" if rig else "Size": env.get_wrapper_attr("layout") for rig, env in made.items()}
+
+
+def blocks(task: str = "") -> str:
+    own = TASKS[task or "Stand"]
+    meanings = {block.__name__: meaning(block) for block in BLOCKS + own.blocks}
+    if task:
+        meanings |= {block.__name__: "See [Blocks](#blocks)." for block in BLOCKS}
+        meanings["objective"] = meaning(own.goal.objective)
+    names = own.observe if task else list(meanings)
+    sizes = layouts(own.name, observe=names)
+    rows = [[f"`{name}`", *(s[name].stop - s[name].start for s in sizes.values()), meanings[name]] for name in names]
+    return table(["Block", *sizes, "Meaning"], [*rows, ["All", *(layout.size for layout in sizes.values()), ""]])
+
+
+def terms(task: str = "") -> str:
+    if not task:
+        return table(["Term", "Meaning"], [[f"`{term.__name__}`", meaning(term)] for term in TERMS])
+    meanings = {term.__name__: meaning(term) for term in TASKS[task].terms}
+    rows = [[f"`{n}`", f"{w:g}", meanings.get(n, "See [Terms](#terms).")] for n, w in TASKS[task].reward.items()]
+    return table(["Term", "Weight", "Meaning"], rows)
+
+
+def ends(task: str) -> str:
+    own = TASKS[task]
+    offered = {piece.__name__: meaning(piece) for piece in TERMINATIONS + own.terminations}
+    rows = [[f"Terminated: `{name}`", offered[name]] for name in own.terminate]
+    return table(["End", "When"], [*rows, ["Truncated", f"After {own.max_episode_steps} steps."]])
+
+
+def reports(task: str) -> str:
+    return table(["In `info`", "Meaning"], [[f"`{piece.__name__}`", meaning(piece)] for piece in TASKS[task].reports])
+
+
+def options(task: str = "") -> str:
+    declared = fields(TASKS[task].options if task else Settings)
+    rows = [
+        [f"`{own.name}`", "" if own.default is None else f"`{own.default}`", own.metadata["doc"]] for own in declared
+    ]
+    return table(["Option", "Default", "Meaning"], rows)
+
+
+def with_tables(text: str) -> str:
+    """A table follows a comment that names its function and task."""
+    makers = {maker.__name__: maker for maker in (blocks, terms, ends, reports, options)}
+    return re.sub(r"(<!-- (\w+) ?(\w*) -->\n)(\|.*\n)*", lambda found: found[1] + makers[found[2]](found[3]), text)
+
+
+if __name__ == "__main__":
+    manual = Path(__file__).with_name("environments.md")
+    with replacing(manual) as draft:
+        draft.write_text(with_tables(manual.read_text("utf-8")), "utf-8")

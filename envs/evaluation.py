@@ -1,0 +1,75 @@
+"""All that follows the physics in a step: the goal's variables, the terms, reports, terminations and blocks."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from ..native import Measurements
+from .batch import FIELDS, Batch, Memory
+from .layout import Layout
+from .pieces import Checked
+from .setup import Setup
+from .tape import Tape
+
+
+class Evaluation:
+    """The built-in pieces run as one recorded program, and then a user's own as they are."""
+
+    def __init__(self, setup: Setup, example: Batch, layout: Layout) -> None:
+        self._setup, self._size, self._variables = setup, layout.size, list(example.memory)
+        reports, terminations = (*setup.task.reports, diverged), (*setup.terminations.values(), diverged)
+        self.info_types: dict[str, type] = {f"reward_{name}": float for name in setup.terms}
+        self.info_types |= {own.__name__: type(own(example)[0].item()) for own in reports}
+        self._weights = np.vstack([setup.weights, np.ones((len(reports), 1))])
+        numbers = [*setup.terms.values(), *reports]
+        self._own_terms = [(row, own) for row, own in enumerate(numbers) if isinstance(own, Checked)]
+        self._own_blocks = [(layout[own.name], own) for own in setup.blocks.values() if isinstance(own, Checked)]
+        self._own_terminations = [own for own in terminations if isinstance(own, Checked)]
+
+        tape, inputs = Tape(), self._inputs(example.measured, example.memory)
+        traced: Any = [tape.load(index, values.shape[1:]) for index, values in enumerate(inputs)]
+        before = dict(zip(self._variables, traced[len(FIELDS) :], strict=True))
+        batch = Batch(setup, Measurements(*traced[: len(FIELDS)]), dict(before))
+        _advance(batch)
+        self._updated = [name for name in self._variables if batch.memory[name] is not before[name]]
+        rows = [np.zeros(1) if isinstance(own, Checked) else own(batch) for own in numbers]
+        rows.append(functools.reduce(np.maximum, [own(batch) for own in terminations if not isinstance(own, Checked)]))
+        columns = [
+            np.zeros((1, place.stop - place.start)) if isinstance(own, Checked) else own(batch)
+            for own, place in zip(setup.blocks.values(), layout.values(), strict=True)
+        ]
+        updates = [batch.memory[name] for name in self._updated]
+        self._program = tape.compile([np.concatenate(rows), np.concatenate(columns, axis=1), *updates])
+
+    def __call__(self, measured: Measurements, memory: Memory) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Updates `memory`. Returns a row for each of `info_types`, the terminations and the observations."""
+        worlds = len(measured.qpos)
+        rows = np.empty((len(self._weights) + 1, worlds), np.float32)
+        observations = np.empty((worlds, self._size), np.float32)
+        updates = [np.empty_like(memory[name]) for name in self._updated]
+        self._program.run([rows.T, observations, *updates], self._inputs(measured, memory), worlds)
+        memory.update(zip(self._updated, updates, strict=True))
+        terminated = rows[-1] > 0
+        if self._own_terms or self._own_blocks or self._own_terminations:
+            batch = Batch(self._setup, measured, memory)
+            for row, term in self._own_terms:
+                rows[row] = term(batch)
+            for place, block in self._own_blocks:
+                observations[:, place] = block(batch)
+            for termination in self._own_terminations:
+                terminated |= termination(batch) != 0
+        return self._weights * rows[:-1], terminated, self._setup.sensed(observations, memory)
+
+    def _inputs(self, measured: Measurements, memory: Memory) -> list[np.ndarray]:
+        return [getattr(measured, name) for name in FIELDS] + [memory[name] for name in self._variables]
+
+
+def diverged(batch: Batch) -> np.ndarray:
+    return batch.diverged > 0
+
+
+def _advance(batch: Batch) -> None:
+    activation = batch.drive.activations(batch.action, batch.activations)
+    batch.memory.update(activation=activation, activation_change=activation - batch.activation)
+    batch.goal.advance(batch)

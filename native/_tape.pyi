@@ -1,0 +1,3 @@
+import numpy as np
+
+def run(program: np.ndarray, registers: int, arrays: list[np.ndarray], worlds: int, /) -> None: ...

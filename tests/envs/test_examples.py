@@ -1,0 +1,42 @@
+"""The examples and the manual run as they are."""
+
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("gymnasium_loop.py --steps 25", r"[1-9]\d* falls"),
+        ("custom_term.py --steps 10", r"earned 0\.[1-9]"),
+        ("sb3_stand.py --minutes 0.001 --worlds 4", r"640 samples.*times as long"),
+        ("cleanrl_ppo.py --samples 2000 --worlds 8", r"1,920 samples: return \d"),
+    ],
+)
+def test_an_example_runs(command, expected, monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", arguments := command.split())
+    runpy.run_path(str(ROOT / "examples" / arguments[0]), run_name="__main__")
+    assert re.search(expected, capsys.readouterr().out, re.DOTALL)
+
+
+def test_the_manuals_tables_are_current():
+    manual = (ROOT / "docs/environments.md").read_text("utf-8")
+    with_tables = runpy.run_path(str(ROOT / "docs/environment_tables.py"))["with_tables"]
+    assert with_tables(manual) == manual, "Run: python docs/environment_tables.py"
+    assert with_tables(manual.replace("| `bodies` |", "| `limbs` |")) == manual
+
+
+def test_the_manuals_code_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    blocks, names = (
+        re.findall(r"```python\n(.*?)```", (ROOT / "docs/environments.md").read_text("utf-8"), re.DOTALL),
+        {},
+    )
+    assert blocks
+    for block in blocks:
+        exec(block, names)
