@@ -160,6 +160,7 @@ def _ancestors(dofs: np.ndarray) -> np.ndarray:
 
 def _actuator(actuator: Actuator, dofs: slice, dt: float) -> Record:
     gear = np.array(actuator.gear[: dofs.stop - dofs.start])
+    is_ball = len(gear) == 3
     used = np.flatnonzero(gear) if gear.any() else [0]
     count = used[-1] + 1 - used[0]
     gear = np.pad(gear[used[0] : used[-1] + 1], (0, 3 - count))
@@ -183,6 +184,7 @@ def _actuator(actuator: Actuator, dofs: slice, dt: float) -> Record:
         "control_range": actuator.ctrlrange,
         "force_range": actuator.forcerange,
         "activation_range": actuator.actrange,
+        "period": math.tau * np.linalg.norm(gear) if is_ball and actuator.gain == actuator.kp > 0 else 0.0,
         "filter_step": -math.expm1(-steps) if actuator.filter == "filterexact" else steps,
     }
 

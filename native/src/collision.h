@@ -159,10 +159,10 @@ SUREFOOT_PASS int find_limit_hits(Block<Lane>& block) {
       contact.gap = limit.range[1] - limit.margin - angle;
       opening = dot(contact.normal, Vec3<Lane>::load(block.speed + joint.dof));
     } else {
-      const Lane from_middle = block.coordinate[joint.dof] - (limit.range[0] + limit.range[1]) / 2;
+      const Lane position = block.coordinate[joint.dof], from_middle = position - (limit.range[0] + limit.range[1]) / 2;
       const Lane inward = -sign(from_middle + model.dt * block.speed[joint.dof]);
       contact.normal = {inward, Lane{}, Lane{}};
-      contact.gap = (limit.range[1] - limit.range[0]) / 2 - limit.margin + inward * from_middle;
+      contact.gap = select(inward > 0, position - limit.range[0], limit.range[1] - position) - limit.margin;
       opening = inward * block.speed[joint.dof];
     }
     record_hit(block, count, index, min(contact.gap, contact.gap + model.dt * opening) < 0);

@@ -21,7 +21,12 @@ SUREFOOT_PASS void drive_joints(Block<Lane>& block, RealOf<Lane> h) {
   for (int index = 0; index < model.actuators.size; ++index) {
     const auto& actuator = model.actuators[index];
     const auto drag = actuator.damping + h * actuator.stiffness;
-    const Lane input = actuator.filtered ? block.state.activation[index] : block.control[index];
+    Lane input = actuator.filtered ? block.state.activation[index] : block.control[index];
+    if (actuator.period) {  // as in MuJoCo, it takes the shorter way round
+      Lane error = input;
+      for (int k = 0; k < actuator.dofs; ++k) error -= actuator.gear[k] * block.coordinate[actuator.dof + k];
+      input -= actuator.period * round(error * (1 / actuator.period));
+    }
     Lane wanted = actuator.gain * input + actuator.bias;
     for (int k = 0, dof = actuator.dof; actuator.servo && k < actuator.dofs; ++k, ++dof) {
       wanted -= actuator.gear[k] * (actuator.stiffness * block.coordinate[dof] + drag * qvel[dof]);

@@ -94,6 +94,13 @@ SUREFOOT_INLINE Lane sign(Lane value) {
   return select(value < 0, splat<Lane>(-1), splat<Lane>(1));
 }
 
+// The nearest whole number, for values under four million.
+template <class Lane>
+SUREFOOT_INLINE Lane round(Lane value) {
+  constexpr RealOf<Lane> rounder = is_single<Lane> ? 0x1.8p23 : 0x1.8p52;  // adding it drops the fraction
+  return (value + rounder) - rounder;
+}
+
 template <class Lane>
 SUREFOOT_INLINE Lane sqrt(Lane value) {
   SUREFOOT_X86(sqrt, value);

@@ -62,6 +62,7 @@ struct Actuator {
   Real gear_squared[3];  // a diagonal that bounds gear gear^T
   Real gain, bias, stiffness, damping;
   Real control_range[2], force_range[2], activation_range[2];
+  Real period;       // of a position servo on a ball: the length of a whole turn. Otherwise 0.
   Real filter_step;  // the share of the way from activation to control that one step covers
 };
 

@@ -14,7 +14,7 @@ pybind11::dict register_records() {
   PYBIND11_NUMPY_DTYPE(Joint<Real>, kind, qpos, dof, anchored, coordinate, axis, reference);
   PYBIND11_NUMPY_DTYPE(Dof<Real>, place, index, subtree_end, joint_last, armature, damping, stiffness, spring_rest);
   PYBIND11_NUMPY_DTYPE(Actuator<Real>, dof, dofs, servo, filtered, gear, gear_squared, gain, bias, stiffness, damping,
-                       control_range, force_range, activation_range, filter_step);
+                       control_range, force_range, activation_range, period, filter_step);
   PYBIND11_NUMPY_DTYPE(Candidate<Real>, first, second, dof, other_dof, friction, margin, recovery, impedance_near,
                        impedance_deep, inverse_width, range);
   PYBIND11_NUMPY_DTYPE(Settings<Real>, dt, gravity, ground_normal, ground_offset, pair_margin, air_density, viscosity,

@@ -48,8 +48,7 @@ struct Quat {
   static Quat about(const Vec3<Lane>& axis, Lane angle) {
     using Real = RealOf<Lane>;
     constexpr double pi = 3.14159265358979323846;
-    constexpr Real rounder = is_single<Lane> ? 0x1.8p23 : 0x1.8p52;  // adding it drops the fraction
-    const Lane turns = (angle * Real(0.5 / pi) + rounder) - rounder;
+    const Lane turns = round(angle * Real(0.5 / pi));
     const Lane half = clamp(angle * Real(0.5) - turns * Real(pi), splat<Lane>(-1.58), splat<Lane>(1.58));
     return exponential(axis * half, half * half);
   }

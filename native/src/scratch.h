@@ -107,7 +107,7 @@ struct Scratch {
 
   template <class Real>
   Scratch(const Model<Real>& model, Arena<Lane>& arena) {
-    const auto take = [&](long count, auto*&... arrays) { (arena.take(arrays, count), ...); };
+    const auto take = [&](long count, auto*&... arrays) { ((arena.take(arrays, count), arena.fence()), ...); };
     take(model.bodies.size, pose, inertia, twist, change, force, branches, branch_force);
     take(model.dofs.size, axis, factor, coordinate, torque, diagonal, speed, whitened_free, whitened);
     take(model.actuators.size, control, actuator_force, slope);

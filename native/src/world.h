@@ -7,19 +7,32 @@
 #include "model.h"
 #include "spatial.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace surefoot {
 
 // Hands out consecutive arrays from one allocation. Starting from address 0, it measures how large that must be.
 template <class Lane>
 struct Arena {
   decltype(sizeof 0) next;
+  bool allocated;
 
-  explicit Arena(const void* memory) : next(reinterpret_cast<decltype(next)>(memory)) {}
+  explicit Arena(const void* memory) : next(reinterpret_cast<decltype(next)>(memory)), allocated(memory) {}
 
   template <class Item>
   void take(Item*& array, long count) {
     array = reinterpret_cast<Item*>(next);
     next += (sizeof(Item) * count + sizeof(Lane) - 1) / sizeof(Lane) * sizeof(Lane);
+  }
+
+  // AddressSanitizer sees one array of an allocation overrun into the next only if there is a forbidden gap between.
+  void fence() {
+#ifdef __SANITIZE_ADDRESS__
+    if (allocated) __asan_poison_memory_region(reinterpret_cast<void*>(next), 32 * sizeof(Lane));
+    next += 32 * sizeof(Lane);
+#endif
   }
 };
 

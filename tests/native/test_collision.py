@@ -227,7 +227,7 @@ def test_a_fast_body_stops_at_the_ground_and_not_in_it(simulator):
 
 @pytest.mark.parametrize(
     ("joint", "end"),
-    [('range="-0.3 0.5"', 0.5), ('type="slide" range="-1 0.5"', 0.5), ('type="ball" range="0 0.5"', 0.5)],
+    [('range="-0.3 0.5"', 0.5), ('type="slide" range="-1e6 0.5"', 0.5), ('type="ball" range="0 0.5"', 0.5)],
 )
 def test_a_limit_holds_against_its_motor(simulator, joint, end):
     rest = '<compiler angle="radian"/><actuator><motor joint="j" gear="1"/></actuator>'

@@ -12,7 +12,7 @@ from surefoot.native.inertia import tensor
 from surefoot.native.rotations import to_matrix
 
 from .peers import assert_same_accelerations, compiled, forward
-from .rigs import GYM, NAMED, chain, generators, idle, random_states, rigs
+from .rigs import GYM, NAMED, chain, generators, idle, make_rig, random_states, rigs
 
 
 @given(rig=rigs(), rng=generators())
@@ -32,6 +32,17 @@ def test_accelerations_of_real_rigs_equal_mujocos(name, drive):
     rig, rng = Rig.load(NAMED[name]).with_actuators(drive), np.random.default_rng(0)
     model = mujoco.MjModel.from_xml_path(str(GYM[name])) if name in GYM and drive == "torque" else compiled(rig)
     assert_same_accelerations(rig, model, rng, random_states(rig, rng, 3, speed=3))
+
+
+@pytest.mark.parametrize("joint", ["ball", "hinge"])
+def test_a_servo_on_a_ball_takes_the_shorter_way_round_as_in_mujoco(joint):
+    servos = ['position kp="3"', 'position timeconst="1"', 'general gainprm="2" biastype="affine" biasprm="1 -1"']
+    actuators = "".join(f'<{servo} joint="j" gear="0.1 0 -0.05"/>' for servo in servos)
+    rig = make_rig(
+        f'<body><joint name="j" type="{joint}"/><geom size="0.1"/></body>', f"<actuator>{actuators}</actuator>"
+    )
+    rng = np.random.default_rng(0)
+    assert_same_accelerations(rig, compiled(rig), rng, random_states(rig, rng, 20, spread=3))
 
 
 def test_a_chain_of_two_hundred_links_equals_mujocos():

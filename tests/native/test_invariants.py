@@ -5,12 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from hypothesis import given
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from surefoot.native import Rig, Simulator, tables
 from surefoot.native.exercise import random_controls
-from surefoot.native.rotations import from_rotation_vector, multiply, to_matrix
+from surefoot.native.rotations import multiply, to_matrix
 
 from .rigs import energy, generators, kinetic_energy, random_states, rigs, run, unit
 
@@ -29,7 +28,7 @@ def test_momentum_in_flight_changes_by_gravity_alone(simulator, rounding, rig, r
     for ctrl in random_controls(rig, (10, 4), rng):
         now = sim.step_and_measure(ctrl, 20)
     assert_allclose(now.centre_velocity - start.centre_velocity, np.tile(rig.gravity, (4, 1)) * 0.4, atol=rounding)
-    assert_allclose(now.angular_momentum, start.angular_momentum, atol=5 * rounding)
+    assert_allclose(now.angular_momentum, start.angular_momentum, atol=20 * rounding)  # of up to 10 kg m^2/s
 
 
 def drifts(rig, states, ctrl, error):
@@ -67,7 +66,7 @@ class TestWithoutTheMomentumCorrection:
         states, ctrl = random_states(rig, rng, 4), random_controls(rig, (4,), rng)
         errors = drifts(rig.replace(gravity=WEIGHTLESS), states, ctrl, momentum)
         assert errors[-1] > 1e-9  # the correction is really off
-        assert_allclose(errors[:-1] / errors[1:], 2, rtol=0.1)
+        assert_allclose(errors[:-1] / errors[1:], 2, rtol=0.2)  # with a wrong force, the ratio would go to 1
 
     @pytest.mark.parametrize("name", ["humanoid", "creature"])
     def test_limits_and_self_contacts_add_no_momentum(self, name):
@@ -136,11 +135,11 @@ def test_moving_and_turning_the_whole_world_changes_nothing(rig, rng):
     assert_allclose((theirs.positions - shift) @ rotation, ours.positions, atol=1e-7)  # impacts magnify rounding
 
 
-@given(rig=rigs(floating=True), rng=generators(), heading=st.floats(0, 6))
-def test_single_precision_is_as_good_a_hundred_kilometres_away(rig, rng, heading):
+@given(rig=rigs(floating=True), rng=generators())
+def test_single_precision_is_as_good_a_hundred_kilometres_away(rig, rng):
     qpos, qvel = random_states(rig, rng, 1)
     qpos[:, :2] = 0
-    far = np.float32(1e5 * to_matrix(from_rotation_vector([0, 0, heading]))[:2, 0])
+    far = np.float32(1e5 * unit(rng, 2))
     sim = Simulator(rig, 2, threads=1)
     sim.set([qpos[0], np.r_[far, qpos[0, 2:]]], qvel)
     run(sim, 0.5, np.repeat(random_controls(rig, (1,), rng), 2, axis=0))

@@ -39,7 +39,7 @@ def test_a_scaled_world_moves_as_a_rig_built_that_way(rig, rng):
     sims = [Simulator(each, 2, precision="float64") for each in (rig, rig, rescaled(rig, masses, friction, strengths))]
     sims[0].set_scales(mass=[masses], friction=friction, strength=[strengths], worlds=1)
     (qpos, qvel), ctrl = random_states(rig, rng, 2), random_controls(rig, (2,), rng)
-    qpos[:, 2] -= 0.3 * rig.floating
+    qpos[:, 2:3] -= 0.3 * rig.floating
     for sim in sims:
         sim.set(qpos, qvel)
         sim.step(ctrl, 20)
