@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import side_by_side, six_d
+from .arrays import side_by_side, six_d, within_bounds
 from .batch import Batch
 
 # What is observed of one SI unit, so that a fall of 3 m stays far from the clamp.
@@ -61,7 +61,7 @@ def feet(batch: Batch) -> np.ndarray:
 def airborne(batch: Batch) -> np.ndarray:
     """The lowest point's clearance, the seconds until it lands in free fall, and 1 if it is over 1 cm, else 0."""
     clearance = np.maximum(np.minimum.reduce(batch.clearances.T), 0)
-    rise, gravity = batch.centre_velocity[:, 2], batch.anatomy.gravity
+    rise, gravity = within_bounds(batch.centre_velocity[:, 2], 1e5), batch.anatomy.gravity
     aloft = (clearance > AIRBORNE).astype(np.float32)
     return side_by_side(clearance, aloft * (rise + np.sqrt(rise * rise + 2 * gravity * clearance)) / gravity, aloft)
 

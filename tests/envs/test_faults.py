@@ -34,6 +34,15 @@ def test_a_diverged_world_terminates_and_leaves_the_others_alone(task):
         assert_same([array[[0, 1, 3]] for array in arrays], [array[[0, 1, 3]] for array in others])
 
 
+@pytest.mark.filterwarnings("error")
+@every_task
+def test_a_start_that_will_diverge_is_observed_as_finite(task):
+    env = make(task, observe=ALL_BLOCKS)
+    observation, _ = env.reset(seed=0, options={"qvel": np.full(env.unwrapped.rig.nv, 1e30)})
+    assert observation in env.observation_space
+    assert env.step(still(env))[4]["diverged"]
+
+
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 def test_an_action_that_is_not_finite_is_refused_by_its_row_and_advances_nothing(value):
     envs = make_vec(**ALL_CHANCE)
