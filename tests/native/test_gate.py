@@ -1,4 +1,4 @@
-"""`surefoot check` and `surefoot bench`. CI runs the whole gate on the built-in rigs; here the trials are short."""
+"""`surefoot check` and `surefoot bench`."""
 
 import json
 
@@ -9,7 +9,7 @@ from surefoot.cli.app import app
 from surefoot.native import Rig
 from surefoot.native.stability import extent
 
-from .rigs import NAMED, PLANE, make_rig, mjcf
+from .rigs import GYM, NAMED, PLANE, make_rig, mjcf
 
 pytestmark = pytest.mark.unsanitized
 
@@ -21,7 +21,8 @@ def surefoot(*arguments):
 
 @pytest.mark.parametrize("name", NAMED)
 def test_real_rigs_pass(name):
-    result, trials = surefoot("check", NAMED[name], "--seconds", 5, "--worlds", 8, "--json")
+    seconds = 5 if name in GYM else 50
+    result, trials = surefoot("check", NAMED[name], "--seconds", seconds, "--worlds", 8, "--json")
     assert result.exit_code == 0
     assert [(trial["trial"], trial["passed"]) for trial in trials] == [("passive drop", True), ("random torques", True)]
     assert trials[0]["limit_worst"] != trials[1]["limit_worst"]
