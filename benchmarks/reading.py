@@ -36,13 +36,13 @@ def repeated(path: Path, times: int, folder: Path) -> tuple[Path, int]:
 
 
 def best_times(readers: dict[str, Callable[[], object]]) -> dict[str, float]:
-    """The best of three rounds, in each of which every reader has a turn."""
+    """The least processor time in three rounds, in each of which every reader has a turn."""
     times = dict.fromkeys(readers, np.inf)
     for _ in range(3):
         for name, read in readers.items():
-            start = time.perf_counter()
+            start = time.process_time()
             read()
-            times[name] = min(times[name], time.perf_counter() - start)
+            times[name] = min(times[name], time.process_time() - start)
     return times
 
 

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from .axes import AXES, guess_up, parse_up
 from .body import calibration_frames, closes_a_loop, has_human_proportions, is_mirror_image
-from .checks import check_finite, check_frames, check_rate
+from .checks import LARGEST, check_finite, check_frames, check_rate
 from .clip import Clip, Options
 from .joints import INDEX, JOINT_NAMES, Array, direction, leg_length, pair, spread
 from .landmarks import Landmarks, check_complete, complete
@@ -17,17 +19,15 @@ from .units import choose_unit, describe_unit, parse_unit
 def assemble(clip: Clip, options: Options) -> Motion:
     notes = list(clip.notes)
     skeleton = clip.body if isinstance(clip.body, Skeleton) else None
-    points, turns = clip.body.world() if isinstance(clip.body, Skeleton) else (clip.body, None)
-    if not len(points):
+    if not clip.frames:
         check_frames(0)
-    check_finite(points)
-    sample = points[spread(len(points), 32)]
+    sample = _sample(clip.body)
     found = _find_joints(clip, skeleton, sample, options)
     check_complete(found, skeleton)
+    check_frames(clip.frames)
     mirrored = not clip.finished and is_mirror_image(sample, found)
-    landmarks = complete(found, points.shape[1], skeleton, mirrored)
-    check_frames(len(points))
-    positions = landmarks.place(points, turns)
+    landmarks = complete(found, sample.shape[1], skeleton, mirrored)
+    positions = landmarks.follow(clip.body) if isinstance(clip.body, Skeleton) else landmarks.place(clip.body)
     if not clip.finished and not has_human_proportions(positions):
         raise ValueError(
             "its joints do not have a human's proportions in the order that was assumed. Say which is which with "
@@ -69,6 +69,21 @@ def assemble(clip: Clip, options: Options) -> Motion:
     return replace(motion, notes=tuple(notes))
 
 
+def _sample(body: Skeleton | Array) -> Array:
+    """The source's joints in the world, in enough frames to recognise them by."""
+    if not isinstance(body, Skeleton):
+        check_finite(body)
+        return body[spread(len(body), 32)]
+    if not (np.abs(body.offsets) < LARGEST).all():
+        joint = body.names[(np.abs(body.offsets) < LARGEST).all(axis=1).argmin()]
+        raise ValueError(f"the offset of {joint} is NaN, or too large.")
+    for shifts in body.translations.values():
+        check_finite(shifts)
+    points = body.cut(spread(len(body.rotations), 32)).world()[0]
+    check_finite(points)
+    return points
+
+
 def _find_joints(clip: Clip, skeleton: Skeleton | None, sample: Array, options: Options) -> dict[str, int]:
     names = skeleton.names if skeleton else [str(index) for index in range(sample.shape[1])]
     joints = options.get("joints")
@@ -103,7 +118,7 @@ def _choose_scale(clip: Clip, positions: Array, options: Options, notes: list[st
 
 def _up_at_rest(skeleton: Skeleton, landmarks: Landmarks) -> str | None:
     """A rest pose that stands along Z is a sign of a tool that has Z up."""
-    rest = landmarks.place(skeleton.at_rest().world()[0])[0]
+    rest = landmarks.follow(skeleton.at_rest())[0]
     return "z" if direction(rest[INDEX["neck"]] - pair(rest, "ankle").mean(axis=0))[2] > 0.9 else None
 
 

@@ -53,7 +53,7 @@ def calibration_frames(positions: Array) -> int:
     limbs = np.array([pair(start[0], joint) for joint in ("hip", "knee", "ankle", "shoulder", "elbow", "wrist")])
     bones = direction(np.diff(limbs.reshape(2, 3, 2, 3), axis=1))  # (leg or arm, upper or lower, side, 3)
     arms = bones[1] @ direction(limbs[3, 0] - limbs[3, 1]) * (1, -1)  # how far each bone points outwards
-    straight = np.sum(bones[:, 0] * bones[:, 1], axis=-1).min() > 0.9
+    straight = (np.sum(bones[:, 0] * bones[:, 1], axis=-1) > [[0.75], [0.9]]).all()  # retargeting may bend the knees
     return int(sudden.argmin()) if straight and arms.min() > 0.5 and np.ptp(arms, axis=1).max() < 0.1 else 0
 
 

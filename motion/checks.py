@@ -8,7 +8,7 @@ from .joints import Array
 
 FEWEST_FRAMES = 4  # a jerk is a third difference
 _MOST_LISTED = 5_000_000
-_LARGEST = 1e12  # in any unit; squares and sums of such numbers cannot overflow
+LARGEST = 1e12  # in any unit; squares and sums of such numbers cannot overflow
 
 
 class TooShortError(ValueError):
@@ -23,8 +23,8 @@ def check_frames(frames: int) -> None:
 
 def check_finite(values: np.ndarray) -> None:
     """Refuse an array, frames first, that holds anything but ordinary numbers."""
-    if values.size and not max(values.max(), -values.min()) < _LARGEST:
-        where = tuple(np.argwhere(~(np.abs(values) < _LARGEST))[0])
+    if values.size and not max(values.max(), -values.min()) < LARGEST:
+        where = tuple(np.argwhere(~(np.abs(values) < LARGEST))[0])
         what = f"{values[where]:g}, which is too large" if np.isfinite(values[where]) else "NaN or infinity"
         raise ValueError(f"frame {where[0]} holds {what}. Mend it, or cut it out.")
 

@@ -10,6 +10,7 @@ from .body import ADULT_LEG
 from .joints import ADULT_OFFSETS, INDEX, JOINT_NAMES, SIDES, Array, direction, leg_length, pair, spread
 from .skeleton import Skeleton
 
+_BLOCK = 4096  # frames
 SPINE = {"pelvis": 0.0, "spine1": 0.23, "spine2": 0.48, "spine3": 0.6, "neck": 1.0}  # shares of the way up
 
 
@@ -29,6 +30,14 @@ class Landmarks:
         if turns is not None:
             for joint in np.flatnonzero(self.offsets.any(axis=1)):
                 positions[:, joint] += quaternions.rotate(turns[:, self.weights[joint].argmax()], self.offsets[joint])
+        return positions
+
+    def follow(self, skeleton: Skeleton) -> Array:
+        """The positions in every frame, found a block at a time so that a long clip's work stays in the cache."""
+        positions = np.empty((len(skeleton.rotations), len(JOINT_NAMES), 3))
+        for start in range(0, len(positions), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            positions[block] = self.place(*skeleton.cut(block).world())
         return positions
 
     def transformed(self, axes: Array, scale: float) -> "Landmarks":

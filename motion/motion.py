@@ -100,7 +100,7 @@ class Motion:
         frames = np.arange(count, dtype=np.float64) * (self.fps / fps)
         skeleton = self.skeleton and self.skeleton.sample(frames)
         if skeleton and self._landmarks:
-            positions = self._landmarks.place(*skeleton.world())
+            positions = self._landmarks.follow(skeleton)
         else:
             positions = _sample_bones(self.positions, frames)
         notes = (*self.notes, f"Resampled from {self.fps:g} to {fps:g} frames a second.")

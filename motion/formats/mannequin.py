@@ -24,7 +24,7 @@ class Mesh(NamedTuple):
 
 
 def mannequin(skeleton: Skeleton, landmarks: Landmarks) -> Mesh:
-    points = landmarks.place(*skeleton.at_rest().world())[0]
+    points = landmarks.follow(skeleton.at_rest())[0]
     size = leg_length(points) / ADULT_LEG
     nearest = [int(np.flatnonzero(weights)[-1]) for weights in landmarks.weights]
     pieces = []

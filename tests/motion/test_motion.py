@@ -46,6 +46,12 @@ def test_resampling_turns_a_joint_at_a_steady_rate():
     assert np.unwrap(np.arctan2(left[:, 1], left[:, 0])) == pytest.approx(np.arange(16) * 0.5)
 
 
+def test_a_long_clip_has_no_seams():
+    travel = np.outer(np.arange(9000), (0.01, 0, 0))
+    positions = load({"poses": np.zeros((9000, 72)), "trans": travel}).positions
+    assert np.allclose(np.diff(positions, axis=0), (0.01, 0, 0))
+
+
 def test_an_excerpt_has_the_frames_between_two_times(written):
     motion = load(written("walk.bvh", rig(SPARSE).bvh()))
     part = motion.excerpt(0.1, 0.5)
