@@ -61,11 +61,8 @@ def assemble(clip: Clip, options: Options) -> Motion:
         skeleton=skeleton and skeleton.transformed(axes, scale),
         _landmarks=skeleton and landmarks.transformed(axes, scale),
     )
-    if floor is not None:
-        notes.append(f"Floor: {motion.floor_height:.3f} m, as given.")
-    elif not clip.finished:
-        source = "estimated from the feet. Overrule it with floor=" if clip.floor is None else "as the format states"
-        notes.append(f"Floor: {motion.floor_height:.3f} m, {source}.")
+    source = "estimated from the feet. Overrule it with floor=" if motion.floor is None else "as stated"
+    notes.append(f"Floor: {motion.floor_height:.3f} m, {source}.")
     return replace(motion, notes=tuple(notes))
 
 

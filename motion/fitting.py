@@ -20,7 +20,7 @@ def mean_offsets(positions: Array, frames: Array) -> Array:
 
 
 def fit_rig(rig: Rig, offsets: Array) -> Rig:
-    """The built-in humanoid gets exactly these offsets. Another rig is stretched: its limbs, its trunk and its widths."""
+    """The built-in humanoid gets exactly these offsets. Another rig has its limbs, trunk and widths stretched."""
     built_in = Rig.load("humanoid")
     if rig.bodies == built_in.bodies:
         fitted = build_humanoid(dict(zip(JOINT_NAMES, offsets, strict=True)))

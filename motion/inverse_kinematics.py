@@ -65,7 +65,7 @@ def solve(
     return np.concatenate(solved)
 
 
-def _pinned(rig: Rig, qpos: Array, pull: Array) -> np.ndarray:
+def _pinned(rig: Rig, qpos: Array, pull: np.ndarray) -> np.ndarray:
     """The hinges that are being pulled against their limits. The other joints must make up for them."""
     pinned = np.zeros(pull.shape, bool)
     for joint in rig.joints:

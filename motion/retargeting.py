@@ -43,7 +43,7 @@ def retarget(
 ) -> Reference:
     """With the rig's proportions, the path is scaled by the legs' length. With the clip's, the rig is fitted to it.
 
-    A loop is stretched to a whole number of frames at `fps`. If it runs on the spot, it gets its `travel` from its feet.
+    A loop is stretched to a whole number of frames at `fps`. One on the spot gets its `travel` from its feet.
     """
     if proportions not in ("rig", "clip"):
         raise ValueError(f"proportions is {proportions!r}, but must be 'rig' or 'clip'.")

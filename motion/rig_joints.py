@@ -117,19 +117,16 @@ class _Anatomy:
 
     def _limb_pair(self, leaves: list[int], kind: str) -> tuple[int, list[list[int]]]:
         """The first leaf's limb, the first other that parts from it at the trunk, and the body that holds both."""
+        size = length(np.ptp(np.concatenate(list(self.ends.values())), axis=0))
         for other in leaves[1:]:
             shared = len(set(self.paths[leaves[0]]) & set(self.paths[other]))
             limbs = [self.paths[leaves[0]][shared:], self.paths[other][shared:]]
             spans = [
                 length(np.diff([point for _, point in self._stations(limb)], axis=0).reshape(-1, 3)) for limb in limbs
             ]
-            if (
-                all(len(span) >= 2 for span in spans)
-                and 0.7 < spans[0].sum() / spans[1].sum() < 1.4
-                and shared <= len(self.paths[other]) - 2
-            ):
-                if spans[0].sum() > 0.15 * length(np.ptp(np.concatenate(list(self.ends.values())), axis=0)):
-                    return self.paths[other][shared - 1], limbs
+            lengths = [span.sum() for span in spans]
+            if min(map(len, spans)) >= 2 and min(lengths) > max(0.7 * max(lengths), 0.15 * size):
+                return self.paths[other][shared - 1], limbs
         raise self._refusal(f"no two {kind} with two joints each")
 
     def _left_first(self, limbs: list[list[int]]) -> list[list[int]]:

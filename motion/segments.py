@@ -26,7 +26,7 @@ def segment_rotations(positions: Array, fps: float) -> Array:
 
     frames = {
         "pelvis": _frame(1, across("hip"), 2, at["spine1"] - (at["left_hip"] + at["right_hip"]) / 2),
-        "spine3": _frame(1, across("collar") + 0.1 * across("shoulder"), 2, at["neck"] - at["spine3"]),
+        "spine3": _frame(1, across("collar") + 0.15 * across("shoulder"), 2, at["neck"] - at["spine3"]),
     }
     for name, above, share in (("spine1", "spine2", 1 / 3), ("spine2", "spine3", 2 / 3)):
         left = (1 - share) * frames["pelvis"][..., 1] + share * frames["spine3"][..., 1]

@@ -101,8 +101,8 @@ class Poser:
     def pose(self, qpos: np.ndarray, qvel: np.ndarray | None = None) -> Measurements:
         self._count = len(qpos)
         self._sim.set(qpos, qvel, worlds=np.arange(len(qpos)))
-        self._measured = self._sim._layout.name_rows(self._sim._batch.measure(), len(qpos))
-        return self._measured
+        self.measured = self._sim._layout.name_rows(self._sim._batch.measure(), len(qpos))
+        return self.measured
 
     def jacobians(self, bodies: ArrayLike, points: np.ndarray, turning: ArrayLike) -> np.ndarray:
         """In the last poses, for each joint speed: how these points of these bodies move, then how other bodies turn.
@@ -111,7 +111,7 @@ class Poser:
         """
         axes = self._sim._batch.axes()[:, : self._count].reshape(-1, 6, self._count).transpose(2, 1, 0)
         rows, count = np.concatenate([bodies, turning]).astype(int), points.shape[1]
-        arms = points - self._measured.positions[:, :1]
+        arms = points - self.measured.positions[:, :1]
         reading = np.zeros((self._count, len(rows), 3, 6), np.float32)  # takes each row's velocity from a twist
         for axis, (after, last) in enumerate(((1, 2), (2, 0), (0, 1))):
             reading[:, :count, axis, after], reading[:, :count, axis, last] = arms[..., last], -arms[..., after]

@@ -38,7 +38,7 @@ def read(array: Array, options: Options) -> Clip | None:
     elif mean is not None:
         notes.append("The given mean and deviation were not applied: the features are not normalised.")
     source, unit = f"as in {layout.source}", 1.0 if joints == 22 else None
-    return Clip(points, layout.fps, source, layout.joints, unit=unit, up="y", floor=0.0, notes=tuple(notes))
+    return Clip(points, layout.fps, source, layout.joints, unit=unit, up="y", notes=tuple(notes))
 
 
 def _statistic(value: Any, name: str, width: int) -> Array:

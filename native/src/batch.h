@@ -67,6 +67,25 @@ class Batch {
     for (long block = 0; block < blocks; ++block) run_block(block, 0);
   }
 
+  // Steps `variants` altered copies of each of `count` states, under the first block's parameters, and leaves the
+  // worlds alone. A variant replaces the first `size` numbers of its state, and is replaced by them after the step.
+  void probe(const Real* states, long count, Real* rows, long variants, long size, const Real* controls, int substeps) {
+    const int width = kernel_.width;
+    const long pieces = (variants + width - 1) / width;
+    Table<Real> spare(state.columns(), width);
+    spare.spread(static_cast<long>(scratch_.size()));
+    const Job<Real> job{Work::step, controls, substeps, nullptr, 0, false, nullptr};
+    pool_.run(count * pieces, [&](long task, int thread) {
+      const long skipped = task % pieces * width, first = task / pieces * variants + skipped;
+      const int lanes = static_cast<int>(std::min<long>(width, variants - skipped));
+      spare.fill(states + task / pieces * state.columns(), thread);
+      for (int lane = 0; lane < lanes; ++lane)
+        spare.write(thread * width + lane, 0, size, rows + (first + lane) * size);
+      kernel_.run(model, job, {first, lanes, spare.block(thread), parameters.block(0)}, scratch_[thread].get());
+      for (int lane = 0; lane < lanes; ++lane) spare.read(thread * width + lane, 0, size, rows + (first + lane) * size);
+    });
+  }
+
   const Model<Real> model;
   const long worlds, blocks, padded_worlds;
   Table<Real> state, parameters;

@@ -83,6 +83,20 @@ class BoundBatch : public Batch<Real> {
     }
   }
 
+  // Alters `rows` in place.
+  void probe(const Array<Real>& states, py::array_t<Real, py::array::c_style> rows, const Array<Real>& controls,
+             int substeps) {
+    const Exclusive exclusive(busy_);
+    if (rows.ndim() != 3 || rows.shape(2) > this->state.columns() ||
+        states.size() != rows.shape(0) * this->state.columns() ||
+        controls.size() != rows.shape(0) * rows.shape(1) * this->model.actuators.size) {
+      refuse("the states, rows and controls do not fit");
+    }
+    Real* values = rows.mutable_data();
+    const py::gil_scoped_release release;
+    Batch<Real>::probe(states.data(), rows.shape(0), values, rows.shape(1), rows.shape(2), controls.data(), substeps);
+  }
+
   // No target may also be a source.
   void copy(const Array<long>& sources, const Array<long>& targets) {
     const Exclusive exclusive(busy_);
@@ -149,6 +163,7 @@ void bind_batch(py::module_& module, const char* name) {
       .def("parameter_sections", [](const Bound& batch) { return batch.parameter_sections(); })
       .def("read", &Bound::read)
       .def("write", &Bound::write)
+      .def("probe", &Bound::probe, py::arg(), py::arg().noconvert(), py::arg(), py::arg())
       .def("copy", &Bound::copy)
       .def("step",
            [](Bound& batch, const py::object& ctrl, int substeps, bool measure) {

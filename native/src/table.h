@@ -23,9 +23,10 @@ class Table {
     std::fill_n(block(0), columns * width, Real(0));
   }
 
-  // Gives every world of a shared table this row.
-  void fill(const Real* row) {
-    for (int lane = 0; lane < width_; ++lane) write(lane, 0, columns_, row);
+  // Gives every world of a block this row.
+  void fill(const Real* row, long index = 0) {
+    Real* cell = block(index);
+    for (long column = 0; column < columns_; ++column) cell = std::fill_n(cell, width_, row[column]);
   }
 
   void spread(long blocks) {

@@ -1,0 +1,17 @@
+"""When a performance counts as fallen."""
+
+import numpy as np
+
+from .script import Script
+
+DROP = 0.4  # m
+
+
+def has_fallen(script: Script, first: int, heights: np.ndarray) -> np.ndarray:
+    """For (steps, bodies) heights from step `first`: whether the pelvis or the neck is far below the clip's.
+
+    A clip that is in the air is first lowered to the ground, so that not following it there is no fall.
+    """
+    rows, watched = slice(first, first + len(heights)), [script.rig.body_names.index(n) for n in ("pelvis", "neck")]
+    wanted = script.positions[rows][:, watched, 2] - np.maximum(script.clearance[rows], 0)[:, None]
+    return (wanted - heights[:, watched]).max(axis=1) > DROP

@@ -1,0 +1,39 @@
+"""The body that performs a clip: the humanoid with the clip's bones, PD motors, and a floor that gives a little."""
+
+from dataclasses import replace
+
+from ...native import Rig
+from ...native.parts import Softness
+
+CONTROL_RATE = 30
+SUBSTEPS = 2
+PHYSICS_RATE = CONTROL_RATE * SUBSTEPS
+
+# Contact begins early and firms up, so that the search's derivatives see it coming. A softer one lets feet skate.
+SOLE = Softness(solref=(2 / PHYSICS_RATE, 1.0), solimp=(0.6, 0.95, 0.008, 0.5, 2.0), margin=0.003)
+STIFFNESS = 1.5  # of a motor, in torque limits a radian
+SPINE_STIFFNESS = 2 * STIFFNESS  # three in series
+DAMPING = 0.06  # s: kv over kp
+
+
+def build_performer(fitted: Rig, ground: float) -> Rig:
+    """`ground` is the floor's height, so that the performance has the clip's own coordinates.
+
+    The body passes through itself: its girth is a guess, and real people's limbs brush each other all the time.
+    """
+    assert fitted.ground
+    floor = replace(fitted.ground, pos=(0.0, 0.0, ground), priority=1, softness=SOLE)
+    bodies = [
+        replace(
+            body,
+            # Most of the rig's damping stands for a muscle's limit of speed, which the motors' own damping now gives.
+            joints=tuple(replace(joint, damping=joint.damping / 4) for joint in body.joints),
+            geoms=tuple(replace(geom, conaffinity=0) for geom in body.geoms),
+        )
+        for body in fitted.bodies
+    ]
+    motors = []
+    for motor in fitted.with_actuators("pd").actuators:
+        kp = motor.forcerange[1] * (SPINE_STIFFNESS if motor.joint.startswith("spine") else STIFFNESS)
+        motors.append(replace(motor, gain=kp, kp=kp, kv=DAMPING * kp))
+    return fitted.replace(bodies=tuple(bodies), actuators=tuple(motors), ground=floor, excludes=(), dt=1 / PHYSICS_RATE)

@@ -1,0 +1,70 @@
+"""Planning a little ahead, keeping the start of the plan, and going back where that turns out badly."""
+
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from .falls import has_fallen
+from .ilqr import Optimiser, Plan
+from .script import Script
+
+KEEP = 6  # control steps of each plan
+
+
+@dataclass(frozen=True)
+class Effort:
+    horizon: int  # control steps
+    fewest: int  # iterations for each plan
+    most: int
+    progress: float  # the share of the cost that an iteration must save to earn another
+    far_horizon: int  # after going back; 0 never to go back
+
+
+EFFORTS = {
+    "fast": Effort(18, 1, 3, 0.15, 0),
+    "normal": Effort(18, 2, 7, 0.05, 33),
+    "thorough": Effort(27, 3, 14, 0.02, 42),
+}
+SMALL_COST = 0.0001  # for each step: a saving below this is not worth an iteration
+GO_BACK = 2  # plans
+GROWTH, WORRYING = 2.0, 0.06  # an error grows if it doubles along a plan, and passes this many metres
+
+
+def search(script: Script, effort: Effort, seed: int, threads: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first state, and the controls. After a fall that it cannot avoid, those are the base controller's."""
+    optimiser = Optimiser(script, max(effort.horizon, effort.far_horizon), seed, threads)
+    plan = optimiser.opening()
+    start, controls = plan.states[0], script.controls.copy()
+    recent: deque[Plan] = deque(maxlen=GO_BACK)
+    first, careful_until = 0, -2 * KEEP  # up to that step, plans look far ahead
+    while first < script.steps:
+        horizon = effort.far_horizon if first <= careful_until else effort.horizon
+        plan = optimiser.extend(plan, first, min(max(first + horizon, plan.end), script.steps))
+        plan = _converge(optimiser, plan, effort)
+        if effort.far_horizon and plan.error(-1) > max(WORRYING, GROWTH * plan.error(0)):
+            goes_back, careful_until = first > careful_until + KEEP, max(careful_until, first + KEEP)
+            if goes_back:
+                plan = recent[0] if recent else plan
+                first = plan.first
+                recent.clear()
+                continue
+        recent.append(plan)
+        start = plan.states[0] if first == 0 else start
+        controls[first : first + KEEP] = plan.controls[:KEEP]
+        heights = (script.positions[first : first + KEEP + 1] + plan.misses[: KEEP + 1])[..., 2]
+        first += KEEP
+        if has_fallen(script, plan.first, heights).any():
+            controls[first:] = script.controls[first:]
+            break
+    return start, controls
+
+
+def _converge(optimiser: Optimiser, plan: Plan, effort: Effort) -> Plan:
+    extra = 2 * (plan.first == 0)  # the first plan starts from nothing
+    for iteration in range(1, effort.most + extra + 1):
+        before, plan = plan.cost, optimiser.improve(plan)
+        enough = max(effort.progress * before, SMALL_COST * len(plan.controls))
+        if iteration >= effort.fewest + extra and before - plan.cost < enough and plan.error(-1) < 2 * WORRYING:
+            break
+    return plan

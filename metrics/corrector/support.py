@@ -1,0 +1,107 @@
+"""Rough inverse dynamics: how the ground would have to carry a body for it to move as a clip does.
+
+Each body counts as a point mass. The ground pushes on the soles' corners, and on other bodies where they are lowest.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+from scipy.signal import lfilter
+
+from ...native import Rig
+from ...native.kinematics import Poser
+
+CHUNK = 256
+SMOOTHING = 0.035  # s; accelerations are noisy
+REACH = 0.025  # m: a point this much higher than the lowest carries 1 / e as much
+SPEED_AS_HEIGHT = 0.04  # s: a moving point counts as higher
+SAFE_SOLE = 0.7  # the share of a sole's length and width within which the body can balance
+TOPPLING_RATE = 3.3  # 1/s: the root of g over the centre of mass's height
+CAPTURE_SLIP = 0.2  # m/s: a loaded foot of real capture seems to move about this fast
+
+
+class Support(NamedTuple):
+    """A row for each frame."""
+
+    torques: np.ndarray  # (frames, nv)
+    lean: np.ndarray  # (frames, 2): how far the capture point must move for the feet to be able to hold the body
+    loads: np.ndarray  # (frames, 2): each foot's share of the weight
+    slips: np.ndarray  # (frames, 2, 3): each foot's velocity where it bears, less what real capture has
+
+
+def find_support(rig: Rig, qpos: np.ndarray, fps: float) -> Support:
+    assert rig.ground
+    poser, count = Poser(rig, min(len(qpos), CHUNK)), len(rig.bodies)
+    shares = np.array([body.inertial.mass for body in rig.bodies]) / rig.mass
+    bodies, offsets, radii = _points(rig)
+    chunks = [slice(first, first + CHUNK) for first in range(0, len(qpos), CHUNK)]
+
+    def place(chunk: slice) -> np.ndarray:
+        pose = poser.pose(qpos[chunk])
+        return pose.positions[:, bodies] + np.einsum("fpab,pb->fpa", pose.rotations[:, bodies], offsets)
+
+    points = np.concatenate([place(chunk) for chunk in chunks])
+    arms = points - (shares @ points[:, :count])[:, None]
+    accelerations = np.pad(np.diff(points[:, :count], 2, axis=0), ((1, 1), (0, 0), (0, 0)), "edge") * fps**2
+    accelerations = gaussian_filter1d(accelerations, SMOOTHING * fps, axis=0, mode="nearest")
+    needed = shares[:, None] * (accelerations - rig.gravity) / 9.81  # forces are in body weights
+    wrench = np.concatenate([needed.sum(axis=1), np.cross(arms[:, :count], needed).sum(axis=1)], axis=-1)
+
+    heights, velocities = points[:, count:, 2] - radii - rig.ground.pos[2], np.gradient(points[:, count:], axis=0) * fps
+    unfitness = heights + SPEED_AS_HEIGHT * np.linalg.norm(velocities, axis=-1)
+    pushes = np.concatenate([_share(wrench[chunk], arms[chunk, count:], unfitness[chunk]) for chunk in chunks])
+    pushes *= np.clip(2 - heights.min(axis=1) / 0.05, 0, 1)[:, None, None]  # none in flight
+    forces = np.concatenate([needed, -pushes], axis=1)
+    # What the ground does not supply is left to accelerate the whole body, and asks nothing of the joints.
+    forces[:, :count] -= shares[:, None] * forces.sum(axis=1, keepdims=True)
+    torques = [np.einsum("fpav,fpa->fv", poser.jacobians(bodies, place(chunk), []), forces[chunk]) for chunk in chunks]
+
+    soles = np.flatnonzero(radii == 0).reshape(2, 4)
+    loads = pushes[:, soles, 2]
+    slips = np.einsum("fsc,fsca->fsa", loads, velocities[:, soles]) / (loads.sum(axis=2)[..., None] + 0.02) * (1, 1, 0)
+    squares = (slips**2).sum(axis=-1, keepdims=True)
+    return Support(
+        np.concatenate(torques) * 9.81 * rig.mass,
+        _lean(np.cross(arms, forces).sum(axis=1), fps),
+        loads.sum(axis=2),
+        slips * squares / (squares + CAPTURE_SLIP**2),
+    )
+
+
+def _points(rig: Rig) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each body's centre of mass, and then the points that can bear weight, with their radii."""
+    points = [(index, body.inertial.pos) for index, body in enumerate(rig.bodies)]
+    radii = []
+    corners = np.array([(1, 1, -1), (1, -1, -1), (-1, 1, -1), (-1, -1, -1)]) * (SAFE_SOLE, SAFE_SOLE, 1)
+    for index, body in enumerate(rig.bodies):
+        for geom in body.geoms:
+            if geom.kind == "box":
+                points += [(index, corner) for corner in geom.pos + corners * geom.size]
+                radii += [0.0] * 4
+            elif not body.name.endswith(("collar", "neck")):
+                points.append((index, (0, 0, 0)))
+                radii.append(geom.size[0])
+    return np.array([index for index, _ in points]), np.array([offset for _, offset in points]), np.array(radii)
+
+
+def _share(wrench: np.ndarray, arms: np.ndarray, unfitness: np.ndarray) -> np.ndarray:
+    """The least forces at the points that add up to the force and, as nearly as pushing can, to the moment."""
+    turning = np.cross(arms[..., None, :], np.eye(3))
+    effects = np.concatenate([np.broadcast_to(np.eye(3), turning.shape), turning], axis=-1)  # (frames, points, 3, 6)
+    weights = np.exp((unfitness.min(axis=1, keepdims=True) - unfitness) / REACH)
+    forces = np.zeros(arms.shape)
+    for _ in range(3):  # each round takes the weight off the points that pulled
+        weighted = (effects * weights[..., None, None] * np.array([0.2, 0.2, 1])[:, None]).reshape(len(wrench), -1, 6)
+        normal = effects.reshape(weighted.shape).swapaxes(1, 2) @ weighted + np.diag([1e-5] * 3 + [3e-3] * 3)
+        forces = (weighted @ np.linalg.solve(normal, wrench[..., None])).reshape(arms.shape)
+        weights = np.where(forces[..., 2] < 0, 0.02 * weights, weights)
+        weights /= weights.max(axis=1, keepdims=True)
+    return forces * (forces[..., 2:] > 0)
+
+
+def _lean(unmet_moment: np.ndarray, fps: float) -> np.ndarray:
+    """An inverted pendulum stays up if its capture point is the discounted mean of its coming centres of pressure."""
+    shifts = np.stack([unmet_moment[:, 1], -unmet_moment[:, 0]], axis=1)[::-1]
+    decay = np.exp(-TOPPLING_RATE / fps)
+    return np.asarray(lfilter([1 - decay], [1, -decay], shifts, axis=0, zi=decay * shifts[:1])[0])[::-1]
