@@ -31,10 +31,11 @@ class Episodes:
         self.setup, self.max_steps = setup, max_steps
         self._simulator: Simulator | None = Simulator(setup.rig, worlds, setup.physics_dt, threads)
         self.starts = Starts(setup, worlds)
-        example = self.starts.allocate()
+        example = self.starts.example()
         self.layout = setup.layout(example)
         self.memory = {name: values.copy("K") for name, values in example.memory.items()}
         self._evaluate = Evaluation(setup, example, self.layout)
+        self.starts.allocate(example, self._evaluate.observe_start)
         self.observations = np.zeros((worlds, self.layout.size), np.float32)
         self.finished = np.zeros(worlds, bool)
         self.begun = False

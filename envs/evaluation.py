@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..native import Measurements
+from . import chance
 from .batch import FIELDS, Batch, Memory
 from .layout import Layout
 from .pieces import Checked
@@ -30,17 +31,27 @@ class Evaluation:
         tape, inputs = Tape(), self._inputs(example.measured, example.memory)
         traced: Any = [tape.load(index, values.shape[1:]) for index, values in enumerate(inputs)]
         before = dict(zip(self._variables, traced[len(FIELDS) :], strict=True))
-        batch = Batch(setup, Measurements(*traced[: len(FIELDS)]), dict(before))
+        measured = Measurements(*traced[: len(FIELDS)])
+        self._start_program = tape.compile([self._trace_blocks(Batch(setup, measured, before), layout)])
+        batch = Batch(setup, measured, dict(before))
         _advance(batch)
         self._updated = [name for name in self._variables if batch.memory[name] is not before[name]]
         rows = [np.zeros(1) if isinstance(own, Checked) else own(batch) for own in numbers]
         rows.append(functools.reduce(np.maximum, [own(batch) for own in terminations if not isinstance(own, Checked)]))
+        updates = [batch.memory[name] for name in self._updated]
+        self._program = tape.compile([np.concatenate(rows), self._trace_blocks(batch, layout), *updates])
+
+    def _trace_blocks(self, batch: Batch, layout: Layout) -> np.ndarray:
         columns = [
             np.zeros((1, place.stop - place.start)) if isinstance(own, Checked) else own(batch)
-            for own, place in zip(setup.blocks.values(), layout.values(), strict=True)
+            for own, place in zip(self._setup.blocks.values(), layout.values(), strict=True)
         ]
-        updates = [batch.memory[name] for name in self._updated]
-        self._program = tape.compile([np.concatenate(rows), np.concatenate(columns, axis=1), *updates])
+        return np.concatenate(columns, axis=1)
+
+    def observe_start(self, batch: Batch) -> np.ndarray:
+        observations = np.empty((len(batch), self._size), np.float32)
+        self._start_program.run([observations], self._inputs(batch.measured, batch.memory), len(batch))
+        return self._complete(observations, batch)
 
     def __call__(self, measured: Measurements, memory: Memory) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Updates `memory`. Returns a row for each of `info_types`, the terminations and the observations."""
@@ -50,16 +61,20 @@ class Evaluation:
         updates = [np.empty_like(memory[name]) for name in self._updated]
         self._program.run([rows.T, observations, *updates], self._inputs(measured, memory), worlds)
         memory.update(zip(self._updated, updates, strict=True))
-        terminated = rows[-1] > 0
-        if self._own_terms or self._own_blocks or self._own_terminations:
-            batch = Batch(self._setup, measured, memory)
-            for row, term in self._own_terms:
-                rows[row] = term(batch)
-            for place, block in self._own_blocks:
-                observations[:, place] = block(batch)
-            for termination in self._own_terminations:
-                terminated |= termination(batch) != 0
-        return self._weights * rows[:-1], terminated, self._setup.sensed(observations, memory)
+        terminated, batch = rows[-1] > 0, Batch(self._setup, measured, memory)
+        for row, term in self._own_terms:
+            rows[row] = term(batch)
+        for termination in self._own_terminations:
+            terminated |= termination(batch) != 0
+        return self._weights * rows[:-1], terminated, self._complete(observations, batch)
+
+    def _complete(self, observations: np.ndarray, batch: Batch) -> np.ndarray:
+        """Adds a user's blocks and the noise, and clamps."""
+        for place, block in self._own_blocks:
+            observations[:, place] = block(batch)
+        if deviation := self._setup.settings.observation_noise:
+            observations += deviation * chance.normal(batch.key, batch.steps, chance.Purpose.NOISE, self._size).T
+        return observations.clip(-self._setup.task.clamp, self._setup.task.clamp, out=observations)
 
     def _inputs(self, measured: Measurements, memory: Memory) -> list[np.ndarray]:
         return [getattr(measured, name) for name in FIELDS] + [memory[name] for name in self._variables]

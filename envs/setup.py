@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..native import Rig
-from . import chance
 from .actions import Drive, with_actions
 from .anatomy import Anatomy, is_built_in, on_level_ground
-from .batch import Batch, Memory
+from .batch import Batch
 from .blocks import BLOCKS, SCALES
 from .layout import Layout
 from .options import listed, number
@@ -58,16 +57,6 @@ class Setup:
         self.dt = 1 / (settings.control_rate or 1)
         self.substeps = max(1, math.ceil(self.dt / (settings.dt or rig.dt * (1 + built_in)) - 1e-6))
         self.physics_dt = self.dt / self.substeps
-
-    def observe(self, batch: Batch) -> np.ndarray:
-        blocks = [block(batch) for block in self.blocks.values()]
-        return self.sensed(np.concatenate(blocks, axis=1, dtype=np.float32), batch.memory)
-
-    def sensed(self, values: np.ndarray, memory: Memory) -> np.ndarray:
-        """Adds the noise and clamps, in place."""
-        if deviation := self.settings.observation_noise:
-            values += deviation * chance.normal(memory["key"], memory["steps"], chance.Purpose.NOISE, values.shape[1]).T
-        return values.clip(-self.task.clamp, self.task.clamp, out=values)
 
     def layout(self, example: Batch) -> Layout:
         meanings = {

@@ -16,6 +16,7 @@ from . import chance
 from .arrays import squared_length
 from .batch import FIELDS, Batch, Memory
 from .setup import Setup
+from .task import Piece
 
 
 class Starts:
@@ -28,11 +29,13 @@ class Starts:
         self.store: Memory = {"draws": np.full((worlds, setup.goal.draws), 0.5)}
         """A row for each world: its `draws`, the simulator's `state`, the `observation`, and each variable."""
 
-    def allocate(self) -> Batch:
-        """Give the store its arrays, from an average start, and return that."""
-        example = self._place(self.store["draws"], {})
+    def example(self) -> Batch:
+        """An average start in every world."""
+        return self._place(self.store["draws"], {})
+
+    def allocate(self, example: Batch, observe: Piece) -> None:
+        self._observe = observe
         self.store |= self._finish(example)
-        return example
 
     def seed(self, world: int, generator: np.random.Generator, seed: int | None) -> None:
         self.generators[world], self.seeds[world], self.ready[world] = generator, seed, False
@@ -56,7 +59,7 @@ class Starts:
             self.store[name][worlds] = rows
 
     def _finish(self, batch: Batch) -> Memory:
-        state, observation = self._stage.get_state(np.arange(len(batch))), self._setup.observe(batch).copy()
+        state, observation = self._stage.get_state(np.arange(len(batch))), self._observe(batch)
         return {"state": state, "observation": observation} | {k: v.copy("K") for k, v in batch.memory.items()}
 
     def _place(self, draws: np.ndarray, pose: dict[str, Any]) -> Batch:

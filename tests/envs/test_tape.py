@@ -29,7 +29,7 @@ def test_every_piece_gives_what_its_numpy_code_gives(task, rig):
         )
         for form in (lambda piece: piece.__name__, lambda piece: piece)
     )
-    named.reset(seed=0), called.reset(seed=0)
+    np.testing.assert_allclose(named.reset(seed=0)[0], called.reset(seed=0)[0], rtol=1e-6, atol=1e-6)
     ends = 0
     for actions in random_actions(named, 30):
         (*ours, info), (*theirs, expected) = named.step(actions), called.step(actions)
