@@ -44,7 +44,7 @@ class Clip(NamedTuple):
 def excerpt(motion: Motion, rng: np.random.Generator) -> Motion:
     first = 0.05 if motion.duration > SHORTEST + 0.05 else 0  # some conversions smear a T-pose over the first frames
     length = min(rng.uniform(SHORTEST, LONGEST), motion.duration - first)
-    start = rng.uniform(first, motion.duration - length)
+    start = first + rng.random() * (motion.duration - length - first)
     part = motion.excerpt(start, start + length)
     return part.with_positions(part.positions)
 
@@ -138,13 +138,11 @@ def generated() -> None:
 
 def agreement() -> None:
     for label, first, second in (
-        ("two seeds", {"seed": 0}, {"seed": 1}),
-        ("fast and thorough", {"effort": "fast"}, {"effort": "thorough"}),
+        ("Two seeds", {"seed": 0}, {"seed": 1}),
+        ("Fast and thorough", {"effort": "fast"}, {"effort": "thorough"}),
     ):
         a, b = (errors(generated_clips(), **options)[0] for options in (first, second))
-        print(
-            f"Generated clips, {label}: rank correlation {spearmanr(a, b)[0]:.3f}, linear {np.corrcoef(a, b)[0, 1]:.3f}"
-        )
+        print(f"{label}: rank correlation {spearmanr(a, b)[0]:.3f}, linear {np.corrcoef(a, b)[0, 1]:.3f}")
 
 
 def ordering() -> None:
@@ -180,9 +178,7 @@ def invariance() -> None:
     for label, form in forms.items():
         change = abs(errors(form(clip.motion) for clip in clips)[0] - plain)
         within = change <= np.maximum(0.15 * plain, 2)
-        print(
-            f"The same clip {label}: {within.sum()} of {len(clips)} within 15% or 2 mm, median {np.median(change / plain):.1%}"
-        )
+        print(f"{label}: {within.sum()} of {len(clips)} within 15% or 2 mm, median {np.median(change / plain):.1%}")
 
 
 def speed() -> None:
