@@ -9,8 +9,13 @@ import typer
 
 from .bench import bench
 from .check import check
+from .compare import compare
 from .convert import convert
+from .correct import correct
+from .demo import demo
 from .info import info
+from .label import label
+from .score import score
 from .view import view
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -21,7 +26,7 @@ def surefoot() -> None:
     """Teach simulated bodies to move, and tell how physical a motion is."""
 
 
-COMMANDS = (info, convert, view, check, bench)
+COMMANDS = (demo, score, compare, correct, label, info, convert, view, check, bench)
 for command in COMMANDS:
     app.command()(command)
 

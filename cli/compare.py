@@ -1,0 +1,87 @@
+"""`surefoot compare`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from . import jobs, reading
+
+
+class Style(StrEnum):
+    text = "text"
+    markdown = "markdown"
+    latex = "latex"
+    csv = "csv"
+
+
+def compare(
+    paths: Annotated[list[str], typer.Argument(metavar="FOLDER...", help="A folder, file or pattern for each row.")],
+    real: Annotated[
+        str | None, typer.Option(metavar="FOLDER", help="Real capture, for a first row; read with no reading options.")
+    ] = None,
+    simulate: jobs.Simulate = False,
+    skip_flagged: Annotated[
+        bool, typer.Option("--skip-flagged", help="Leave out of the means the clips that are static or need support.")
+    ] = False,
+    style: Annotated[Style, typer.Option("--format", case_sensitive=False, help="What to print.")] = Style.text,
+    out: Annotated[
+        Path | None,
+        typer.Option("-o", "--out", metavar="FILE", help="Also write a .md, .tex, .csv, .jsonl or .json; it resumes."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line a set.")] = False,
+    effort: jobs.Effort = jobs.EffortName.normal,
+    seed: jobs.Seed = 0,
+    threads: jobs.Threads = None,
+    ray: jobs.Ray = None,
+    clip: reading.Clip = None,
+    fps: reading.Fps = None,
+    up: reading.Up = None,
+    unit: reading.Unit = None,
+    floor: reading.Floor = None,
+    mean: reading.Mean = None,
+    std: reading.Std = None,
+    joints: reading.Joints = None,
+    asf: reading.Asf = None,
+    body_model: reading.BodyModel = None,
+) -> None:
+    """Set generators side by side: each column's mean, with its 95% interval."""
+    from ..metrics.comparison import summarise
+    from ..metrics.job import Job
+    from ..metrics.workers import Workers
+    from ..motion import find_motions
+
+    options = reading.reading_options(fps, up, unit, floor, mean, std, joints, asf, body_model)
+    sets = [("Real capture", real, None, {})] if real else []
+    sets += [(name, path, clip, options) for name, path in zip(_names(paths), paths, strict=True)]
+    found = {path: find_motions(path) for _, path, _, _ in sets}
+    inputs = [*(file for files in found.values() for file in files), joints and Path(joints)]
+    jobs.check_output(out, (".md", ".tex", ".csv", ".jsonl", ".json"), inputs)
+    journal, workers = jobs.journal_beside(out), Workers(threads, ray)
+    summaries, rows = [], []
+    for name, path, chosen, how in sets:
+        own = Job(simulate, effort.value, seed, chosen, how, workers, journal, jobs.track).run(found[path])
+        summaries.append(summarise(name, own, seed, skip_flagged))
+        rows += own
+    typer.echo(_render(summaries, "jsonl" if as_json else style.value), nl=False)
+    if out and journal:
+        jobs.write_text(out, _render(summaries, out.suffix.lower()[1:]))
+        journal.unlink(missing_ok=True)
+    raise typer.Exit(jobs.complain(rows, list(found)))
+
+
+def _names(paths: list[str]) -> list[str]:
+    """Each path's last part, if that tells them apart."""
+    names = [Path(path).name if Path(path).exists() else path for path in paths]
+    return names if all(names) and len(set(names)) == len(names) else paths
+
+
+def _render(summaries: list[dict[str, Any]], form: str) -> str:
+    from ..metrics import tables
+    from ..metrics.comparison import comparison_cells
+
+    if write := {"csv": tables.as_csv, "jsonl": tables.as_json_lines, "json": tables.as_json}.get(form):
+        return write(summaries)
+    styles = {"text": tables.as_text, "markdown": tables.as_markdown, "latex": tables.as_latex}
+    return styles[{"md": "markdown", "tex": "latex"}.get(form, form)](comparison_cells(summaries))

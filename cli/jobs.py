@@ -1,0 +1,87 @@
+"""What the commands that measure motions share: their options, progress, and care for files."""
+
+import sys
+import time
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+MOST_ERRORS = 20
+LOG_SECONDS = 30
+
+
+class EffortName(StrEnum):
+    fast = "fast"
+    normal = "normal"
+    thorough = "thorough"
+
+
+Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help="Motion files, folders or patterns.")]
+Simulate = Annotated[bool, typer.Option("--simulate", help="Add the physical error, by simulating each clip.")]
+Effort = Annotated[EffortName, typer.Option(case_sensitive=False, help="How hard the simulated body tries.")]
+Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same result.")]
+Threads = Annotated[int | None, typer.Option(min=1, metavar="N", help="Cores to use; all by default.")]
+Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster.")]
+
+
+def track(steps: Iterable[Any], name: str, total: int) -> Iterator[Any]:
+    """A bar on a terminal, and a line every half minute in a log."""
+    from rich import console, progress
+
+    if sys.stderr.isatty() and total:
+        yield from progress.track(steps, name, total, console=console.Console(stderr=True), transient=True)
+        return
+    said = time.monotonic()
+    for done, step in enumerate(steps, start=1):
+        yield step
+        if time.monotonic() > said + LOG_SECONDS:
+            said = time.monotonic()
+            typer.echo(f"{name}: {done:,} of {total:,}", err=True)
+
+
+def check_output(out: Path | None, suffixes: Collection[str], inputs: Iterable[Any]) -> None:
+    """Refuse, before any work, an output that is an input or that could not be written. Any suffix suits no list."""
+    import tempfile
+
+    if out is None:
+        return
+    if suffixes and out.suffix.lower() not in suffixes:
+        raise ValueError(f"cannot write {out.name!r}: the name must end in one of {', '.join(suffixes)}.")
+    if out.is_dir():
+        raise ValueError(f"{out} is a folder. Name a file.")
+    if out.exists() and any(isinstance(file, Path) and file.exists() and out.samefile(file) for file in inputs):
+        raise ValueError(f"{out} is an input, and would be overwritten. Choose another name.")
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=out.parent).close()
+    except OSError as error:
+        raise OSError(f"cannot write {out}: {error.strerror}.") from error
+
+
+def journal_beside(out: Path | None) -> Path | None:
+    return out and out.with_name(f"{out.name}.progress")
+
+
+def write_text(out: Path, text: str) -> None:
+    from ..native.files import replacing
+
+    with replacing(out) as draft:
+        draft.write_text(text, "utf-8", errors="backslashreplace", newline="")
+
+
+def complain(rows: Sequence[dict[str, Any]], paths: Sequence[str]) -> int:
+    """Print a line for each clip that failed. Gives the exit code: 1 if any of `paths` gave no good clip."""
+    from ..metrics.job import find_files
+    from ..metrics.tables import clip_name, one_line
+
+    failed = [row for row in rows if row["status"] != "ok"]
+    for row in failed[:MOST_ERRORS]:
+        named = Path(row["file"]).name in row["status"]
+        typer.echo(one_line(f"error: {'' if named else clip_name(row) + ': '}{row['status']}"), err=True)
+    if len(failed) > MOST_ERRORS:
+        typer.echo(f"error: {len(failed) - MOST_ERRORS:,} more clips failed.", err=True)
+    good = {row["file"] for row in rows if row["status"] == "ok"}
+    return int(bool(failed) and any(good.isdisjoint(map(str, find_files([path])[0])) for path in paths))

@@ -1,0 +1,65 @@
+"""`surefoot score`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from . import jobs, reading
+
+
+def score(
+    paths: jobs.Paths,
+    simulate: jobs.Simulate = False,
+    out: Annotated[
+        Path | None, typer.Option("-o", "--out", metavar="FILE", help="Write a .csv, .jsonl or .json; it resumes.")
+    ] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an .html page that works offline.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line a clip.")] = False,
+    effort: jobs.Effort = jobs.EffortName.normal,
+    seed: jobs.Seed = 0,
+    threads: jobs.Threads = None,
+    ray: jobs.Ray = None,
+    clip: reading.Clip = None,
+    fps: reading.Fps = None,
+    up: reading.Up = None,
+    unit: reading.Unit = None,
+    floor: reading.Floor = None,
+    mean: reading.Mean = None,
+    std: reading.Std = None,
+    joints: reading.Joints = None,
+    asf: reading.Asf = None,
+    body_model: reading.BodyModel = None,
+) -> None:
+    """Tell how physical each clip is."""
+    from ..metrics import tables
+    from ..metrics.job import Job, find_files
+    from ..metrics.report import WORST_SHOWN, write_report
+    from ..metrics.workers import Workers
+
+    writers = {".csv": tables.as_csv, ".jsonl": tables.as_json_lines, ".json": tables.as_json}
+    options = reading.reading_options(fps, up, unit, floor, mean, std, joints, asf, body_model)
+    files, missing = find_files(paths)
+    jobs.check_output(out, writers, [*files, *options.values(), joints and Path(joints)])
+    jobs.check_output(report, (".html", ".htm"), files)
+    journal, shown = jobs.journal_beside(out or report), WORST_SHOWN if report else 0
+    job = Job(simulate, effort.value, seed, clip, options, Workers(threads, ray), journal, jobs.track, shown)
+    rows = [*job.run(files), *missing]
+    scored = [row for row in rows if row["status"] == "ok"]
+    if job.resumed:
+        typer.echo(f"Resumed from {journal}.", err=True)
+    if as_json:
+        typer.echo(tables.as_json_lines(rows), nl=False)
+    elif scored and not out:
+        typer.echo(tables.as_text(tables.score_cells(rows)), nl=False)
+        for line in scored[0]["blame"] if len(scored) == 1 else ():
+            typer.echo(line)
+    if out and files:
+        jobs.write_text(out, writers[out.suffix.lower()](rows))
+    if report and files:
+        write_report(report, rows, job.worst())
+    if journal and files:
+        journal.unlink(missing_ok=True)
+        written = " and ".join(str(path) for path in (out, report) if path)
+        typer.echo(f"Scored {len(scored):,} of {len(rows):,} clips. Wrote {written}.", err=True)
+    raise typer.Exit(jobs.complain(rows, paths))

@@ -1,0 +1,95 @@
+"""The report: one HTML file that needs no network."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import numpy as np
+from markupsafe import Markup
+
+from ..motion import Motion
+from ..motion.checks import FEWEST_FRAMES
+from ..motion.joints import length
+from ..native.files import replacing
+from ..view.player import pack_panel, player_script
+from .scoring import Row, ranking_column, shown_columns, worst_first
+from .tables import clip_name
+
+WORST_SHOWN = 12
+LONGEST_SHOWN = 20.0  # s
+_FILES = files(__name__.rpartition(".")[0])
+
+
+@dataclass(frozen=True)
+class Section:
+    """Something else to show, above the clips."""
+
+    heading: str
+    text: str
+    image: str = ""  # a data: URL
+
+
+def write_report(
+    path: str | os.PathLike[str],
+    rows: Sequence[Row],
+    worst: Iterable[tuple[Row, Motion, Motion | None]],
+    title: str = "How physical these motions are",
+    sections: Sequence[Section] = (),
+) -> None:
+    """`worst` holds the rows to play, each with its clip and perhaps the clip's performance."""
+    exhibits = [_exhibit(*item) for item in worst]
+    columns, ranking = shown_columns(rows), ranking_column(rows)
+    ranked = worst_first(rows)
+    order = [*ranked, *sorted(set(range(len(rows))).difference(ranked))]
+    data = {
+        "columns": [asdict(column) for column in columns],
+        "rows": [_line(rows[index], [column.name for column in columns]) for index in order],
+        "exhibits": exhibits,
+    }
+    scored = [row for row in rows if row["status"] == "ok"]
+    template = jinja2.Template((_FILES / "report.html").read_text("utf-8"), autoescape=True)
+    page = template.render(
+        title=title,
+        sections=sections,
+        data=data,
+        scored=scored,
+        unscored=len(rows) - len(scored),
+        simulated=next((row for row in scored if row["corrector_version"] is not None), None),
+        flags=[(column, sum(bool(row[column.name]) for row in scored)) for column in columns if column.kind == "flag"],
+        ranking=ranking,
+        player=player_script(),
+        script=Markup((_FILES / "report.js").read_text("utf-8")),
+    )
+    with replacing(path) as draft:
+        draft.write_text(page, "utf-8", errors="replace")
+
+
+def _line(row: Row, names: list[str]) -> dict[str, Any]:
+    values = [None if row[name] is None else round(row[name], 5) for name in names]
+    remark = "; ".join(row["blame"][:1]) if row["status"] == "ok" else row["status"]
+    return {"name": clip_name(row), "prompt": row["prompt"] or "", "remark": remark, "values": values}
+
+
+def _exhibit(row: Row, clip: Motion, performance: Motion | None) -> dict[str, Any]:
+    """Of a long clip, only the part about its largest error, or else its start."""
+    errors = None if performance is None else 1000 * length(performance.positions - clip.positions).mean(axis=1)
+    count = max(round(LONGEST_SHOWN * clip.fps) + 1, FEWEST_FRAMES)
+    peak = 0 if errors is None else errors.argmax() if row["fell_at"] is None else round(row["fell_at"] * clip.fps)
+    first = int(np.clip(peak - count // 2, 0, max(len(clip.positions) - count, 0)))
+    frames = slice(first, first + count)
+    floor = (clip if performance is None else performance).floor_height
+
+    def panel(motion: Motion, label: str, **more: Any) -> dict[str, Any]:
+        part = replace(motion.with_positions(motion.positions[frames]), floor=floor)
+        return pack_panel(part, label, max_fps=30, **more)
+
+    part = f", from {first / clip.fps:.1f} s" if count < len(clip.positions) else ""
+    panels = [
+        panel(clip, f"The clip{part}", curve=None if errors is None else errors[frames], curve_label="Error (mm)")
+    ]
+    if performance is not None:
+        panels.append(panel(performance, "What a simulated body can do", prompt=""))
+    return {"name": clip_name(row), "blame": row["blame"], "notes": row["notes"], "panels": panels}

@@ -1,0 +1,156 @@
+"""What is said of one clip. Each column is declared here alone: the table, CSV, JSON, comparison and report follow."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, overload
+
+from ..motion import Motion
+from . import rules
+from .blame import worst_stretches
+from .corrector import Correction, EffortName, correct
+from .flags import is_static, needs_support
+
+Row = dict[str, Any]
+"""`file`, `clip`, `status` and every column, as plain JSON data."""
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Literal["measure", "flag", "fact"]  # measures are averaged and flags counted; facts are only passed on
+    title: str = ""
+    meaning: str = ""
+    digits: int = 1
+    higher_is_better: bool = False
+    ranks: bool = False  # whether it may say which clips are worst. The first such column that has values does.
+
+
+def _measure(title: str, meaning: str, **more: Any) -> Any:
+    return field(default=None, metadata={"kind": "measure", "title": title, "meaning": meaning, **more})
+
+
+def _flag(title: str, meaning: str) -> Any:
+    return field(default=None, metadata={"kind": "flag", "title": title, "meaning": meaning})
+
+
+def _fact(default: Any = None) -> Any:
+    return field(default=default, metadata={"kind": "fact"})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Score:
+    """How physical a clip is. What was not measured, or is undefined for this clip, is None."""
+
+    score: float | None = _measure("Score", "From 0 to 100", higher_is_better=True, ranks=True)
+    physical_error_mm: float | None = _measure(
+        "Error (mm)", "The mean joint distance to a simulated body's nearest performance", ranks=True
+    )
+    penetration_mm: float = _measure("Penetrate (mm)", "The lowest joint's mean depth below the file's floor")
+    floating_mm: float = _measure("Float (mm)", "The lowest joint's mean height above the file's floor")
+    skating_mm: float = _measure("Skate (mm)", "The lowest joint's move a frame while on the file's floor", digits=2)
+    skating_ratio: float = _measure("Skate ratio", "The share of frames with a low, fast toe", digits=3, ranks=True)
+    pfc: float | None = _measure("PFC", "The root's acceleration while both feet move", digits=2)
+    jerk: float = _measure("Jerk (m/s³)", "The joints' mean change of acceleration", digits=0)
+    fell: bool | None = _flag("Fell", "The simulated body fell")
+    static: bool = _flag("Static", "The clip hardly moves, so a low error says little")
+    needs_support: bool = _flag("Needs support", "The clip seems to rest on something absent, such as a chair")
+    fell_at: float | None = _fact()
+    blame: tuple[str, ...] = _fact(())
+    seconds: float = _fact()
+    fps: float = _fact()
+    prompt: str | None = _fact()
+    notes: tuple[str, ...] = _fact(())
+    corrector_version: int | None = _fact()
+    effort: str | None = _fact()
+    seed: int | None = _fact()
+    correction: Correction | None = field(default=None, repr=False, compare=False)
+
+    def as_dict(self) -> dict[str, Any]:
+        """Every column, as plain JSON data with no NaN."""
+        return {column.name: _plain(getattr(self, column.name)) for column in COLUMNS}
+
+
+COLUMNS = tuple(Column(item.name, **item.metadata) for item in fields(Score) if item.metadata)
+
+
+@overload
+def score(
+    motion: Motion, simulate: bool = ..., effort: EffortName = ..., seed: int = ..., *, threads: int | None = ...
+) -> Score: ...
+@overload
+def score(
+    motion: Sequence[Motion],
+    simulate: bool = ...,
+    effort: EffortName = ...,
+    seed: int = ...,
+    *,
+    threads: int | None = ...,
+) -> list[Score]: ...
+def score(
+    motion: Motion | Sequence[Motion],
+    simulate: bool = False,
+    effort: EffortName = "normal",
+    seed: int = 0,
+    *,
+    threads: int | None = None,
+) -> Score | list[Score]:
+    """Measure a clip, or each of a list. `simulate` adds the physical error and its blame, by running `correct`."""
+    clips: list[Any] = list(motion) if isinstance(motion, list | tuple) else [motion]
+    for clip in clips:
+        if not isinstance(clip, Motion):
+            raise ValueError(f"score takes a Motion or a list of them, not {type(clip).__name__}. Use motion.load.")
+    physical: list[dict[str, Any]] = [{}] * len(clips)
+    if simulate:
+        fixes = correct(clips, seed, effort, threads=threads)
+        physical = [_physical(fix) | {"effort": effort, "seed": int(seed)} for fix in fixes]
+    scores = [Score(**_kinematic(clip), **more) for clip, more in zip(clips, physical, strict=True)]
+    return scores[0] if isinstance(motion, Motion) else scores
+
+
+def row_of(file: str, clip: str | None, result: Score | Exception) -> Row:
+    if isinstance(result, Score):
+        return {"file": file, "clip": clip, "status": "ok", **result.as_dict()}
+    return {"file": file, "clip": clip, "status": reason(result), **Score().as_dict()}
+
+
+def reason(error: Exception) -> str:
+    """One line. An error of a kind that bad input does not raise is named by its kind too."""
+    expected = isinstance(error, ValueError | OSError | ImportError)
+    return " ".join((str(error) if expected else f"{type(error).__name__}: {error}").split())
+
+
+def shown_columns(rows: Sequence[Row]) -> list[Column]:
+    """The measures and flags that any of the rows has."""
+    return [column for column in COLUMNS if column.kind != "fact" and any(row[column.name] is not None for row in rows)]
+
+
+def worst_first(rows: Sequence[Row]) -> list[int]:
+    """The indices of the scored rows."""
+    column = ranking_column(rows)
+    if column is None:
+        return []
+    scored = [index for index, row in enumerate(rows) if row[column.name] is not None]
+    return sorted(scored, key=lambda index: rows[index][column.name], reverse=not column.higher_is_better)
+
+
+def ranking_column(rows: Sequence[Row]) -> Column | None:
+    return next((column for column in shown_columns(rows) if column.ranks), None)
+
+
+def _kinematic(clip: Motion) -> dict[str, Any]:
+    measures = (rules.penetration_mm, rules.floating_mm, rules.skating_mm, rules.skating_ratio, rules.pfc, rules.jerk)
+    values = {measure.__name__: measure(clip) for measure in measures}
+    values |= {"static": is_static(clip), "needs_support": needs_support(clip)}
+    return values | {"seconds": clip.duration, "fps": clip.fps, "prompt": clip.prompt, "notes": clip.notes}
+
+
+def _physical(fix: Correction) -> dict[str, Any]:
+    values = {"physical_error_mm": fix.error_mm, "fell": fix.fell, "fell_at": fix.fell_at, "correction": fix}
+    return values | {"blame": tuple(map(str, worst_stretches(fix))), "corrector_version": fix.version}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    return [_plain(item) for item in value] if isinstance(value, tuple) else value

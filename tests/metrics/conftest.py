@@ -1,0 +1,1 @@
+from ..view.conftest import chromium, tab  # noqa: F401
