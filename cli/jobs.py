@@ -75,12 +75,13 @@ def write_text(out: Path, text: str) -> None:
 def complain(rows: Sequence[dict[str, Any]], paths: Sequence[str]) -> int:
     """Print a line for each clip that failed. Gives the exit code: 1 if any of `paths` gave no good clip."""
     from ..metrics.job import find_files
-    from ..metrics.tables import clip_name, one_line
+    from ..metrics.tables import one_line
 
     failed = [row for row in rows if row["status"] != "ok"]
     for row in failed[:MOST_ERRORS]:
-        named = Path(row["file"]).name in row["status"]
-        typer.echo(one_line(f"error: {'' if named else clip_name(row) + ': '}{row['status']}"), err=True)
+        where = row["file"] if row["clip"] is None else f"{row['file']}, clip {row['clip']}"
+        named = " ".join(Path(row["file"]).name.split()) in row["status"]
+        typer.echo(one_line(f"error: {row['status']}" if named else f"error: {where}: {row['status']}"), err=True)
     if len(failed) > MOST_ERRORS:
         typer.echo(f"error: {len(failed) - MOST_ERRORS:,} more clips failed.", err=True)
     good = {row["file"] for row in rows if row["status"] == "ok"}

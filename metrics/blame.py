@@ -39,7 +39,7 @@ def error_by_joint(fix: Correction) -> dict[str, float]:
 
 
 def worst_stretches(fix: Correction, most: int = 3) -> list[Stretch]:
-    """The stretches about the error's highest peaks, worst first. What follows a fall is one stretch."""
+    """The stretches about the error's highest peaks, by their share of it. What follows a fall is one stretch."""
     fps, errors = fix.clip.fps, error_by_frame(fix)
     curve = gaussian_filter1d(errors, 0.05 * fps, mode="nearest")
     stretches = []
@@ -54,9 +54,17 @@ def worst_stretches(fix: Correction, most: int = 3) -> list[Stretch]:
         last = int(outside[outside > peak].min(initial=len(curve))) - 1
         frames = slice(first, last + 1)
         stretches.append(Stretch(first / fps, last / fps, float(errors[frames].mean()), _fault(fix, frames)))
-        margin = round(0.25 * fps)  # a peak's own slopes are no second fault
-        curve[max(first - margin, 0) : last + margin + 1] = 0
-    return stretches[:most]
+        curve[_hill(curve, first, last)] = 0
+    return sorted(stretches, key=lambda one: one.error_mm * (one.end - one.start + 1 / fps), reverse=True)[:most]
+
+
+def _hill(curve: Array, first: int, last: int) -> slice:
+    """A stretch with the slopes that lead down from it, which are no second fault."""
+    while first > 0 and curve[first - 1] <= curve[first]:
+        first -= 1
+    while last < len(curve) - 1 and curve[last + 1] <= curve[last]:
+        last += 1
+    return slice(first, last + 1)
 
 
 def _fault(fix: Correction, frames: slice) -> str:

@@ -15,8 +15,8 @@ from ..motion.checks import FEWEST_FRAMES
 from ..motion.joints import length
 from ..native.files import replacing
 from ..view.player import pack_panel, player_script
-from .scoring import Row, ranking_column, shown_columns, worst_first
-from .tables import clip_name
+from .scoring import Column, Row, ranking_column, shown_columns, worst_first
+from .tables import namer
 
 WORST_SHOWN = 12
 LONGEST_SHOWN = 20.0  # s
@@ -40,13 +40,14 @@ def write_report(
     sections: Sequence[Section] = (),
 ) -> None:
     """`worst` holds the rows to play, each with its clip and perhaps the clip's performance."""
-    exhibits = [_exhibit(*item) for item in worst]
+    name = namer(rows)
+    exhibits = [{"name": name(row), **_exhibit(row, clip, performance)} for row, clip, performance in worst]
     columns, ranking = shown_columns(rows), ranking_column(rows)
     ranked = worst_first(rows)
     order = [*ranked, *sorted(set(range(len(rows))).difference(ranked))]
     data = {
         "columns": [asdict(column) for column in columns],
-        "rows": [_line(rows[index], [column.name for column in columns]) for index in order],
+        "rows": [{"name": name(rows[index]), **_line(rows[index], columns)} for index in order],
         "exhibits": exhibits,
     }
     scored = [row for row in rows if row["status"] == "ok"]
@@ -67,10 +68,10 @@ def write_report(
         draft.write_text(page, "utf-8", errors="replace")
 
 
-def _line(row: Row, names: list[str]) -> dict[str, Any]:
-    values = [None if row[name] is None else round(row[name], 5) for name in names]
+def _line(row: Row, columns: list[Column]) -> dict[str, Any]:
+    values = [None if row[column.name] is None else round(row[column.name], 5) for column in columns]
     remark = "; ".join(row["blame"][:1]) if row["status"] == "ok" else row["status"]
-    return {"name": clip_name(row), "prompt": row["prompt"] or "", "remark": remark, "values": values}
+    return {"prompt": row["prompt"] or "", "remark": remark, "values": values}
 
 
 def _exhibit(row: Row, clip: Motion, performance: Motion | None) -> dict[str, Any]:
@@ -82,14 +83,13 @@ def _exhibit(row: Row, clip: Motion, performance: Motion | None) -> dict[str, An
     frames = slice(first, first + count)
     floor = (clip if performance is None else performance).floor_height
 
-    def panel(motion: Motion, label: str, **more: Any) -> dict[str, Any]:
-        part = replace(motion.with_positions(motion.positions[frames]), floor=floor)
-        return pack_panel(part, label, max_fps=30, **more)
+    def cut(motion: Motion) -> Motion:
+        return replace(motion.with_positions(motion.positions[frames]), floor=floor)
 
-    part = f", from {first / clip.fps:.1f} s" if count < len(clip.positions) else ""
-    panels = [
-        panel(clip, f"The clip{part}", curve=None if errors is None else errors[frames], curve_label="Error (mm)")
-    ]
+    label = f"The clip, from {first / clip.fps:.1f} s" if count < len(clip.positions) else "The clip"
+    curve = None if errors is None else errors[frames]
+    panels = [pack_panel(cut(clip), label, curve=curve, curve_label="Error (mm)", max_fps=30)]
     if performance is not None:
-        panels.append(panel(performance, "What a simulated body can do", prompt=""))
-    return {"name": clip_name(row), "blame": row["blame"], "notes": row["notes"], "panels": panels}
+        shot = (cut(performance), cut(clip))
+        panels.append(pack_panel(shot, "What a simulated body can do", prompt="The ghost is the clip.", max_fps=30))
+    return {"blame": row["blame"], "notes": row["notes"], "panels": panels}

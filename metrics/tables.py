@@ -3,8 +3,10 @@
 import csv
 import io
 import json
+import os
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from rich.cells import cell_len
@@ -29,18 +31,27 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
 
 def score_cells(rows: Sequence[Row]) -> list[list[str]]:
     """The scored clips, each with its measures and the flags that it raised."""
-    rows = [row for row in rows if row["status"] == "ok"]
+    name, rows = namer(rows), [row for row in rows if row["status"] == "ok"]
     measures = [column for column in shown_columns(rows) if column.kind == "measure"]
     flags = [column for column in shown_columns(rows) if column.kind == "flag"]
     cells = [["Clip", *(column.title for column in measures), "Flags"]]
     for row in rows:
         numbers = ["-" if row[one.name] is None else f"{row[one.name]:.{one.digits}f}" for one in measures]
-        cells.append([clip_name(row), *numbers, ", ".join(flag.title.lower() for flag in flags if row[flag.name])])
+        cells.append([name(row), *numbers, ", ".join(flag.title.lower() for flag in flags if row[flag.name])])
     return cells
 
 
-def clip_name(row: Row) -> str:
-    return row["file"] if row["clip"] is None else f"{row['file']}: {row['clip']}"
+def namer(rows: Sequence[Row]) -> Callable[[Row], str]:
+    """Names a row by as much of its file's path as tells it from the other scored rows, and by its clip if need be."""
+    counts = Counter(row["file"] for row in rows)
+    shared = os.path.commonprefix([row["file"] for row in rows if row["status"] == "ok"])  # noqa: RUF071
+    folder = shared[: shared.rfind(os.sep) + 1]
+
+    def name(row: Row) -> str:
+        alone = row["clip"] is None or (row["clip"] == "0" and counts[row["file"]] == 1)
+        return row["file"].removeprefix(folder) + ("" if alone else f": {row['clip']}")
+
+    return name
 
 
 def one_line(text: str) -> str:

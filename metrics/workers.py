@@ -32,7 +32,7 @@ class Workers:
     def run(self, work: Callable[[Any, int], Any], tasks: Iterable[Any], few: int = 1) -> Iterator[tuple[Any, Any]]:
         """Each task with its `work(task, threads)`, as they finish. Tasks are drawn only as workers need them.
 
-        So `few` tasks are not worth a process each, and run here with all the threads.
+        Up to `few` tasks are not worth starting processes for, and run here with all the threads.
         """
         tasks, cores = iter(tasks), self.threads or available_cores()
         first = list(itertools.islice(tasks, few + 1))
@@ -85,14 +85,10 @@ def _start_worker(listening: Connection) -> None:
 @contextmanager
 def _cluster(work: Callable[[Any, int], Any], address: str) -> Iterator[tuple[Submit, int]]:
     ray = import_extra("ray", "ray")
-    ours = not ray.is_initialized()
-    if ours:
+    if not ray.is_initialized():  # the connection lasts until the program ends
         ray.init(address, logging_level="ERROR", log_to_driver=False)
     try:
         remote = ray.remote(num_cpus=1)(lambda task: work(task, 1))
         yield (lambda task: remote.remote(task).future()), max(int(ray.cluster_resources().get("CPU", 0)), 1)
     except ray.exceptions.RayError as error:
         raise OSError(f"Ray failed. Is this Surefoot installed on every node? {error}") from error
-    finally:
-        if ours:
-            ray.shutdown()

@@ -43,6 +43,10 @@ def test_each_fault_gets_its_own_words(fault, size, words):
     assert words in worst_stretches(fixed(spoiled(fault, size)))[0].fault
 
 
+def test_a_steady_drift_is_one_stretch():
+    assert len(worst_stretches(fixed(spoiled(faults.sliding, 0.5)))) == 1
+
+
 def test_the_joint_to_blame_is_named():
     positions = STILL.positions.copy()
     positions[10:30, 21, 2] += 0.5

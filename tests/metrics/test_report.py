@@ -34,13 +34,13 @@ def test_ten_thousand_rows_sort_filter_and_turn(tab, tmp_path):
 def test_the_worst_clips_play_beside_their_corrections_and_names_stay_text(tab, tmp_path):
     clips = [replace(faults.floating(WALK, 0.2, np.random.default_rng(0)), prompt=MARKUP), WALK.excerpt(0, 1)]
     scores = [replace(score(clip), physical_error_mm=9.0 - i, blame=(f"fault {i}",)) for i, clip in enumerate(clips)]
-    rows = [row_of(f"{MARKUP}{i}", "0", result) for i, result in enumerate(scores)]
+    rows = [row_of(f"{i}{MARKUP}", "0", result) for i, result in enumerate(scores)]
     write_report(tmp_path / "report.html", rows, zip(rows, clips, (WALK, clips[1]), strict=True), MARKUP)
     tab.goto((tmp_path / "report.html").as_uri())
     tab.wait_for_function("() => player.time > 0")
     assert tab.locator("#player figure canvas").count() == 2
     assert tab.locator("#player .timeline canvas").is_visible()
     assert (tab.title(), tab.locator("img").count()) == (MARKUP, 0)
-    assert column(tab, 1)[0] == f"{MARKUP}0: 0{MARKUP}fault 0"
+    assert column(tab, 1)[0] == f"0{MARKUP}{MARKUP}fault 0"
     tab.locator("tbody button").nth(1).click()
     assert (tab.inner_text("#blame"), tab.evaluate("player.duration")) == ("fault 1", 1)
