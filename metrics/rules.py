@@ -1,4 +1,4 @@
-"""The columns that papers print. As there, they use the file's own floor and, but for PFC, its own frame rate."""
+"""The columns that papers print. As there, they use the file's own floor and, but for PFC and jerk, its own frame rate."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -14,6 +14,7 @@ from ..motion.joints import Array, length, pair
 TOLERANCE = 0.005  # m about the floor (PhysDiff, CLoSD)
 TOE_HEIGHT, TOE_SPEED = 0.05, 0.5  # m and m/s (GMD)
 PFC_RATE = 30.0  # frames a second (EDGE)
+JERK_RATE = 20.0  # at 120 frames a second, a capture's noise would outweigh any generator's
 NO_ACCELERATION = 1e-3  # m/s^2: above what rounding a steady glide to float32 leaves
 
 
@@ -57,9 +58,10 @@ def pfc(motion: Motion) -> float | None:
     return 10_000 * float((pushes / pushes.max() * feet).mean())
 
 
-def jerk(motion: Motion) -> float:
-    """The mean size of the joints' third differences, in m/s^3."""
-    return float(length(np.diff(motion.positions, 3, axis=0)).mean()) * motion.fps**3
+def jerk(motion: Motion) -> float | None:
+    """The mean size of the joints' third differences at 20 fps, in m/s^3. None if the clip is under 0.15 s."""
+    sizes = length(np.diff(_at_rate(motion, JERK_RATE), 3, axis=0))
+    return float(sizes.mean()) * JERK_RATE**3 if sizes.size else None
 
 
 def average_error(motion: Motion, references: Sequence[Motion]) -> tuple[float, float]:

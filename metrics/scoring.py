@@ -11,6 +11,7 @@ from .blame import worst_stretches
 from .corrector import Correction, EffortName, correct
 from .flags import is_static, needs_support
 
+FAR_FLOOR = 0.1  # m
 Row = dict[str, Any]
 """`file`, `clip`, `status` and every column, as plain JSON data."""
 
@@ -51,7 +52,7 @@ class Score:
     skating_mm: float = _measure("Skate (mm)", "The lowest joint's move a frame while on the file's floor", digits=2)
     skating_ratio: float = _measure("Skate ratio", "The share of frames with a low, fast toe", digits=3, ranks=True)
     pfc: float | None = _measure("PFC", "The root's acceleration while both feet move", digits=2)
-    jerk: float = _measure("Jerk (m/s³)", "The joints' mean change of acceleration", digits=0)
+    jerk: float | None = _measure("Jerk (m/s³)", "The joints' mean change of acceleration", digits=0)
     fell: bool | None = _flag("Fell", "The simulated body fell")
     static: bool = _flag("Static", "The clip hardly moves, so a low error says little")
     needs_support: bool = _flag("Needs support", "The clip seems to rest on something absent, such as a chair")
@@ -142,7 +143,10 @@ def _kinematic(clip: Motion) -> dict[str, Any]:
     measures = (rules.penetration_mm, rules.floating_mm, rules.skating_mm, rules.skating_ratio, rules.pfc, rules.jerk)
     values = {measure.__name__: measure(clip) for measure in measures}
     values |= {"static": is_static(clip), "needs_support": needs_support(clip)}
-    return values | {"seconds": clip.duration, "fps": clip.fps, "prompt": clip.prompt, "notes": clip.notes}
+    notes = clip.notes
+    if clip.floor is None and abs(height := clip.floor_height) > FAR_FLOOR:
+        notes += (f"The rule metrics take the floor at 0, but the feet rest at {height:.2f} m. floor= moves it.",)
+    return values | {"seconds": clip.duration, "fps": clip.fps, "prompt": clip.prompt, "notes": notes}
 
 
 def _physical(fix: Correction) -> dict[str, Any]:

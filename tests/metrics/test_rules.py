@@ -61,6 +61,8 @@ def test_pfc_is_undefined_for_a_glide_a_free_fall_and_an_instant():
 
 def test_the_jerk_of_a_cubic_is_six_times_its_coefficient():
     assert rules.jerk(Motion.from_positions(standing() + TIMES**3 * (3, 4, 0), 30)) == pytest.approx(30)
+    assert rules.jerk(WALK.resample(20)) == pytest.approx(rules.jerk(WALK))
+    assert rules.jerk(WALK.excerpt(0, 0.1)) is None
 
 
 def test_ae_and_ave_against_gliding_references():

@@ -32,6 +32,11 @@ def test_the_physical_error_is_the_correctors():
     assert (result.physical_error_mm, result.fell, result.corrector_version) == (fix.error_mm, fix.fell, fix.version)
 
 
+def test_a_floor_far_from_the_feet_is_noted():
+    assert "rest at -0.90 m" in score(moving(lowest=-0.885)).notes[-1]
+    assert score(moving(lowest=-0.885, floor=-0.9)).notes == score(WALK).notes == ()
+
+
 def test_json_has_null_for_what_is_undefined():
     line = tables.as_json_lines(rows("jerk", [float("nan")]))
     assert json.loads(line)["jerk"] is None
