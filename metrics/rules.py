@@ -1,4 +1,4 @@
-"""The columns that papers print. As there, they use the file's own floor and, but for PFC and jerk, its own frame rate."""
+"""The columns that papers print. As there, they use the file's own floor."""
 
 import math
 from collections.abc import Iterator, Sequence
