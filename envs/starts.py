@@ -11,9 +11,7 @@ import numpy as np
 from gymnasium.utils import seeding
 
 from ..native import Measurements, Simulator
-from ..native.kinematics import Coordinates
 from . import chance
-from .arrays import squared_length
 from .batch import FIELDS, Batch, Memory
 from .setup import Setup
 from .task import Piece
@@ -24,7 +22,6 @@ class Starts:
         self._setup = setup
         self._stage = Simulator(setup.rig, worlds, setup.physics_dt, threads=1)
         self.generators, self.seeds = map(list, zip(*(seeding.np_random() for _ in range(worlds)), strict=True))
-        self._quaternions = Coordinates(setup.rig).quaternions.T
         self.ready = np.zeros(worlds, bool)
         self.store: Memory = {"draws": np.full((worlds, setup.goal.draws), 0.5)}
         """A row for each world: its `draws`, the simulator's `state`, the `observation`, and each variable."""
@@ -78,7 +75,7 @@ class Starts:
             **start.memory,
         }
         self._randomise(memory, worlds)
-        qpos, qvel = pose.get("qpos", self._normalised(start.qpos)), pose.get("qvel", start.qvel)
+        qpos, qvel = pose.get("qpos", start.qpos), pose.get("qvel", start.qvel)
         if start.clearance is not None and "qpos" not in pose:
             self._stage.set(qpos, worlds=worlds)
             lowest = self._stage.measure().clearances[:count].min(axis=1)
@@ -88,13 +85,6 @@ class Starts:
         batch = Batch(setup, Measurements(*(getattr(measured, name)[:count] for name in FIELDS)), memory)
         setup.goal.begin(batch)
         return batch
-
-    def _normalised(self, qpos: np.ndarray) -> np.ndarray:
-        """So that `Simulator.set`, whose rounding depends on the number of rows, leaves the quaternions as they are."""
-        qpos = qpos.T.astype(float)
-        quaternions = qpos[self._quaternions]
-        qpos[self._quaternions] = quaternions / np.sqrt(squared_length(quaternions))
-        return qpos.T
 
     def _randomise(self, memory: Memory, worlds: np.ndarray) -> None:
         settings, rig = self._setup.settings, self._setup.rig

@@ -4,5 +4,17 @@ from .finding import find_motions
 from .joints import JOINT_NAMES, MIRROR, PARENTS
 from .loading import load, load_all, load_each
 from .motion import Motion
+from .retargeting import Reference, retarget
 
-__all__ = ["JOINT_NAMES", "MIRROR", "PARENTS", "Motion", "find_motions", "load", "load_all", "load_each"]
+__all__ = [
+    "JOINT_NAMES",
+    "MIRROR",
+    "PARENTS",
+    "Motion",
+    "Reference",
+    "find_motions",
+    "load",
+    "load_all",
+    "load_each",
+    "retarget",
+]

@@ -6,7 +6,6 @@ starts at. Positions cannot show the twist of a straight limb or the roll of a f
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import solveh_banded
 
 from ..native.rotations import between, from_rotation_vector, to_matrix
 from .joints import INDEX, PARENTS, SIDES, Array, direction, length, pair
@@ -89,6 +88,8 @@ def _hinge_axis(upper: Array, lower: Array, likely: Array, fps: float, backward_
 
     A bend against `likely` whose sine is under `backward_below` is a joint bent backwards, not a twisted limb.
     """
+    from scipy.linalg import solveh_banded  # slow to load, and reading a file needs none of it
+
     basis = _frame(2, upper, 0, likely)[..., :2]
     bend = np.einsum("fji,fj->fi", basis, np.cross(direction(upper), direction(lower)))
     sine = length(bend)

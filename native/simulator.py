@@ -9,11 +9,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _core
+from . import _core, xpbd
 from .arguments import rows_of, scales_of, whole_number
 from .measurements import MeasurementLayout, Measurements, Overlaps
 from .rig import Rig
-from .tables import model_tables, parameter_row
+from .tables import model_tables, parameter_row, use_xpbd
 
 MAX_WORLDS = 1 << 20
 MAX_THREADS = 1024
@@ -38,18 +38,20 @@ class Simulator:
         dt: float | None = None,
         threads: int | None = None,
         precision: Literal["float32", "float64"] = "float32",
-        solver: Literal["aba"] = "aba",
+        solver: Literal["aba", "xpbd"] = "aba",
         *,
         max_contacts: int = 48,
+        xpbd_substeps: int = xpbd.SUBSTEPS,
     ) -> None:
         """`dt` defaults to the rig's and `threads` to the cores that this process may use.
 
-        A world keeps its `max_contacts` deepest contacts with the ground, and as many with itself.
+        A world keeps its `max_contacts` deepest contacts with the ground, and as many with itself. XPBD keeps
+        them all, and divides each step into `xpbd_substeps`.
         """
         if precision not in ("float32", "float64"):
             raise ValueError(f"precision is {precision!r}, but must be 'float32' or 'float64'.")
-        if solver != "aba":
-            raise ValueError(f"solver is {solver!r}, but must be 'aba'.")
+        if solver not in ("aba", "xpbd"):
+            raise ValueError(f"solver is {solver!r}, but must be 'aba' or 'xpbd'.")
         if dt is not None and not (isinstance(dt, numbers.Real) and 1e-9 <= float(dt) <= 1):
             raise ValueError(f"dt is {dt!r}, but must be a positive number of seconds, at most 1.")
         self._rig = rig = Rig.load(rig)
@@ -58,13 +60,21 @@ class Simulator:
         self._all = np.arange(whole_number("num_worlds", num_worlds, MAX_WORLDS))
         self._threads = available_cores() if threads is None else whole_number("threads", threads, MAX_THREADS)
         max_contacts = whole_number("max_contacts", max_contacts, MAX_CONTACTS)
-        self._arguments = (rig, num_worlds, dt, threads, precision, solver), max_contacts
+        xpbd_substeps = whole_number("xpbd_substeps", xpbd_substeps, xpbd.MAX_SUBSTEPS)
+        options = {"max_contacts": max_contacts, "xpbd_substeps": xpbd_substeps}
+        self._arguments = (rig, num_worlds, dt, threads, precision, solver), options
         self._layout = MeasurementLayout(rig)
 
         batch_type = _core.Batch32 if precision == "float32" else _core.Batch64
         self._tables = model_tables(rig, self._dt, max_contacts, batch_type.record_types)
+        if solver == "xpbd":
+            xpbd.check_xpbd(rig)
+            use_xpbd(self._tables, xpbd_substeps)
         self._rig_parameters = parameter_row(rig).astype(self._dtype)
         row_bytes = (rig.nq + rig.nv + 2 * rig.nu + 4 * self._tables["settings"]["slots"].sum()) * self._dtype.itemsize
+        row_bytes += (
+            (solver == "xpbd") * (16 * len(rig.bodies) + 3 * len(self._tables["points"])) * self._dtype.itemsize
+        )
         if row_bytes * num_worlds > MAX_BYTES:
             raise ValueError(f"{num_worlds} worlds of this rig need over {MAX_BYTES >> 30} GiB. Use fewer worlds.")
         workers = min(self._threads, math.ceil(num_worlds / 2))
@@ -170,7 +180,7 @@ class Simulator:
         if activations is not None:
             rows[:, rig.nq + rig.nv :] = rows_of("activations", activations, len(chosen), (rig.nu,))
         quaternions = rows[:, self._quaternions]
-        norms = np.sqrt(np.einsum("wqi,wqi->wq", quaternions, quaternions))[..., None]
+        norms = np.sqrt(sum(quaternions[..., i : i + 1] ** 2 for i in range(4)))  # numpy's sums round by their shape
         if (norms < 1e-6).any():
             raise ValueError(f"qpos has a quaternion of length zero in row {np.nonzero(norms < 1e-6)[0][0]}.")
         # One that is already of unit length keeps its bits.
@@ -186,7 +196,7 @@ class Simulator:
         return np.hstack([state, self._batch.read(PARAMETERS, 0, len(self._rig_parameters), chosen)])
 
     def set_state(self, state: ArrayLike, worlds: ArrayLike | None = None) -> None:
-        """Restore rows from `get_state` of any simulator with the same rig, precision and `max_contacts`."""
+        """Restore rows from `get_state` of any simulator with the same rig, solver, precision and `max_contacts`."""
         chosen, size, extra = self._choose(worlds), self._state_size, len(self._rig_parameters)
         varied = np.shape(state)[-1:] == (size + extra,)
         rows = rows_of("state", state, len(chosen), (size + extra * varied,))
@@ -279,7 +289,7 @@ def _spans(table: bool, starts: list[tuple[str, int]]) -> dict[str, tuple[bool, 
     return {name: (table, start, end - start) for (name, start), (_, end) in itertools.pairwise(starts)}
 
 
-def _restore(arguments: tuple[Any, ...], max_contacts: int, state: np.ndarray) -> Simulator:
-    simulator = Simulator(*arguments, max_contacts=max_contacts)
+def _restore(arguments: tuple[Any, ...], options: dict[str, int], state: np.ndarray) -> Simulator:
+    simulator = Simulator(*arguments, **options)
     simulator.set_state(state)
     return simulator

@@ -7,7 +7,7 @@ from .script import Script
 from .support import TOPPLING_RATE
 
 # Weights are before squaring, and relative to a metre of a joint's distance from the clip's.
-HUBER = 0.05  # m: beyond this, a joint's distance counts in proportion and not as its square
+HUBER = 0.12  # m: beyond this, a joint's distance counts in proportion and not as its square
 WEIGHTS = {
     "posture": 1.0,  # the joints about their horizontal centre of mass: better late than fallen
     "drift": 0.3,  # the centre of mass's velocity
@@ -33,12 +33,9 @@ class Cost:
         self.feet = [index for index, name in enumerate(self.rig.body_names) if name.endswith(("ankle", "foot"))]
         self.over_feet = self.shares.copy()
         self.over_feet[self.feet] -= 1 / len(self.feet)
-        # A foot counts from a third of the body's weight on, and most where the clip lets it slip.
         self.slips = script.support.slips.repeat(2, axis=1)
         slipping = np.minimum(np.linalg.norm(self.slips, axis=-1) / 0.3, 1)
-        self.planted = (script.support.loads.repeat(2, axis=1) / 0.3).clip(0, 1) * (
-            FIRM_FOOTING + (1 - FIRM_FOOTING) * slipping
-        )
+        self.planted = script.support.planted.repeat(2, axis=1) * (FIRM_FOOTING + (1 - FIRM_FOOTING) * slipping)
 
     def evaluate(self, first: int, states: np.ndarray, controls: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each rollout's cost, and its (steps + 1, rollouts, bodies, 3) differences from the clip's joints."""

@@ -27,6 +27,7 @@ EFFORTS = {
     "thorough": Effort(27, 3, 14, 0.02, 42),
 }
 SMALL_COST = 0.0001  # for each step: a saving below this is not worth an iteration
+STRIDE = 6  # the most steps by which a plan grows at once
 GO_BACK = 2  # plans
 GROWTH, WORRYING = 2.0, 0.06  # an error grows if it doubles along a plan, and passes this many metres
 
@@ -40,7 +41,10 @@ def search(script: Script, effort: Effort, seed: int, threads: int) -> tuple[np.
     first, careful_until = 0, -2 * KEEP  # up to that step, plans look far ahead
     while first < script.steps:
         horizon = effort.far_horizon if first <= careful_until else effort.horizon
-        plan = optimiser.extend(plan, first, min(max(first + horizon, plan.end), script.steps))
+        end = min(max(first + horizon, plan.end), script.steps)
+        while plan.end + STRIDE < end:  # the base controller alone soon falls, and a fall is a poor place to start
+            plan = optimiser.improve(optimiser.extend(plan, first, plan.end + STRIDE))
+        plan = optimiser.extend(plan, first, end)
         plan = _converge(optimiser, plan, effort)
         if effort.far_horizon and plan.error(-1) > max(WORRYING, GROWTH * plan.error(0)):
             goes_back, careful_until = first > careful_until + KEEP, max(careful_until, first + KEEP)
@@ -61,10 +65,9 @@ def search(script: Script, effort: Effort, seed: int, threads: int) -> tuple[np.
 
 
 def _converge(optimiser: Optimiser, plan: Plan, effort: Effort) -> Plan:
-    extra = 2 * (plan.first == 0)  # the first plan starts from nothing
-    for iteration in range(1, effort.most + extra + 1):
+    for iteration in range(1, effort.most + 1):
         before, plan = plan.cost, optimiser.improve(plan)
         enough = max(effort.progress * before, SMALL_COST * len(plan.controls))
-        if iteration >= effort.fewest + extra and before - plan.cost < enough and plan.error(-1) < 2 * WORRYING:
+        if iteration >= effort.fewest and before - plan.cost < enough and plan.error(-1) < 2 * WORRYING:
             break
     return plan

@@ -18,6 +18,7 @@ REACH = 0.025  # m: a point this much higher than the lowest carries 1 / e as mu
 SPEED_AS_HEIGHT = 0.04  # s: a moving point counts as higher
 SAFE_SOLE = 0.7  # the share of a sole's length and width within which the body can balance
 TOPPLING_RATE = 3.3  # 1/s: the root of g over the centre of mass's height
+SLIP_TIME = 0.06  # s
 CAPTURE_SLIP = 0.2  # m/s: a loaded foot of real capture seems to move about this fast
 
 
@@ -26,7 +27,7 @@ class Support(NamedTuple):
 
     torques: np.ndarray  # (frames, nv)
     lean: np.ndarray  # (frames, 2): how far the capture point must move for the feet to be able to hold the body
-    loads: np.ndarray  # (frames, 2): each foot's share of the weight
+    planted: np.ndarray  # (frames, 2): from 0 to 1, how surely the body stands on each foot
     slips: np.ndarray  # (frames, 2, 3): each foot's velocity where it bears, less what real capture has
 
 
@@ -58,14 +59,9 @@ def find_support(rig: Rig, qpos: np.ndarray, fps: float) -> Support:
     torques = [np.einsum("fpav,fpa->fv", poser.jacobians(bodies, place(chunk), []), forces[chunk]) for chunk in chunks]
 
     soles = np.flatnonzero(radii == 0).reshape(2, 4)
-    loads = pushes[:, soles, 2]
-    slips = np.einsum("fsc,fsca->fsa", loads, velocities[:, soles]) / (loads.sum(axis=2)[..., None] + 0.02) * (1, 1, 0)
-    squares = (slips**2).sum(axis=-1, keepdims=True)
+    lean = _lean(np.cross(arms, forces).sum(axis=1), fps)
     return Support(
-        np.concatenate(torques) * 9.81 * rig.mass,
-        _lean(np.cross(arms, forces).sum(axis=1), fps),
-        loads.sum(axis=2),
-        slips * squares / (squares + CAPTURE_SLIP**2),
+        np.concatenate(torques) * 9.81 * rig.mass, lean, *_footing(pushes[:, soles, 2], velocities[:, soles], fps)
     )
 
 
@@ -98,6 +94,21 @@ def _share(wrench: np.ndarray, arms: np.ndarray, unfitness: np.ndarray) -> np.nd
         weights = np.where(forces[..., 2] < 0, 0.02 * weights, weights)
         weights /= weights.max(axis=1, keepdims=True)
     return forces * (forces[..., 2:] > 0)
+
+
+def _footing(loads: np.ndarray, velocities: np.ndarray, fps: float) -> tuple[np.ndarray, np.ndarray]:
+    """From the soles' corners. A slip is what lasts through a foot's slowest moments: landing and leaving are not."""
+    load = loads.sum(axis=2)[..., None]
+    moving = np.einsum("fsc,fsca->fsa", loads, velocities) / (load + 1e-9) * (1, 1, 0)
+
+    def squared(vectors: np.ndarray) -> np.ndarray:
+        return (vectors**2).sum(axis=-1, keepdims=True)
+
+    weights = load / (squared(moving) + CAPTURE_SLIP**2)
+    total, weight = (gaussian_filter1d(x, SLIP_TIME * fps, axis=0, mode="nearest") for x in (weights * moving, weights))
+    slips = total / (weight + 1e-9)
+    planted = np.minimum(load / 0.3, 1) * np.exp(-squared(moving - slips) / 0.7**2)
+    return planted[..., 0], slips * squared(slips) / (squared(slips) + CAPTURE_SLIP**2)
 
 
 def _lean(unmet_moment: np.ndarray, fps: float) -> np.ndarray:
