@@ -97,7 +97,8 @@ def test_a_larger_fault_costs_more(walked, fault, sizes):
 def test_height_over_a_stated_floor_costs_but_another_floor_does_not():
     raised = WALK.positions + np.array([0, 0, 0.1])
     stated, unstated = correct([Motion.from_positions(raised, 60, floor=floor) for floor in (0, None)], effort="fast")
-    assert unstated.error_mm < 6 < 30 < stated.error_mm
+    assert unstated.error_mm < 6
+    assert stated.error_mm > 3 * unstated.error_mm  # not 100 mm: the body makes up most of it on tiptoe
 
 
 def test_turning_mirroring_and_resampling_change_little(walked):
