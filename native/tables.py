@@ -44,6 +44,12 @@ def model_tables(rig: Rig, dt: float, max_contacts: int, types: dict[str, np.dty
     return arrays | {"ancestors": _ancestors(arrays["dofs"])}
 
 
+def use_xpbd(tables: dict[str, np.ndarray], substeps: int) -> None:
+    """See native/src/xpbd/links.h. Every point that can touch the ground has a slot of its own."""
+    tables["settings"]["sweeps"] = -substeps
+    tables["settings"]["slots"] = (0, 0, len(tables["points"]))
+
+
 def parameter_row(rig: Rig) -> np.ndarray:
     """One world's parameters: its shape and masses, at full strength and friction, unpushed."""
     bodies = _without_free_joint(rig)

@@ -42,6 +42,7 @@ class Batch {
             {"activation", column(row.activation)},
             {"actuator_force", column(row.actuator_force)},
             {"remainder", column(row.remainder)},
+            {"links", column(row.links)},
             {"dropped", column(row.dropped)},
             {"diverged", column(row.diverged)},
             {"memory", column(row.memory[0])},

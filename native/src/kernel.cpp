@@ -3,6 +3,7 @@
 
 #include "measure.h"
 #include "step.h"
+#include "xpbd/step.h"
 
 namespace surefoot {
 namespace {
@@ -23,13 +24,18 @@ void load_controls(Block<Lane>& block, const RealOf<Lane>* rows, int count) {
 template <class Lane, class Real = RealOf<Lane>>
 void run(const Model<Real>& model, const Job<Real>& job, const Worlds<Real>& worlds, void* scratch) {
   [[maybe_unused]] const FlushDenormals<Lane> flush;
-  Block<Lane> block(model, Arena<Lane>(scratch), worlds.state, worlds.parameters);
+  Arena<Lane> arena(scratch);
+  Block<Lane> block(model, static_cast<Arena<Lane>&&>(arena), worlds.state, worlds.parameters);
   Column<Lane> out{job.out ? job.out + worlds.first : nullptr, job.out_stride};
   if (job.control) load_controls(block, job.control + worlds.first * model.actuators.size, worlds.count);
   if (job.work != Work::step) place_bodies(block);
   switch (job.work) {
     case Work::step:
-      step(block, job.substeps, job.pushed, job.stopwatch);
+      if (xpbd::substeps_of(model)) {
+        xpbd::step(block, arena, job.substeps, job.pushed, job.stopwatch);
+      } else {
+        step(block, job.substeps, job.pushed, job.stopwatch);
+      }
       if (!job.out) break;
       if (bits<Lane>(~block.live) & ((1u << worlds.count) - 1)) place_bodies(block);
       [[fallthrough]];
@@ -56,6 +62,7 @@ template <class Lane>
 unsigned long long scratch_bytes(const Model<RealOf<Lane>>& model) {
   Arena<Lane> arena(nullptr);
   Scratch<Lane>(model, arena);
+  if (xpbd::substeps_of(model)) xpbd::Scratch<Lane>(model, arena);
   return arena.next;
 }
 

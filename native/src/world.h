@@ -6,6 +6,7 @@
 
 #include "model.h"
 #include "spatial.h"
+#include "xpbd/links.h"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
@@ -47,6 +48,7 @@ template <class Lane>
 struct State {
   Lane *qpos, *qvel, *activation, *actuator_force;
   Lane* remainder;  // what rounding took from a floating root's position
+  Lane* links;      // XPBD's own state; empty for the other solver
   Lane* dropped;    // constraints that found no slot, since the state was set
   Lane* diverged;
   Memory<Lane>* memory[kConstraintKinds];
@@ -61,6 +63,7 @@ struct State {
     arena.take(activation, model.actuators.size);
     arena.take(actuator_force, model.actuators.size);
     arena.take(remainder, 3);
+    arena.take(links, xpbd::state_size<Lane>(model));
     arena.take(dropped, 1);
     arena.take(diverged, 1);
     for (int kind = 0; kind < kConstraintKinds; ++kind) arena.take(memory[kind], model.slots[kind]);

@@ -1,0 +1,39 @@
+// XPBD moves each body freely, as a link, and then pulls the links together. This is what it keeps of them.
+//
+// The links are the true state: `qpos` and `qvel` are read off them. They live in a frame that falls freely with a
+// floating rig's centre of mass, so gravity does not act in it and its numbers stay small anywhere in the world.
+#pragma once
+
+#include "../model.h"
+#include "../rotation.h"
+
+namespace surefoot::xpbd {
+
+// A model asks for XPBD with a negative count of sweeps. Each of those sweeps is a substep.
+template <class Real>
+SUREFOOT_INLINE int substeps_of(const Model<Real>& model) {
+  return model.sweeps < 0 ? -model.sweeps : 0;
+}
+
+template <class Lane>
+struct Link {
+  Vec3<Lane> centre, velocity;
+  Quat<Lane> orientation;
+  Vec3<Lane> spin, motor;  // in its own frame; `motor` is the torque of its joint in the last substep
+};
+
+template <class Lane>
+struct Frame {
+  Lane ready;  // 0 until the links have been made from `qpos` and `qvel`
+  Vec3<Lane> origin, velocity;
+};
+
+// The frame, each link, and how far each point on the ground has moved from where it stuck.
+template <class Lane, class Real>
+SUREFOOT_INLINE long state_size(const Model<Real>& model) {
+  const long bytes = sizeof(Frame<Lane>) + sizeof(Link<Lane>) * model.bodies.size +
+                     sizeof(Vec3<Lane>) * model.candidates[kGround].size;
+  return substeps_of(model) ? bytes / sizeof(Lane) : 0;
+}
+
+}  // namespace surefoot::xpbd
