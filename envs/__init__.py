@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 from .batch import Batch
+from .client import RemoteEnv
 from .layout import Layout
 from .recording import RecordMotion
 from .tasks import TASKS
@@ -12,7 +13,7 @@ from .tasks import TASKS
 if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv
 
-__all__ = ["TASKS", "Batch", "Layout", "RecordMotion", "make_sb3"]
+__all__ = ["TASKS", "Batch", "Layout", "RecordMotion", "RemoteEnv", "make_sb3"]
 
 for _task in TASKS.values():
     gymnasium.register(

@@ -45,10 +45,8 @@ class VectorEnv(Face, gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndar
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, Info]:
         options = dict(options or {})
-        mask = np.asarray(options.pop("reset_mask", np.ones(self.num_envs, bool)))
-        if mask.shape != (self.num_envs,) or mask.dtype != bool:
-            raise ValueError(f"reset_mask is {mask.dtype} of shape {mask.shape}, but must be {self.num_envs} booleans.")
-        worlds, seeds = np.flatnonzero(mask), self._seeds(seed)
+        worlds = np.flatnonzero(checked_mask(options.pop("reset_mask", None), self.num_envs))
+        seeds = world_seeds(seed, self.num_envs)
         generators = {world: seeding.np_random(seeds[world]) for world in worlds.tolist() if seeds[world] is not None}
         self._episodes.reset(worlds, generators, options)
         self._show()
@@ -127,15 +125,6 @@ class VectorEnv(Face, gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndar
             for world, value in zip(worlds, values, strict=True):
                 stored[world] = value
 
-    def _seeds(self, seed: Any) -> list[int | None]:
-        if seed is None:
-            return [None] * self.num_envs
-        if not np.ndim(seed):
-            return [*range(first := whole(0)("seed", seed), first + self.num_envs)]
-        if len(seed) != self.num_envs:
-            raise ValueError(f"There are {len(seed)} seeds for {self.num_envs} worlds. Give one, or one for each.")
-        return [None if own is None else whole(0)("seed", own) for own in seed]
-
     def _final_info(self, table: np.ndarray, ended: np.ndarray) -> Info:
         observations = np.empty(self.num_envs, object)
         for world in np.flatnonzero(ended).tolist():
@@ -150,6 +139,23 @@ class VectorEnv(Face, gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndar
         masks = mask[None].repeat(len(table), axis=0)
         info = self._episodes.info(table * masks)
         return info | {f"_{name}": row for name, row in zip(info, masks, strict=True)}
+
+
+def checked_mask(given: Any, worlds: int) -> np.ndarray:
+    mask = np.ones(worlds, bool) if given is None else np.asarray(given)
+    if mask.shape != (worlds,) or mask.dtype != bool:
+        raise ValueError(f"reset_mask is {mask.dtype} of shape {mask.shape}, but must be {worlds} booleans.")
+    return mask
+
+
+def world_seeds(seed: Any, worlds: int) -> list[int | None]:
+    if seed is None:
+        return [None] * worlds
+    if not np.ndim(seed):
+        return [*range(first := whole(0)("seed", seed), first + worlds)]
+    if len(seed) != worlds:
+        raise ValueError(f"There are {len(seed)} seeds for {worlds} worlds. Give one, or one for each.")
+    return [None if own is None else whole(0)("seed", own) for own in seed]
 
 
 def _autoreset_mode(given: AutoresetMode | str) -> AutoresetMode:
