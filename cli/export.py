@@ -1,0 +1,22 @@
+"""`surefoot export`: a policy as one file."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .learning import PolicyName
+
+
+def export(
+    run: PolicyName,
+    out: Annotated[Path, typer.Option("-o", "--out", metavar="FILE", help="An .onnx or a .safetensors file.")],
+) -> None:
+    """Write a run's newest policy as ONNX, or as a small file that `load_policy` reads."""
+    from ..learn.policy import load_policy, policy_file
+    from .jobs import check_output
+
+    source = policy_file(run)
+    check_output(out, (".onnx", ".safetensors"), [source])
+    load_policy(source).save(out)
+    typer.echo(out)

@@ -1,0 +1,98 @@
+"""`surefoot train`: teach a body a task."""
+
+import json
+import math
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .check import AsJson, Threads
+from .learning import EnvOptions, Motions, RigOption, TaskName, assignments, given, task_options
+
+LOG_SECONDS = 15
+
+
+def train(
+    task: TaskName,
+    out: Annotated[
+        Path | None,
+        typer.Option("-o", "--out", metavar="DIR", help="A run that is there goes on.  [default: runs/TASK]"),
+    ] = None,
+    minutes: Annotated[float | None, typer.Option(metavar="M", help="In all, over resumptions.  [default: 10]")] = None,
+    samples: Annotated[int | None, typer.Option(metavar="N", help="Stop after this many in all.")] = None,
+    rig: RigOption = None,
+    motion: Motions = None,
+    env: EnvOptions = None,
+    policy: Annotated[str | None, typer.Option(metavar="KIND", help="mlp or mamba.  [default: mlp]")] = None,
+    worlds: Annotated[int | None, typer.Option(metavar="N", help="How many are simulated at once.")] = None,
+    overlap: Annotated[bool, typer.Option("--overlap", help="Collect the next rollout during the update.")] = False,
+    setting: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set", metavar="NAME=VALUE", help="A setting of the trainer, such as epochs=4; may be repeated."
+        ),
+    ] = None,
+    start: Annotated[str | None, typer.Option(metavar="RUN", help="Begin with this policy's weights.")] = None,
+    connect: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Use this server's worlds.")] = None,
+    device: Annotated[str, typer.Option(metavar="NAME", help="Where the networks run, such as cuda.")] = "cpu",
+    seed: Annotated[int | None, typer.Option(min=0, metavar="N", help="[default: 0]")] = None,
+    threads: Threads = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a policy with PPO. After Ctrl-C or a kill, the same command goes on from the last checkpoint."""
+    from .. import learn
+    from ..envs import RemoteEnv
+    from ..learn.making import task_id
+    from ..learn.recipes import recipe_for
+    from ..learn.runs import read_log
+
+    env_id, options, envs = task_id(task), task_options(rig, motion, env), None
+    folder = out or Path("runs", env_id.split("/")[-1].removesuffix("-v0").lower())
+    settings = assignments(setting) | given(policy=policy and policy.lower(), worlds=worlds, overlap=overlap or None)
+    recipe_for(env_id, settings)  # so that none is taken for another argument
+    first = learn.load_policy(start) if start else None
+    with ExitStack() as stack:
+        if connect:
+            envs = stack.enter_context(closing(RemoteEnv(connect)))
+            if envs.env_id != env_id or any(envs.env_kwargs.get(name) != own for name, own in options.items()):
+                raise ValueError(f"The server has {envs.env_id} with {envs.env_kwargs}, not {env_id} with {options}.")
+            options = envs.env_kwargs
+        show = stack.enter_context(_progress(folder))
+        plan = {"minutes": minutes, "samples": samples, "seed": seed, "threads": threads, "device": device}
+        learn.train(env_id, folder, options=options, start=first, envs=envs, on_update=show, **plan, **settings)
+    last = (read_log(folder) or [{}])[-1]
+    figures = {name: value if math.isfinite(value) else None for name, value in last.items()}
+    typer.echo(json.dumps({"run": str(folder), **figures}) if as_json else folder)
+
+
+@contextmanager
+def _progress(folder: Path) -> Iterator[Callable[[dict[str, float], float], None]]:
+    """A bar on a terminal, and a line now and then in a log."""
+    from rich import console, progress
+
+    columns = progress.BarColumn(20), progress.TaskProgressColumn(), progress.TextColumn("{task.description}")
+    terminal, said = sys.stderr.isatty(), -math.inf
+
+    def show(row: dict[str, float], share: float) -> None:
+        nonlocal said
+        text = f"{row['seconds'] / 60:.1f} min, {row['samples']:,} samples ({row['samples_per_second']:,.0f}/s)"
+        if math.isfinite(row["return"]):
+            text += f", return {row['return']:,.1f}, {row['length']:.0f} steps, {row['survival']:.0%} last"
+        bar.update(task, completed=share, description=text)
+        if not terminal and (share == 1 or time.monotonic() > said + LOG_SECONDS):
+            said = time.monotonic()
+            typer.echo(text, err=True)
+
+    bar = progress.Progress(*columns, console=console.Console(stderr=True), refresh_per_second=2, disable=not terminal)
+    task = bar.add_task("Starting", total=1)
+    try:
+        with bar if terminal else ExitStack():
+            yield show
+    except KeyboardInterrupt:
+        typer.echo(f"Stopped. The same command goes on with {folder}.", err=True)
+        raise

@@ -1,0 +1,29 @@
+"""`surefoot watch`: a policy, live."""
+
+from typing import Annotated
+
+import typer
+
+from .learning import EnvOptions, PolicyName, Port, announce, assignments, ticks
+
+
+def watch(
+    run: PolicyName,
+    push: Annotated[float, typer.Option(min=0, max=100, metavar="M/S", help="The speed that a push gives.")] = 0.5,
+    env: EnvOptions = None,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Of the episodes and the pushes.")] = 0,
+    port: Port = 0,
+) -> None:
+    """Show a run's newest checkpoint in the browser, even while it trains, with a button that pushes the body."""
+    import torch
+
+    from ..learn.watching import Watcher
+    from ..view import LivePage
+
+    torch.set_num_threads(1)  # the trainer may want the rest
+    watcher = Watcher(run, seed, push, assignments(env))
+    with LivePage(watcher.policy.env_id, port=port) as page:
+        watcher.attach(page)
+        announce(page.url)
+        for _ in ticks(watcher.envs.dt):
+            watcher.step()

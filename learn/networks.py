@@ -1,0 +1,86 @@
+"""The actor and the critic, with their normalisers."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.torch_layers import create_mlp
+from torch import Tensor, nn
+
+from .mamba import Mamba
+
+LEAST_VARIANCE = 1e-4  # so that a number that was constant in training is not blown up later
+FARTHEST = 5.0  # standard deviations
+
+
+class Normaliser(nn.Module):
+    """The mean and variance of all that it was shown. As buffers, they go wherever the weights go."""
+
+    mean: Tensor
+    variance: Tensor
+    count: Tensor
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(size))
+        self.register_buffer("variance", torch.ones(size))
+        self.register_buffer("count", torch.tensor(0))
+
+    @property
+    def deviation(self) -> Tensor:
+        return (self.variance + LEAST_VARIANCE).sqrt()
+
+    def update(self, values: Tensor) -> None:
+        rows = values.reshape(-1, len(self.mean))
+        self.count += len(rows)
+        mean, share = rows.mean(0), len(rows) / self.count
+        variance, shift = (rows - mean).square_().mean(0), mean - self.mean
+        self.variance += share * (variance - self.variance + (1 - share) * shift**2)
+        self.mean += share * shift
+
+    def forward(self, values: Tensor) -> Tensor:
+        return (values - self.mean).div_(self.deviation).clamp_(-FARTHEST, FARTHEST)
+
+    def restore(self, normalised: Tensor) -> Tensor:
+        return normalised * self.deviation + self.mean
+
+
+class Network(nn.Module):
+    """A Gaussian actor whose noise is the same in every state, and a critic. Mamba follows the actor's first layer."""
+
+    def __init__(
+        self, inputs: int, actions: int, policy: str, hidden: Sequence[int], critic: Sequence[int], noise: float = 1.0
+    ) -> None:
+        super().__init__()
+        self.shape = {"inputs": inputs, "actions": actions, "policy": policy, "hidden": [*hidden], "critic": [*critic]}
+        self.observations, self.returns = Normaliser(inputs), Normaliser(1)
+        self.first, self.rest = _layers(inputs, hidden[:1]), _layers(hidden[0], hidden[1:])
+        self.memory = Mamba(hidden[0]) if policy == "mamba" else None
+        self.critic = _layers(inputs, critic) if critic else None
+        self.mean, self.value = nn.Linear(hidden[-1], actions), nn.Linear((critic or hidden)[-1], 1)
+        BasePolicy.init_weights(self.mean, 0.01)
+        self.log_std = nn.Parameter(torch.full((actions,), math.log(noise)))
+
+    def blank_state(self, worlds: int) -> Tensor:
+        """An MLP's has no columns."""
+        return self.log_std.new_zeros(worlds, self.memory.state_size if self.memory else 0)
+
+    def act(self, observations: Tensor, state: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean actions and the next state, from one frame of observations as the environment gives them."""
+        features = self.first(self.observations(observations))
+        if self.memory:
+            features, state = self.memory.step(features, state, starts)
+        return self.mean(self.rest(features)), state
+
+    def forward(self, normalised: Tensor, state: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean actions and the normalised values, from a normalised sequence (frames, worlds, inputs)."""
+        features = self.first(normalised)
+        if self.memory:
+            features = self.memory(features, state, starts)
+        features = self.rest(features)
+        return self.mean(features), self.value(self.critic(normalised) if self.critic else features)[..., 0]
+
+
+def _layers(inputs: int, widths: Sequence[int]) -> nn.Sequential:
+    return nn.Sequential(*create_mlp(inputs, 0, [*widths], nn.ReLU))  # ELU took a quarter of an update

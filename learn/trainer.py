@@ -1,0 +1,162 @@
+"""The trainer: collect, update, log and save, until the time is up."""
+
+import copy
+import os
+import time
+from collections.abc import Callable, Generator, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium.spaces import Box
+from gymnasium.vector import AutoresetMode
+
+from ..envs.options import whole
+from .making import layout_of, make_envs, task_id
+from .networks import Network
+from .plans import Plan, make_plan
+from .policy import Policy, checkpoints, load_policy
+from .ppo import Learner
+from .rollouts import Collector, Rollout
+from .runs import Run
+
+SAVE_SECONDS = 15.0
+
+
+def train(
+    task: str,
+    out: str | os.PathLike[str],
+    *,
+    minutes: float | None = None,
+    samples: int | None = None,
+    options: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    device: str = "cpu",
+    start: Policy | None = None,
+    envs: Any = None,
+    on_update: Callable[[dict[str, float], float], None] | None = None,
+    **settings: Any,
+) -> Policy:
+    """Train with PPO in the folder `out`, or go on with the run that is there, to `minutes` or `samples` in all.
+
+    `options` are the task's, and `settings` the trainer's. A new run begins with the weights and normalisers of
+    any `start`. `envs` is a vector environment to use in place of making one, and is left open. `on_update` gets
+    each row of the log and the share of the run that is done.
+    """
+    run, place = Run(Path(out).expanduser()), _device(device)
+    cores: int = torch.get_num_threads() if threads is None else whole(1)("threads", threads)
+    if start:
+        settings = {name: start.network.shape[name] for name in ("policy", "hidden", "critic")} | settings
+    if envs is not None:
+        settings["worlds"] = _checked(envs).num_envs
+    plan = make_plan(run.folder, task_id(task), options or {}, settings, seed, minutes, samples)
+    recipe = plan.recipe
+    simulating = max(1, cores // 2) if recipe.overlap else cores
+    with ExitStack() as stack:
+        stack.enter_context(_torch_threads(max(1, cores - simulating) if recipe.overlap else cores))
+        if envs is None:
+            envs = stack.enter_context(closing(make_envs(plan.env_id, recipe.worlds, simulating, plan.env_kwargs)))
+        policy = _first_policy(plan, envs, load_policy(run.folder) if checkpoints(run.folder) else None, start)
+        stack.enter_context(run.locked())
+        network, training = policy.network.to(place), policy.training
+        # New seeds at each resumption, far from any that a person would choose for a test.
+        own_seed = int(np.random.default_rng([plan.seed, training["updates"]]).integers(2**32, 2**62))
+        learner = Learner(network, recipe, own_seed)
+        run.begin(asdict(plan), policy, learner.optimiser)
+        stack.callback(run.save, policy, learner.optimiser)
+        collector = Collector(envs, copy.deepcopy(network), recipe.steps, own_seed)
+        rollouts = stack.enter_context(closing(_rollouts(collector, network, recipe.overlap)))
+
+        began, saved = time.perf_counter(), -np.inf
+        while plan.share_done(training) < 1:
+            if began > saved + SAVE_SECONDS:
+                run.save(policy, learner.optimiser)
+                saved = began
+            asked = time.perf_counter()
+            rollout = next(rollouts)
+            waited = time.perf_counter() - asked
+            figures = learner.update(rollout)
+            seconds, count = time.perf_counter() - began, int(rollout.valid.sum())
+            began += seconds
+            totals = {"samples": count, "updates": 1, "seconds": seconds}
+            training |= (totals := {name: training[name] + more for name, more in totals.items()})
+            pace = {"samples_per_second": count / seconds, "learner_idle": waited / seconds}
+            pace["simulator_idle"] = max(0.0, 1 - rollout.simulator_seconds / seconds)
+            run.log(row := totals | rollout.report | figures | pace)
+            if on_update:
+                on_update(row, min(1.0, plan.share_done(training)))
+    policy.network.cpu()
+    return policy
+
+
+def _rollouts(collector: Collector, network: Network, overlap: bool) -> Generator[Rollout, None, None]:
+    """Each from the network as it is when asked for or, with overlap, as it was when the one before was."""
+    if not overlap:
+        while True:
+            collector.network.load_state_dict(network.state_dict())
+            with _torch_threads(1):  # torch's idle threads would spin on the simulator's cores
+                rollout = collector.collect()
+            yield rollout
+    with ThreadPoolExecutor(1, initializer=torch.set_num_threads, initargs=(1,)) as thread:
+        coming = thread.submit(collector.collect)
+        while True:
+            rollout = coming.result()
+            collector.network.load_state_dict(network.state_dict())
+            coming = thread.submit(collector.collect)
+            yield rollout
+
+
+def _first_policy(plan: Plan, envs: Any, resumed: Policy | None, start: Policy | None) -> Policy:
+    if earlier := resumed or start:
+        earlier.check(envs)
+    recipe, layout, actions = plan.recipe, layout_of(envs), envs.single_action_space.shape[0]
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(plan.seed % 2**64)
+        network = Network(layout.size, actions, recipe.policy, recipe.hidden, recipe.critic, recipe.noise)
+    clips = getattr(envs, "clips", None)
+    data = "Simulation" + (f" of the clips: {', '.join(clips)}" if clips else " alone")
+    training = {"data": data, "samples": 0, "updates": 0, "seconds": 0.0}
+    if earlier:
+        if earlier.network.shape != network.shape:
+            raise ValueError(
+                f"The network to start from is {earlier.network.shape}, but {network.shape} was asked for."
+            )
+        network.load_state_dict(earlier.network.state_dict())
+        training = resumed.training if resumed else training | {"start": earlier.training}
+    return Policy(
+        network, plan.env_id, plan.env_kwargs, layout.hash, layout.parts, training | {"command": plan.command()}
+    )
+
+
+def _checked(envs: Any) -> Any:
+    spaces = getattr(envs, "single_observation_space", None), getattr(envs, "single_action_space", None)
+    if not all(isinstance(space, Box) and len(space.shape) == 1 for space in spaces):
+        raise ValueError("envs must be a Gymnasium vector environment whose observations and actions are flat Boxes.")
+    if (actions := envs.single_action_space) != Box(-1, 1, actions.shape, actions.dtype):
+        raise ValueError(f"The actions are {actions}, but must be from -1 to 1. Wrap envs in RescaleAction.")
+    if (mode := envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)) != AutoresetMode.NEXT_STEP:
+        raise ValueError(f"envs has {mode}, but the trainer needs the default, which resets on the next step.")
+    return envs
+
+
+def _device(name: str) -> torch.device:
+    try:
+        torch.zeros(1, device=name).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise ValueError(f"The device {name!r} cannot be used: {str(error).splitlines()[0][:200]}. Try cpu.") from error
+    return torch.device(name)
+
+
+@contextmanager
+def _torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

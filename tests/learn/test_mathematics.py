@@ -1,0 +1,127 @@
+"""The networks and the update, against second ways to the same numbers."""
+
+import copy
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from surefoot.learn.making import make_envs
+from surefoot.learn.networks import Network, Normaliser
+from surefoot.learn.ppo import Learner, estimate_advantages
+from surefoot.learn.recipes import Recipe
+from surefoot.learn.rollouts import Collector, log_probability
+
+
+def shaken(policy, seed=0):
+    torch.manual_seed(seed)
+    network = Network(5, 3, policy, (12, 8), ()).double()
+    for parameter in network.parameters():
+        parameter.data += 0.3 * torch.randn_like(parameter)
+    return network
+
+
+def stepped(network, observations, state, starts):
+    means = []
+    for frame, start in zip(observations, starts, strict=True):
+        mean, state = network.act(frame, state, start)
+        means.append(mean)
+    return torch.stack(means)
+
+
+@given(seed=st.integers(0, 999), frames=st.integers(1, 12), share=st.sampled_from([0, 0.2, 0.6, 1]))
+def test_mamba_a_frame_at_a_time_equals_its_sequence_form(seed, frames, share):
+    network = shaken("mamba", seed)
+    observations, starts = torch.randn(frames, 4, 5).double(), torch.rand(frames, 4) < share
+    state, weights = torch.randn_like(network.blank_state(4)), [*network.memory.parameters()]
+    one, whole = (
+        stepped(network, observations, state, starts),
+        network(network.observations(observations), state, starts)[0],
+    )
+    torch.testing.assert_close(one, whole, rtol=1e-10, atol=1e-10)  # float64's rounding
+    torch.testing.assert_close(*(torch.autograd.grad(own.square().sum(), weights) for own in (one, whole)))
+
+
+def test_mamba_remembers_past_its_convolution_but_not_past_an_episodes_start():
+    network, starts = shaken("mamba"), torch.zeros(12, 2, dtype=torch.bool)
+    starts[1, 1] = True
+    observations = torch.randn(12, 2, 5).double()
+    other = torch.cat([-observations[:1], observations[1:]])
+    first, second = (stepped(network, own, network.blank_state(2), starts) for own in (observations, other))
+    assert (first[8, 0] != second[8, 0]).all()
+    assert torch.equal(first[1:, 1], second[1:, 1])
+
+
+def test_the_normaliser_has_the_moments_of_all_that_it_saw():
+    torch.manual_seed(0)
+    normaliser, values = Normaliser(3), torch.randn(100, 3).cumsum(0) + 50
+    for part in values.split([1, 60, 39]):
+        normaliser.update(part)
+    torch.testing.assert_close(normaliser.mean, values.mean(0))
+    torch.testing.assert_close(normaliser.variance, values.var(0, correction=0), rtol=1e-4, atol=0)
+    torch.testing.assert_close(normaliser.restore(normaliser(values)), values)
+
+
+def test_a_time_out_is_owed_its_last_frames_value_and_a_fall_nothing():
+    # Worlds: falls on step 1; runs out of time on it; both at once; goes on; runs out of time on the last step.
+    terminated, truncated = np.zeros((2, 3, 5), bool)
+    terminated[1, [0, 2]] = truncated[1, [1, 2]] = truncated[2, 4] = True
+    rollout = SimpleNamespace(rewards=np.ones((3, 5)), terminated=terminated, truncated=truncated)
+    values = np.tile(np.float32([[3], [5], [8], [16]]), 5)
+    returns = estimate_advantages(rollout, values, Recipe(discount=0.5, gae_lambda=1)) + values[:-1]
+    assert returns[0].tolist() == [1.5, 1.5 + 8 / 4, 1.5, 1.75 + 16 / 8, 1.75 + 16 / 8]
+
+
+def second_rollout(policy, **settings):
+    torch.manual_seed(0)
+    network = Network(45, 17, policy, (16,), (), 0.3)
+    network.mean.weight.data *= 30
+    collector = Collector(make_envs("surefoot/GymHumanoid-v0", 4, 1, {"max_episode_steps": 6}), network, 10, 0)
+    collector.collect()
+    return collector.collect(), Learner(copy.deepcopy(network), Recipe(normalise=False, minibatch=20, **settings), 0)
+
+
+@pytest.mark.parametrize("policy", ["mlp", "mamba"])
+def test_the_learner_finds_the_probabilities_with_which_the_collector_acted(policy):
+    rollout, learner = second_rollout(policy)
+    assert rollout.truncated[:, 0].nonzero()[0].tolist() == [2, 9]  # six steps and a reset make a period of seven
+    assert (~rollout.valid[:, 0]).nonzero()[0].tolist() == [3]
+    assert rollout.starts[:, 0].nonzero().tolist() == [[4]]
+    assert (rollout.report["length"], rollout.report["survival"]) == (6, 1)
+    torch.testing.assert_close(learner.prepare(rollout)[0].log_probs, rollout.log_probs, rtol=0, atol=1e-4)
+
+
+def test_old_data_is_weighed_against_the_policy_that_acted():
+    rollout, learner = second_rollout("mlp")
+    network = learner.network
+    network.mean.bias.data += 0.02
+    samples, _ = learner.prepare(rollout)
+    _, figures = learner.loss(samples, rollout.state, network.log_std.exp())
+    means, _ = network(samples.observations, rollout.state, samples.starts)
+    ratios = (log_probability(rollout.actions, means, network.log_std) - rollout.log_probs).exp()
+    assert ratios.std() > 0.1
+    assert figures["policy_loss"] == pytest.approx(
+        -(ratios * samples.advantages)[samples.valid].mean().item(), abs=1e-5
+    )
+    assert figures["clipped"] == 0
+
+
+def test_clipped_samples_pull_no_further():
+    rollout, learner = second_rollout("mlp", bound_weight=0)
+    samples, network = learner.prepare(rollout)[0], learner.network
+    beyond = samples._replace(
+        log_probs=samples.log_probs - samples.advantages.sign(), values=samples.values - 1, returns=samples.values + 1
+    )
+    for own, pulls in ((samples, True), (beyond, False)):
+        loss, _ = learner.loss(own, rollout.state, network.log_std.exp())
+        assert [own.any() for own in torch.autograd.grad(loss, [network.mean.bias, network.value.bias])] == [pulls] * 2
+
+
+def test_an_update_that_goes_too_far_stops_and_lowers_the_rate():
+    rollout, hasty = second_rollout("mlp", learning_rate=0.01, target_kl=1e-4)
+    far, near = hasty.update(rollout), second_rollout("mlp", learning_rate=1e-5)[1].update(rollout)
+    assert (far["minibatches"], near["minibatches"]) == (2, 6)
+    assert far["learning_rate"] < 0.01 and near["learning_rate"] > 1e-5
