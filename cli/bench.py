@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .check import AsJson, RigName, Seed, Step, Threads, Worlds
+from .check import AsJson, RigName, Seed, Solver, Step, Threads, Worlds
 
 
 def bench(
@@ -13,6 +13,7 @@ def bench(
     seconds: Annotated[float, typer.Option(help="How long to time each posture.")] = 1.0,
     worlds: Worlds = 256,
     dt: Step = None,
+    solver: Solver = "aba",
     seed: Seed = 0,
     threads: Threads = None,
     as_json: AsJson = False,
@@ -24,13 +25,13 @@ def bench(
     from ..native.simulator import instruction_set
     from ..native.timing import time_steps
 
-    sim, simd = Simulator(Rig.load(rig), worlds, dt, threads), instruction_set()
+    sim, simd = Simulator(Rig.load(rig), worlds, dt, threads, solver=solver), instruction_set()  # pyright: ignore[reportArgumentType]
     for posture in ("upright", "lying"):
         timing = time_steps(sim, posture == "lying", seconds, np.random.default_rng(seed))
         rate, total = timing.steps_per_second, sum(timing.microseconds.values())
         if as_json:
             setup = {"rig": rig, "posture": posture, "worlds": worlds, "threads": sim.threads, "simd": simd}
-            print(json.dumps({**setup, "dt": sim.dt, **vars(timing)}))
+            print(json.dumps({**setup, "solver": solver, "dt": sim.dt, **vars(timing)}))
             continue
         print(f"{rig}, {posture}: {rate:,.0f} steps a second, or {rate * sim.dt:,.0f} times real time")
         print(f"  {worlds} worlds, {simd}, threads: {sim.threads}. One step of one world, on one thread:")

@@ -5,11 +5,14 @@ from typing import Annotated
 
 import typer
 
-RigName = Annotated[str, typer.Argument(metavar="RIG", help="A built-in rig (humanoid, creature) or an MJCF file.")]
+RigName = Annotated[
+    str, typer.Argument(metavar="RIG", help="A built-in rig (humanoid, creature, ragdoll) or an MJCF file.")
+]
 Step = Annotated[float | None, typer.Option(help="The time step in seconds.  [default: the rig's]")]
 Worlds = Annotated[int, typer.Option(help="How many copies run side by side.")]
 Threads = Annotated[int | None, typer.Option(help="[default: every core]")]
 Seed = Annotated[int, typer.Option(min=0, help="Of the random controls.")]
+Solver = Annotated[str, typer.Option(help="aba (articulated-body) or xpbd (position-based).")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON lines.")]
 
 ADVICE = {
@@ -26,6 +29,7 @@ def check(
     seconds: Annotated[float, typer.Option(help="Simulated time of each trial.")] = 50.0,
     worlds: Worlds = 16,
     dt: Step = None,
+    solver: Solver = "aba",
     max_contacts: Annotated[int, typer.Option(help="Slots for a world's contacts, as in Simulator.")] = 48,
     seed: Seed = 0,
     threads: Threads = None,
@@ -37,7 +41,7 @@ def check(
     from ..native import Rig, Simulator
     from ..native.stability import run_trial
 
-    sim = Simulator(Rig.load(rig), worlds, dt, threads, max_contacts=max_contacts)
+    sim = Simulator(Rig.load(rig), worlds, dt, threads, solver=solver, max_contacts=max_contacts)  # pyright: ignore[reportArgumentType]
     failures = []
     for trial, powered in (("passive drop", False), ("random torques", True)):
         readings = run_trial(sim, powered, seconds, np.random.default_rng(seed))

@@ -46,7 +46,7 @@ class Simulator:
         """`dt` defaults to the rig's and `threads` to the cores that this process may use.
 
         A world keeps its `max_contacts` deepest contacts with the ground, and as many with itself. XPBD keeps
-        them all, and divides each step into `xpbd_substeps`.
+        them all, and divides each step into `xpbd_substeps`, or more if a stiff motor needs them.
         """
         if precision not in ("float32", "float64"):
             raise ValueError(f"precision is {precision!r}, but must be 'float32' or 'float64'.")
@@ -69,7 +69,7 @@ class Simulator:
         self._tables = model_tables(rig, self._dt, max_contacts, batch_type.record_types)
         if solver == "xpbd":
             xpbd.check_xpbd(rig)
-            use_xpbd(self._tables, xpbd_substeps)
+            use_xpbd(self._tables, xpbd.substeps_for(rig, self._dt, xpbd_substeps))
         self._rig_parameters = parameter_row(rig).astype(self._dtype)
         row_bytes = (rig.nq + rig.nv + 2 * rig.nu + 4 * self._tables["settings"]["slots"].sum()) * self._dtype.itemsize
         row_bytes += (

@@ -1,17 +1,45 @@
 """What the XPBD solver can simulate. It refuses the rest by name."""
 
+import math
+from collections import Counter
 from collections.abc import Iterator
 
+import numpy as np
+
 from .candidates import colliding_pairs
+from .inertia import tensor
 from .rig import Rig
 
 SUBSTEPS = 4
 MAX_SUBSTEPS = 1024
+STIFFEST = 0.5  # h^2 k w. From 1 on, a motor's carried torque lags by more than its damping makes up for.
 
 
 def check_xpbd(rig: Rig) -> None:
     if lack := next(_unsupported(rig), None):
         raise ValueError(f"The solver 'xpbd' cannot simulate {lack}. Use solver='aba'.")
+
+
+def substeps_for(rig: Rig, dt: float, fewest: int) -> int:
+    """`fewest`, unless a spring or servo is too stiff for its bodies' inertia in substeps that long."""
+    joints = Counter(body.parent for body in rig.bodies)
+    joints.update(range(rig.floating, len(rig.bodies)))
+    inverses = [abs(np.linalg.inv(tensor(body.inertial))).sum(axis=1).max() for body in rig.bodies]
+    mobility = [*(joints[index] * inverse for index, inverse in enumerate(inverses)), 0]  # the last is the world's
+    stiffness = {joint.name: np.full(3, float(joint.stiffness)) for joint in rig.joints}
+    for actuator in rig.actuators:
+        gear = np.abs(actuator.gear[:3])
+        stiffness[actuator.joint] += abs(actuator.kp) * gear * gear.sum()
+    for index, body in enumerate(rig.bodies):
+        name = body.joints[0].name
+        needed = dt * math.sqrt(stiffness[name].max() * (mobility[index] + mobility[body.parent]) / STIFFEST)
+        if needed > MAX_SUBSTEPS:
+            raise ValueError(
+                f"The joint {name!r} is too stiff for the solver 'xpbd' at steps of {dt:g} s. "
+                "Use a shorter step, give its bodies more inertia, or use solver='aba'."
+            )
+        fewest = max(fewest, math.ceil(needed))
+    return fewest
 
 
 def _unsupported(rig: Rig) -> Iterator[str]:

@@ -28,6 +28,20 @@ def test_real_rigs_pass(name):
     assert trials[0]["limit_worst"] != trials[1]["limit_worst"]
 
 
+@pytest.mark.parametrize("solver", ["aba", "xpbd"])
+def test_the_ragdoll_passes_on_both_solvers(solver):
+    result, trials = surefoot("check", "ragdoll", "--solver", solver, "--worlds", 8, "--json")
+    assert result.exit_code == 0 and [trial["passed"] for trial in trials] == [True, True]
+    _, lines = surefoot("bench", "ragdoll", "--solver", solver, "--seconds", 0.01, "--worlds", 8, "--json")
+    assert all(line["solver"] == solver and min(line["microseconds"].values()) > 0 for line in lines)
+
+
+@pytest.mark.parametrize("command", ["check", "bench"])
+def test_the_solver_that_was_asked_for_is_used(command):
+    with pytest.raises(ValueError, match="'xpbd' cannot simulate"):
+        surefoot(command, "humanoid", "--solver", "xpbd")
+
+
 def arm(joint="", geom="", gear=1):
     limb = (
         f'<body><joint name="j" axis="0 1 0" {joint}/><geom type="capsule" size="0.03" fromto="0 0 0 0.3 0 0" {geom}/>'

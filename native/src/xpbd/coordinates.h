@@ -13,13 +13,22 @@ Vec3<Lane> row_sums(const Symmetric3<Lane>& m) {
   return {m.xx + abs(m.xy) + abs(m.xz), m.yy + abs(m.xy) + abs(m.yz), m.zz + abs(m.xz) + abs(m.yz)};
 }
 
+// By an LDL^T factorisation, as `Symmetric3::solve` is.
+template <class Lane>
+Symmetric3<Lane> inverse(const Symmetric3<Lane>& m) {
+  const Lane d0 = 1 / m.xx, l10 = m.xy * d0, l20 = m.xz * d0;
+  const Lane d1 = 1 / (m.yy - l10 * m.xy), e = m.yz - l20 * m.xy, l21 = e * d1;
+  const Lane d2 = 1 / (m.zz - l20 * m.xz - l21 * e), corner = l10 * l21 - l20;
+  const Lane xz = corner * d2, yz = -l21 * d2;
+  return {d0 + l10 * l10 * d1 + corner * xz, d1 - l21 * yz, d2, corner * yz - l10 * d1, xz, yz};
+}
+
 // Motors are solved all at once, so a link's inertia is shared out among its joints (Tonge et al. 2012).
 template <class Lane>
 SUREFOOT_PASS void find_constants(Workspace<Lane>& work) {
   using Vector = Vec3<Lane>;
   const auto& model = work.model;
   const auto& parameters = work.block.parameters;
-  const Mat3<Lane> unit = work.world.orientation.matrix();
   const auto shared = [&](int body) {
     const int joints = body < 0 ? 0 : model.bodies[body].children + (body >= work.first_jointed);
     return row_sums(work.constants[body].inverse_inertia) * RealOf<Lane>(joints);
@@ -27,10 +36,9 @@ SUREFOOT_PASS void find_constants(Workspace<Lane>& work) {
   for (int index = 0; index < model.bodies.size; ++index) {
     const auto& body = model.bodies[index];
     const RigidInertia<Lane>& own = parameters.inertia[index];
-    const Vector x = own.about_centre.solve(unit.x), y = own.about_centre.solve(unit.y);
     Constants<Lane>& constants = work.constants[index];
     constants.inverse_mass = 1 / own.mass;
-    constants.inverse_inertia = {x.x, y.y, own.about_centre.solve(unit.z).z, x.y, x.z, y.z};
+    constants.inverse_inertia = inverse(own.about_centre);
     const Vector anchor = parameters.anchor[body.first_joint], above = shared(body.parent);
     constants.arm = anchor - own.centre;
     constants.parent_arm = parameters.offset[index] + Quat<Lane>::of(body.orientation) * anchor -

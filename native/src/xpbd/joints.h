@@ -22,24 +22,16 @@ void turn_joint(Workspace<Lane>& work, int body, const Vec3<Lane>& axis, Lane an
 }
 
 template <class Lane>
-SUREFOOT_PASS void solve_angles(Workspace<Lane>& work) {
+SUREFOOT_PASS void solve_limits(Workspace<Lane>& work) {
   using Real = RealOf<Lane>;
   using Vector = Vec3<Lane>;
   const auto& model = work.model;
   const Candidate<Real>* limit = model.candidates[kLimit].begin();  // in their joints' order
   for (int index = work.first_jointed; index < model.bodies.size; ++index) {
-    const auto& body = model.bodies[index];
     const auto& joint = work.joint_of(index);
     const Lane* coordinate = work.block.coordinate + joint.dof;
     Vector axis = Vector::of(joint.axis);
-    if (joint.kind == kHinge) {
-      const Vector held = work.relative[index].inverse() * (Quat<Lane>::of(body.orientation) * axis);
-      const Vector spin = work.joint_spin(index);
-      const Vector error = cross(held, axis) + (spin - axis * dot(axis, spin)) * work.h;
-      const Lane angle = sqrt(dot(error, error) + Real(1e-30));
-      turn_joint(work, index, error * (1 / angle), -angle);
-    }
-    if (limit == model.candidates[kLimit].end() || limit->first != body.first_joint) continue;
+    if (limit == model.candidates[kLimit].end() || limit->first != model.bodies[index].first_joint) continue;
     Lane angle = *coordinate;
     if (joint.kind == kBall) {
       angle = sqrt(dot(Vector::load(coordinate), Vector::load(coordinate)) + Real(1e-30));
@@ -56,17 +48,49 @@ SUREFOOT_PASS void solve_angles(Workspace<Lane>& work) {
   }
 }
 
-// Closes each joint in turn, in all three directions at once.
+// Brings a joint's two points together, in all three directions at once.
 template <class Lane>
-SUREFOOT_PASS void solve_points(Workspace<Lane>& work) {
-  for (int index = work.first_jointed; index < work.model.bodies.size; ++index) {
-    Prediction<Lane>&own = work.predicted[index], &parent = work.predicted[work.model.bodies[index].parent];
-    const Vec3<Lane> arm = own.rotation * work.constants[index].arm;
-    const Vec3<Lane> parent_arm = parent.rotation * work.constants[index].parent_arm;
-    const Vec3<Lane> gap =
-        (parent.centre + parent_arm) - (own.centre + arm) + (parent.moved(parent_arm) - own.moved(arm));
-    const Vec3<Lane> push = (own.mobility(arm) + parent.mobility(parent_arm)).solve(gap);
-    own.correct(arm, push), parent.correct(parent_arm, -push);
+void close_joint(Workspace<Lane>& work, int body) {
+  Prediction<Lane>&own = work.predicted[body], &parent = work.predicted[work.model.bodies[body].parent];
+  const Opening<Lane>& open = work.openings[body];
+  const Vec3<Lane> push = open.mass * (open.gap + parent.moved(open.parent_arm) - own.moved(open.arm));
+  own.correct(open.arm, push), parent.correct(open.parent_arm, -push);
+}
+
+// Brings a hinge's axis in the link and in its parent together, about both directions across it.
+template <class Lane>
+void align_hinge(Workspace<Lane>& work, int body) {
+  using Vector = Vec3<Lane>;
+  if (work.joint_of(body).kind != kHinge) return;
+  Prediction<Lane>&own = work.predicted[body], &parent = work.predicted[work.model.bodies[body].parent];
+  const Vector axis = Vector::of(work.joint_of(body).axis);
+  const Mat3<Lane> axes = frame_about(own.rotation * axis);
+  const Vector held = parent.rotation * (Quat<Lane>::of(work.model.bodies[body].orientation) * axis);
+  const Vector error = cross(axes.x, held) + parent.turn - own.turn;
+  const Symmetric3<Lane> w = own.inverse_inertia + parent.inverse_inertia;
+  const Lane yy = dot(axes.y, w * axes.y), yz = dot(axes.y, w * axes.z), zz = dot(axes.z, w * axes.z);
+  const Lane y = dot(axes.y, error), z = dot(axes.z, error);
+  const Vector twist = (axes.y * (zz * y - yz * z) + axes.z * (yy * z - yz * y)) * (1 / (yy * zz - yz * yz));
+  own.turn += own.inverse_inertia * twist, parent.turn -= parent.inverse_inertia * twist;
+}
+
+// The sweep goes down the list of joints and back. What a one-way sweep leaves unsolved is turned as well as shrunk,
+// and on light links that feeds a vibration.
+template <class Lane>
+SUREFOOT_PASS void solve_joints(Workspace<Lane>& work) {
+  const int first = work.first_jointed, last = work.model.bodies.size - 1;
+  for (int index = first; index <= last; ++index) {
+    const Prediction<Lane>&own = work.predicted[index], &parent = work.predicted[work.model.bodies[index].parent];
+    Opening<Lane>& open = work.openings[index];
+    open.arm = own.rotation * work.constants[index].arm;
+    open.parent_arm = parent.rotation * work.constants[index].parent_arm;
+    open.gap = (parent.centre + open.parent_arm) - (own.centre + open.arm);
+    open.mass = inverse(own.mobility(open.arm) + parent.mobility(open.parent_arm));
+  }
+  for (int index = first; index <= last; ++index) align_hinge(work, index), close_joint(work, index);
+  for (int index = last; index >= first; --index) {
+    if (index < last) close_joint(work, index);
+    align_hinge(work, index);
   }
 }
 

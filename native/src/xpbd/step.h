@@ -126,13 +126,13 @@ void substep(Workspace<Lane>& work, bool pushed, Stopwatch* stopwatch) {
   accelerate(work, pushed);
   predict(work);
   lap(kDynamics);
-  solve_points(work);
+  solve_joints(work);
   lap(kSweeps);
   solve_ground(work);
   lap(kCollision);
   update_velocities(work);
   solve_motors(work);
-  solve_angles(work);
+  solve_limits(work);
   lap(kRows);
   remember_slips(work);
   move_links(work);

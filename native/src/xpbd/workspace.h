@@ -47,6 +47,13 @@ struct Prediction {
   }
 };
 
+// A joint between two predictions.
+template <class Lane>
+struct Opening {
+  Vec3<Lane> arm, parent_arm, gap;
+  Symmetric3<Lane> mass;  // takes a gap to the push that closes it
+};
+
 // A point that is on the ground in at least one world.
 template <class Lane>
 struct Touch {
@@ -62,12 +69,13 @@ struct Scratch {
   Quat<Lane>* relative;         // each link's orientation in its parent, at the start of the substep
   Vec3<Lane>* point;            // the centre of each ground candidate's sphere, from its link's centre
   Lane* radius;
+  Opening<Lane>* openings;
   Touch<Lane>* touches;
 
   template <class Real>
   Scratch(const Model<Real>& model, Arena<Lane>& arena) {
     const auto take = [&](long count, auto*&... arrays) { ((arena.take(arrays, count), arena.fence()), ...); };
-    take(model.bodies.size + 1, constants, predicted, relative);
+    take(model.bodies.size + 1, constants, predicted, relative, openings);
     take(model.candidates[kGround].size, point, radius, touches);
   }
 };
