@@ -1,0 +1,84 @@
+"""A trained move, and what happens when it is played."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...motion import Motion
+from ...motion.rig_joints import joint_positions
+from ...native.kinematics import Poser
+from .controller import Parameters
+from .stage import Solver, Stage, random_nudges
+from .track import FPS, Track
+
+HOLD = 1.0  # s for which a clip's last pose must then be held, without the assist
+LONGEST = 600  # s
+
+
+@dataclass(frozen=True, eq=False)
+class Performance:
+    """One playing of a move. The figures are means over its control steps."""
+
+    qpos: np.ndarray  # (steps + 1, nq), at 30 a second
+    reference: np.ndarray  # the clip's, at the same times
+    reward: float
+    pose_error_deg: float
+    assist_share: float  # the size of the assist's force, over the body's weight
+    fell: bool  # a loop at any time, and another clip at its end
+
+    @property
+    def bounce_m(self) -> float:
+        return float(np.ptp(self.qpos[:, 2]))
+
+    @property
+    def clip_bounce_m(self) -> float:
+        return float(np.ptp(self.reference[:, 2]))
+
+
+@dataclass(frozen=True, eq=False)
+class Move:
+    """Make one with `train_move` or `load_moves`."""
+
+    track: Track
+    parameters: Parameters
+    assist: bool
+    solver: Solver
+
+    @property
+    def controller(self) -> str:
+        return "balance" if "knots" in self.parameters else "simple"
+
+    @property
+    def steps(self) -> int:
+        """How long it is judged for. A loop: two cycles, or ten without the assist."""
+        if self.track.loop:
+            return min(self.track.frames * (2 if self.assist else 10), max(self.track.frames, 20 * FPS))
+        return self.track.frames + (0 if self.assist else round(HOLD * FPS))
+
+    def play(self, seconds: float | None = None, *, seed: int | None = None) -> Performance:
+        """From the clip's first frame. With a seed, the start's speeds are nudged, and a loop starts at any phase."""
+        if seconds is not None and not 1 / FPS <= seconds <= LONGEST:
+            raise ValueError(f"seconds is {seconds}, but must be from 1/{FPS} to {LONGEST}.")
+        stage, frame, nudges = Stage(self.track, 1, self.assist, self.solver), 0, 0.0
+        if seed is not None:
+            rng = np.random.default_rng([seed, 1])  # a stream that no training draws from
+            frame, nudges = int(rng.integers(self.track.frames)) * self.track.loop, random_nudges(self.track, 1, rng)
+        stage.start({name: values[..., None] for name, values in self.parameters.items()}, frame, nudges)
+        qpos, down = [stage.now.qpos[0]], []
+        for _ in range(self.steps if seconds is None else round(seconds * FPS)):
+            stage.step()
+            qpos.append(stage.now.qpos[0])
+            down.append(stage.down[0])
+        reward, error, lift = stage.judge()
+        reference = self.track.poses_at(frame + np.arange(len(qpos)))
+        fell = bool(any(down) if self.track.loop else down[-1])
+        return Performance(
+            np.array(qpos), reference, float(reward.mean()), math.degrees(error.mean()), float(lift.mean()), fell
+        )
+
+    def bake(self, seconds: float | None = None) -> Motion:
+        """The simulated motion, which `Motion.save` writes as GLB or BVH."""
+        qpos, rig = self.play(seconds).qpos, self.track.rig
+        now = Poser(rig, len(qpos)).pose(qpos)
+        return Motion.from_positions(joint_positions(rig, now.positions, now.rotations), FPS, floor=0.0)

@@ -1,0 +1,74 @@
+"""The training page: the best ragdoll so far, beside its clip."""
+
+import queue
+
+import numpy as np
+
+from ...native.kinematics import Poser
+from ...view import LivePage, rig_figure
+from .export import encode
+from .rehearsal import Rehearsal
+from .stage import Stage
+from .track import FPS
+
+SHOVE, SHOVE_STEPS = 250.0, 6  # N, on the trunk
+APART = 1.1  # m
+
+
+class TrainingPage:
+    """Call `advance` 30 times a second."""
+
+    def __init__(self, page: LivePage, rehearsal: Rehearsal, filename: str) -> None:
+        self._page, self._rehearsal, self._rng = page, rehearsal, np.random.default_rng(0)
+        self._clicks: queue.SimpleQueue[str | None] = queue.SimpleQueue()  # a move's name, or None for a shove
+        names = list(rehearsal.searches)
+        page.add_dropdown("Move", names, self._clicks.put)
+        page.add_button("Shove", lambda: self._clicks.put(None))
+        page.add_download("Download", filename, lambda: encode(rehearsal.moves))
+        self._say, self._plot = page.add_text(), page.add_plot("Reward", names, "generation")
+        self._plotted, self._shoves = 0, 0
+        self._choose(names[0])
+
+    def advance(self) -> None:
+        while not self._clicks.empty():
+            if (name := self._clicks.get()) is None:
+                self._shove()
+            else:
+                self._choose(name)
+        if self.stage.steps >= self._last_step:
+            self._restart()
+        if self.stage.steps >= self._shoved_until:
+            self.stage.sim.set_push(1, (0, 0, 0))
+        self.stage.step()
+        self._show()
+        curves = {name: list(search.rewards) for name, search in self._rehearsal.searches.items()}
+        if (count := sum(map(len, curves.values()))) != self._plotted:
+            self._plotted = count
+            self._plot(curves)
+
+    def _choose(self, name: str) -> None:
+        self._name, move = name, self._rehearsal.moves[name]
+        self.stage, self._poser = Stage(move.track, 1, move.assist, move.solver), Poser(move.track.rig, 1)
+        self._restart()
+
+    def _restart(self) -> None:
+        search = self._rehearsal.searches[self._name]
+        move, self._generation = search.best, len(search.rewards)
+        self.stage.start({name: values[..., None] for name, values in move.parameters.items()})
+        self._last_step, self._shoved_until = min(move.steps, 5 * FPS + move.track.frames), 0
+
+    def _shove(self) -> None:
+        angle = self._rng.uniform(0, 2 * np.pi)
+        self.stage.sim.set_push(1, SHOVE * np.array([np.cos(angle), np.sin(angle), 0]))
+        self._shoves, self._shoved_until = self._shoves + 1, self.stage.steps + SHOVE_STEPS
+        self._last_step = max(self._last_step, self.stage.steps + 2 * FPS)
+
+    def _show(self) -> None:
+        track, now = self.stage.track, self.stage.now
+        clip = self._poser.pose(track.poses_at(np.array([self.stage.steps])))
+        cosine, sine = track.heading[0]
+        beside = np.r_[now.qpos[0, :2] - clip.qpos[0, :2] + APART * np.array([-sine, cosine]), 0]
+        ghost = rig_figure(track.rig, clip.positions[0], clip.rotations[0], ghost=True).moved(beside)
+        self._page.show([rig_figure(track.rig, now.positions[0], now.rotations[0]), ghost])
+        assist = "with" if self.stage.assist else "without"
+        self._say(f"{self._name}, generation {self._generation}, {assist} the assist\nShoves: {self._shoves}")
