@@ -18,7 +18,8 @@ Record = dict[str, Any]
 
 JOINT_KINDS = ("hinge", "slide", "ball")
 GEOM_KINDS = ("sphere", "capsule", "box")
-SWEEPS = 8
+# A sweep starts from the last step's impulses, which a shorter step changes less.
+SWEEPS_A_SECOND, FEWEST_SWEEPS, MOST_SWEEPS = 1200, 5, 8
 LIMIT_SLOTS = 96
 
 
@@ -101,7 +102,7 @@ def _settings(rig: Rig, root: Body, dt: float, tables: dict[str, list[Record]], 
             min(len(tables[name]), most)
             for name, most in (("limits", LIMIT_SLOTS), ("pairs", max_contacts), ("points", max_contacts))
         ],
-        "sweeps": SWEEPS,
+        "sweeps": min(max(round(SWEEPS_A_SECOND * dt), FEWEST_SWEEPS), MOST_SWEEPS),
     }
 
 
@@ -161,7 +162,7 @@ def _dofs(bodies: tuple[Body, ...]) -> Iterator[Record]:
 def _ancestors(dofs: np.ndarray) -> np.ndarray:
     moved = np.arange(-1, len(dofs))[:, None]
     moves = np.pad((dofs["index"] <= moved) & (moved < dofs["subtree_end"]), ((0, 0), (0, -len(dofs) % 64)))
-    return np.packbits(moves, axis=1, bitorder="little").view(np.ulonglong).T.ravel()
+    return np.packbits(moves, axis=1).view(">u8").astype(np.ulonglong).T.ravel()
 
 
 def _actuator(actuator: Actuator, dofs: slice, dt: float) -> Record:

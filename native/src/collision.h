@@ -87,14 +87,19 @@ int find_near_pairs(Block<Lane>& block) {
     block.bounds[index] = {shape.centre - reach, shape.centre + reach};
     block.bounds[index].low.x = select(block.live, block.bounds[index].low.x, splat<Lane>(1e30));
   }
-  int count = 0, index = 0;
+  int count = 0;
   int* near = block.near_pairs;
   const Bounds<Lane>* bounds = block.bounds;
-  for (const auto& pair : model.candidates[kSelf]) {
-    const Bounds<Lane>&a = bounds[pair.first], &b = bounds[pair.second];
-    const Lane x = max(a.low.x - b.high.x, b.low.x - a.high.x), y = max(a.low.y - b.high.y, b.low.y - a.high.y);
-    near[count] = index++;
-    count += any<Lane>(max(max(x, y), max(a.low.z - b.high.z, b.low.z - a.high.z)) < 0);
+  const auto pairs = model.candidates[kSelf];
+  for (int index = 0; index < pairs.size;) {
+    const int first = pairs[index].first;
+    const Bounds<Lane> a = bounds[first];  // stays in registers for its run of pairs
+    do {
+      const Bounds<Lane>& b = bounds[pairs[index].second];
+      near[count] = index++;
+      count += any<Lane>((a.low.x < b.high.x) & (b.low.x < a.high.x) & (a.low.y < b.high.y) & (b.low.y < a.high.y) &
+                         (a.low.z < b.high.z) & (b.low.z < a.high.z));
+    } while (index < pairs.size && pairs[index].first == first);
   }
   return count;
 }

@@ -104,7 +104,8 @@ struct Model : Settings<Real> {
   Span<Dof<Real>> dofs;
   Span<Actuator<Real>> actuators;
   Span<Geom> geoms;
-  Span<unsigned long long> ancestors;  // for no degree of freedom and then each: those that move it, as bits
+  Span<unsigned long long>
+      ancestors;  // for no degree of freedom and then each: those that move it, from the top bit down
   Span<Candidate<Real>> candidates[kConstraintKinds];
 };
 

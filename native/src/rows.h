@@ -25,12 +25,8 @@ Rows<Lane>& begin_rows(Block<Lane>& block, bool frictional, const Lanes&... last
     const unsigned long long* ancestors = &model.ancestors[word * (model.dofs.size + 1) + 1];
     unsigned long long moving = 0;
     for (int lane = 0; lane < width<Lane>; ++lane) moving |= (ancestors[int(at(last, lane))] | ...);
-    if (word == 0 && model.floating) moving &= ~0ull << kRootDofs;
-    while (moving) {
-      const int bit = 63 - __builtin_clzll(moving);
-      block.entry_dof[end++] = 64 * word + bit;
-      moving ^= 1ull << bit;
-    }
+    if (word == 0 && model.floating) moving &= ~0ull >> kRootDofs;
+    for (; moving; moving &= moving - 1) block.entry_dof[end++] = 64 * word + 63 - __builtin_ctzll(moving);
   }
   rows.end = end, rows.frictional = frictional;
   return rows;
