@@ -91,7 +91,7 @@ class Episodes:
         truncated = (memory["steps"] >= (self.max_steps or np.inf)) | goal.plan(memory)
         memory["action"] = actions
         measured = simulator.step_and_measure(self._spans * actions + goal.control_centre(memory), setup.substeps)
-        table, terminated, self.observations = self._evaluate(measured, memory)
+        table, terminated, self.observations = self._evaluate(simulator, measured, memory)
         was_finished, self.finished = self.finished, terminated | truncated
         if goal.shared:
             goal.learn(memory, self.finished & ~was_finished, terminated)

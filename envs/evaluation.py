@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..native import Measurements
+from ..native import Measurements, Simulator
 from . import chance
 from .batch import FIELDS, Batch, Memory
 from .layout import Layout
@@ -53,13 +53,15 @@ class Evaluation:
         self._start_program.run([observations], self._inputs(batch.measured, batch.memory), len(batch))
         return self._complete(observations, batch)
 
-    def __call__(self, measured: Measurements, memory: Memory) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def __call__(
+        self, simulator: Simulator, measured: Measurements, memory: Memory
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Updates `memory`. Returns a row for each of `info_types`, the terminations and the observations."""
         worlds = len(measured.qpos)
         rows = np.empty((len(self._weights) + 1, worlds), np.float32)
         observations = np.empty((worlds, self._size), np.float32)
         updates = [np.empty_like(memory[name]) for name in self._updated]
-        self._program.run([rows.T, observations, *updates], self._inputs(measured, memory), worlds)
+        self._program.run([rows.T, observations, *updates], self._inputs(measured, memory), worlds, simulator)
         memory.update(zip(self._updated, updates, strict=True))
         terminated, batch = rows[-1] > 0, Batch(self._setup, measured, memory)
         for row, term in self._own_terms:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from ..native import _tape
+from ..native import Simulator, _tape
 
 # Numbered as in native/src/tape.cpp.
 LOAD, STORE, CONSTANT = range(3)
@@ -83,11 +83,16 @@ class Program:
         used, instructions[moves, 2] = np.unique(instructions[moves, 2], return_inverse=True)
         self._used = used.tolist()
 
-    def run(self, results: list[np.ndarray], inputs: list[np.ndarray], worlds: int) -> None:
-        """Every array has the worlds first. The results must be float32, with one or two axes."""
+    def run(
+        self, results: list[np.ndarray], inputs: list[np.ndarray], worlds: int, host: Simulator | None = None
+    ) -> None:
+        """Every array has the worlds first. The results must be float32, with one or two axes.
+
+        It runs on the threads of `host`.
+        """
         given = results + inputs
         arrays = [given[index].astype(np.float32, copy=False).reshape(worlds, -1) for index in self._used]
-        _tape.run(self._instructions, self._registers, arrays, worlds)
+        _tape.run(self._instructions, self._registers, arrays, worlds, host and host._batch.pool())
 
 
 class Traced(NDArrayOperatorsMixin):

@@ -1,3 +1,5 @@
 import numpy as np
 
-def run(program: np.ndarray, registers: int, arrays: list[np.ndarray], worlds: int, /) -> None: ...
+def run(
+    program: np.ndarray, registers: int, arrays: list[np.ndarray], worlds: int, /, threads: object = None
+) -> None: ...

@@ -87,6 +87,8 @@ class Batch {
     });
   }
 
+  ThreadPool& pool() { return pool_; }
+
   const Model<Real> model;
   const long worlds, blocks, padded_worlds;
   Table<Real> state, parameters;

@@ -161,6 +161,7 @@ void bind_batch(py::module_& module, const char* name) {
       .def_property_readonly("varied", [](const Bound& batch) { return !batch.parameters.shared(); })
       .def("state_sections", [](const Bound& batch) { return batch.state_sections(); })
       .def("parameter_sections", [](const Bound& batch) { return batch.parameter_sections(); })
+      .def("pool", [](Bound& batch) { return py::capsule(&batch.pool()); })  // for _tape, while the batch lives
       .def("read", &Bound::read)
       .def("write", &Bound::write)
       .def("probe", &Bound::probe, py::arg(), py::arg().noconvert(), py::arg(), py::arg())

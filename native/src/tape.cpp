@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "thread_pool.h"
+
 namespace py = pybind11;
 
 namespace surefoot {
@@ -34,9 +36,11 @@ struct Matrix {
   float* data;
   long columns, stride;
   bool writable, by_world, stored = false;
-  Register* turned = nullptr;
+  long turned = 0;  // the first of its registers
 
-  float* column(long index, long start) const { return by_world ? turned[index].of : data + index * stride + start; }
+  float* column(Register* registers, long index, long start) const {
+    return by_world ? registers[turned + index].of : data + index * stride + start;
+  }
 };
 
 // A result never shares its register with an operand.
@@ -70,7 +74,7 @@ void transpose(float* to, long to_stride, const float* from, long from_stride, l
 void execute(const Instruction& step, Register* registers, const Matrix* arrays, long start, int count) {
   float* result = registers[step.result].of;
   if (step.operation <= kStore) {
-    float* cell = arrays[step.first].column(step.second, start);
+    float* cell = arrays[step.first].column(registers, step.second, start);
     const auto [to, from] = step.operation == kLoad ? std::pair(result, cell) : std::pair(cell, result);
     // A copy of a known size is inlined.
     return static_cast<void>(count == kWorlds ? std::memcpy(to, from, sizeof(Register)) : std::copy_n(from, count, to));
@@ -99,24 +103,29 @@ void execute(const Instruction& step, Register* registers, const Matrix* arrays,
   // clang-format on
 }
 
-// An array is either read or written, and then in every column.
+// An array is either read or written, and then in every column. Each width does the same operations.
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+[[gnu::target_clones("avx2", "default"), gnu::flatten]]
+#endif
 void run_some(const Instruction* begin, const Instruction* end, Register* registers, const std::vector<Matrix>& arrays,
               long start, int count) {
   for (const Matrix& array : arrays) {
     if (!array.by_world || array.stored) continue;
-    transpose(array.turned->of, kWorlds, array.data + start * array.stride, array.stride, count, array.columns);
+    transpose(registers[array.turned].of, kWorlds, array.data + start * array.stride, array.stride, count,
+              array.columns);
   }
   constexpr int kAhead = 12;  // the measurements are fresh in another core's cache, in rows too short to be foreseen
   for (const Instruction* step = begin; step < end; ++step) {
     if (end - step > kAhead && step[kAhead].operation == kLoad) {
-      const float* cell = arrays[step[kAhead].first].column(step[kAhead].second, start);
+      const float* cell = arrays[step[kAhead].first].column(registers, step[kAhead].second, start);
       for (int world = 0; world < count; world += 16) __builtin_prefetch(cell + world);
     }
     execute(*step, registers, arrays.data(), start, count);
   }
   for (const Matrix& array : arrays) {
     if (!array.by_world || !array.stored) continue;
-    transpose(array.data + start * array.stride, array.stride, array.turned->of, kWorlds, array.columns, count);
+    transpose(array.data + start * array.stride, array.stride, registers[array.turned].of, kWorlds, array.columns,
+              count);
   }
 }
 
@@ -140,28 +149,34 @@ bool fits(const Instruction& step, long registers, const std::vector<Matrix>& ar
          (step.operation == kLoad || arrays[step.first].writable);
 }
 
-void run(const py::array_t<int, py::array::c_style>& program, long register_count, const py::list& items, long worlds) {
+void run(const py::array_t<int, py::array::c_style>& program, long register_count, const py::list& items, long worlds,
+         const py::object& threads) {
   std::vector<Matrix> arrays;
   for (const py::handle item : items) arrays.push_back(matrix_of(item, worlds));
   const auto *begin = reinterpret_cast<const Instruction*>(program.data()), *end = begin + program.size() / 4;
   if (!std::all_of(begin, end, [&](const Instruction& step) { return fits(step, register_count, arrays); })) {
     throw py::value_error("the program does not fit its registers and arrays");
   }
-  const py::gil_scoped_release release;
-  long total = std::max(register_count, 0L), next = total;
-  for (const Matrix& array : arrays) total += array.by_world * array.columns;
-  static thread_local std::vector<Register> registers;  // kept, so that it is not zeroed at every call
-  registers.resize(std::max<size_t>(registers.size(), total));
-  for (Matrix& array : arrays) array.turned = registers.data() + next, next += array.by_world * array.columns;
+  long total = std::max(register_count, 0L);
+  for (Matrix& array : arrays) array.turned = total, total += array.by_world * array.columns;
   for (const Instruction* step = begin; step < end; ++step) {
     if (step->operation == kStore) arrays[step->first].stored = true;
   }
-  for (long start = 0; start < worlds; start += kWorlds) {
+  // On the solver's threads, each of which then reads the measurements that it has just written.
+  ThreadPool alone(1);
+  ThreadPool& pool = threads.is_none() ? alone : *threads.cast<py::capsule>().get_pointer<ThreadPool>();
+  const py::gil_scoped_release release;
+  pool.run((worlds + kWorlds - 1) / kWorlds, [&](long part, int) {
+    static thread_local std::vector<Register> registers;  // kept, so that it is not zeroed at every call
+    registers.resize(std::max<size_t>(registers.size(), total));
+    const long start = part * kWorlds;
     run_some(begin, end, registers.data(), arrays, start, static_cast<int>(std::min<long>(kWorlds, worlds - start)));
-  }
+  });
 }
 
 }  // namespace
 }  // namespace surefoot
 
-PYBIND11_MODULE(_tape, module) { module.def("run", &surefoot::run); }
+PYBIND11_MODULE(_tape, module) {
+  module.def("run", &surefoot::run, py::arg(), py::arg(), py::arg(), py::arg(), py::arg("threads") = py::none());
+}

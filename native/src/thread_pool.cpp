@@ -58,7 +58,7 @@ struct ThreadPool::Crew {
         return stopping || (now % 2 && now != done);
       };
       // Waking takes about 50 microseconds, so stay awake while the caller may be only between two steps.
-      const auto bedtime = Clock::now() + std::chrono::microseconds(300);
+      const auto bedtime = Clock::now() + std::chrono::microseconds(500);
       while (!called() && Clock::now() < bedtime) std::this_thread::yield();
       if (!called()) {
         std::unique_lock lock(mutex);
