@@ -69,7 +69,8 @@ class _Visit(socketserver.BaseRequestHandler):
                 self.server.in_use.release()
         except (OSError, ValueError) as error:
             log.warning("%s: %s", peer, error)
-            self._refuse(error)
+            with suppress(OSError):
+                Link(self.request, HANDOVER).send(Kind.ERROR, str(error).encode(errors="replace"))
         if self.steps:
             log.info("%s: %d steps; waited %.2f s and worked %.2f s.", peer, self.steps, self.waited, self.worked)
 
@@ -108,10 +109,10 @@ class _Visit(socketserver.BaseRequestHandler):
             row[:] = info.get(name, 0)
         self.steps += 1
 
-    def _refuse(self, error: Exception) -> None:
-        """Closing a socket with unread bytes would discard the message, so they are read first."""
+    def finish(self) -> None:
+        """Closing a socket with unread bytes would discard the last answer, so they are read first."""
         with suppress(OSError):
-            Link(self.request, HANDOVER).send(Kind.ERROR, str(error).encode(errors="replace"))
+            self.request.settimeout(HANDOVER)
             self.request.shutdown(socket.SHUT_WR)
             deadline = time.monotonic() + HANDOVER
             while time.monotonic() < deadline and self.request.recv(1 << 16):
