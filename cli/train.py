@@ -82,7 +82,7 @@ def _progress(folder: Path) -> Iterator[Callable[[dict[str, float], float], None
         nonlocal said
         text = f"{row['seconds'] / 60:.1f} min, {row['samples']:,} samples ({row['samples_per_second']:,.0f}/s)"
         if math.isfinite(row["return"]):
-            text += f", return {row['return']:,.1f}, {row['length']:.0f} steps, {row['survival']:.0%} last"
+            text += f", return {row['return']:,.1f}, {row['length']:.0f} steps, {row['survival']:.0%} survive"
         bar.update(task, completed=share, description=text)
         if not terminal and (share == 1 or time.monotonic() > said + LOG_SECONDS):
             said = time.monotonic()

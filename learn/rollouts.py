@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from gymnasium.vector import VectorEnv
-from stable_baselines3.common.distributions import DiagGaussianDistribution
 from torch import Tensor
+from torch.distributions import Normal
 
 from .networks import Network
 
@@ -37,9 +37,7 @@ class Rollout:
 
 
 def log_probability(actions: Tensor, means: Tensor, log_std: Tensor) -> Tensor:
-    size = len(log_std)
-    gaussian = DiagGaussianDistribution(size).proba_distribution(means.reshape(-1, size), log_std)
-    return gaussian.log_prob(actions.reshape(-1, size)).reshape(actions.shape[:-1])
+    return Normal(means, log_std.exp(), validate_args=False).log_prob(actions).sum(-1)
 
 
 class Collector:

@@ -122,6 +122,6 @@ def test_clipped_samples_pull_no_further():
 
 def test_an_update_that_goes_too_far_stops_and_lowers_the_rate():
     rollout, hasty = second_rollout("mlp", learning_rate=0.01, target_kl=1e-4)
-    far, near = hasty.update(rollout), second_rollout("mlp", learning_rate=1e-5)[1].update(rollout)
+    far, near = hasty.update(rollout), second_rollout("mlp", learning_rate=1e-5, epochs=3)[1].update(rollout)
     assert (far["minibatches"], near["minibatches"]) == (2, 6)
     assert far["learning_rate"] < 0.01 and near["learning_rate"] > 1e-5
