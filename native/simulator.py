@@ -251,12 +251,12 @@ class Simulator:
         self._write("push", chosen, np.concatenate(wrenches, axis=-1))
         self._batch.pushed = True
 
-    def set_push(self, body: int, forces: ArrayLike) -> None:
-        """Change the force on one body, (N, 3), for a fraction of the cost of `set_pushes`."""
+    def set_push(self, body: int, wrenches: ArrayLike) -> None:
+        """Change one body's torque and force, (N, 6) in that order, for a fraction of the cost of `set_pushes`."""
         if body not in range(len(self._rig.bodies)):
             raise ValueError(f"body is {body!r}, but must be the index of one of {len(self._rig.bodies)} bodies.")
         first = self._sections["push"][1] + 6 * int(body)
-        self._batch.write(PARAMETERS, first + 3, 3, self._all, rows_of("forces", forces, self.num_worlds, (3,)))
+        self._batch.write(PARAMETERS, first, 6, self._all, rows_of("wrenches", wrenches, self.num_worlds, (6,)))
         self._batch.pushed = True
 
     def _read(self, section: str, worlds: np.ndarray) -> np.ndarray:

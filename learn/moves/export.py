@@ -13,11 +13,11 @@ from ...native.files import replacing
 from ...native.rotations import to_matrix
 from .controller import shapes
 from .move import Move
-from .stage import ASSIST_DAMPING, ASSIST_MOST, ASSIST_STIFFNESS
+from .stage import ASSIST_DAMPING, ASSIST_MOST, ASSIST_STIFFNESS, HARNESS
 from .track import FPS, LONGEST, Track
 
 FORMAT, VERSION = "surefoot-moves", 1
-ASSIST = {"stiffness": ASSIST_STIFFNESS, "damping": ASSIST_DAMPING, "most": ASSIST_MOST}
+ASSIST = {"stiffness": ASSIST_STIFFNESS, "damping": ASSIST_DAMPING, "most": ASSIST_MOST, "harness": HARNESS}
 LARGEST = 1e4
 
 

@@ -12,7 +12,7 @@ from .stage import Stage
 from .track import FPS
 
 SHOVE, SHOVE_STEPS = 250.0, 6  # N, on the trunk
-APART = 1.1  # m
+APART = (-0.95, -0.6)  # m: to the left as first seen, away from the panel
 
 
 class TrainingPage:
@@ -38,7 +38,7 @@ class TrainingPage:
         if self.stage.steps >= self._last_step:
             self._restart()
         if self.stage.steps >= self._shoved_until:
-            self.stage.sim.set_push(1, (0, 0, 0))
+            self.stage.sim.set_push(1, np.zeros(6))
         self.stage.step()
         self._show()
         curves = {name: list(search.rewards) for name, search in self._rehearsal.searches.items()}
@@ -59,15 +59,14 @@ class TrainingPage:
 
     def _shove(self) -> None:
         angle = self._rng.uniform(0, 2 * np.pi)
-        self.stage.sim.set_push(1, SHOVE * np.array([np.cos(angle), np.sin(angle), 0]))
+        self.stage.sim.set_push(1, SHOVE * np.array([0, 0, 0, np.cos(angle), np.sin(angle), 0]))
         self._shoves, self._shoved_until = self._shoves + 1, self.stage.steps + SHOVE_STEPS
         self._last_step = max(self._last_step, self.stage.steps + 2 * FPS)
 
     def _show(self) -> None:
         track, now = self.stage.track, self.stage.now
         clip = self._poser.pose(track.poses_at(np.array([self.stage.steps])))
-        cosine, sine = track.heading[0]
-        beside = np.r_[now.qpos[0, :2] - clip.qpos[0, :2] + APART * np.array([-sine, cosine]), 0]
+        beside = np.r_[now.qpos[0, :2] - clip.qpos[0, :2] + APART, 0]
         ghost = rig_figure(track.rig, clip.positions[0], clip.rotations[0], ghost=True).moved(beside)
         self._page.show([rig_figure(track.rig, now.positions[0], now.rotations[0]), ghost])
         assist = "with" if self.stage.assist else "without"

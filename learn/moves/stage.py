@@ -11,8 +11,11 @@ from .track import FPS, Track
 Solver = Literal["xpbd", "aba"]
 
 ASSIST_STIFFNESS, ASSIST_DAMPING, ASSIST_MOST = 25.0, 1.8, 2.0  # in body weights: for a m, for a m/s, and in all
+# The assist lifts by a point that is fixed to the pelvis and, in the clip, this many metres straight above it.
+# Lifted by the pelvis itself, a walk turns upside down within a few cycles.
+HARNESS = 1.0
 POSE_WIDTH = 0.3  # rad: the error at which the pose match is 1/e
-UPRIGHT, HEIGHT, PACE, PLACE, HEADING = 0.8, 2.0, 0.3, 0.6, 0.3  # the penalties for a rad, m, m/s, m and rad
+UPRIGHT, HEIGHT, PACE, PLACE, HEADING = 0.8, 2.0, 0.3, 1.2, 0.3  # the penalties for a rad, m, m/s, m and rad
 LIFT = 0.1  # and for a body weight of assist
 WORST = -3.0
 FALLEN_DROP, FALLEN_COSINE = 0.3, 0.5  # under the clip's pelvis in m, and of the tilt from it
@@ -31,7 +34,8 @@ class Stage:
         self.track, self.assist = track, assist
         self.controller = Controller(track)
         self.sim = Simulator(track.rig, worlds, threads=threads, solver=solver)
-        self._weight = -track.rig.mass * np.array(track.rig.gravity, np.float32)
+        self._weight = -track.rig.mass * track.rig.gravity[2]
+        self._hooks = (HARNESS * track.measured.rotations[:, 0, 2]).astype(np.float32)
         self._poses = track.poses.astype(np.float32)
 
     def start(self, parameters: Parameters, frame: int = 0, nudges: np.ndarray | float = 0.0) -> None:
@@ -52,7 +56,11 @@ class Stage:
             lift += ASSIST_STIFFNESS * (self._poses[frame, 2] - self.now.qpos[:, 2])
             lift += ASSIST_DAMPING * (float(track.speeds[frame, 2]) - self.now.qvel[:, 2])
             lift = np.minimum(np.maximum(lift, -ASSIST_MOST), ASSIST_MOST)
-            self.sim.set_push(0, lift[:, None] * self._weight)
+            x, y, _ = self._hooks[frame] @ self.now.rotations[:, 0].transpose(1, 2, 0)
+            force, wrench = lift * self._weight, np.zeros((6, worlds), np.float32)
+            pull = np.maximum(force, 0)
+            wrench[0], wrench[1], wrench[5] = y * pull, -x * pull, force
+            self.sim.set_push(0, wrench.T)
         self.now = self.sim.step_and_measure(targets.reshape(-1, worlds).T, round(1 / FPS / self.sim.dt))
         self.steps += 1
         frame = track.frame(self.steps)

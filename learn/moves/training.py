@@ -15,6 +15,7 @@ from .track import Track
 
 ELITE = 0.2
 GROWTH = 0.25  # the share of the generations over which a trial grows to the whole clip
+GOOD = 0.8
 PATIENCE, PROGRESS = 80, 0.015  # a search ends after so many generations with no such gain in reward
 STEADYING = 0.12  # the mean leans towards its last start, so what is kept is a running average of it
 CHECK_EVERY, CHECK_WORLDS = 10, 8
@@ -28,7 +29,7 @@ class Plan:
     memory: float  # the share of its variance that a generation keeps
 
 
-ASSISTED, LOOP, ONCE = Plan(64, 24, 0.6), Plan(96, 200, 0.9), Plan(96, 440, 0.94)
+ASSISTED, LOOP, ONCE = Plan(64, 20, 0.6), Plan(96, 200, 0.9), Plan(96, 440, 0.94)
 CYCLES = 3  # of a loop, in a trial
 
 
@@ -105,8 +106,13 @@ class Search:
             yield
             if self._record > self._milestone + PROGRESS or generation < GROWTH * self.plan.generations:
                 self._milestone, self._milestone_at = self._record, generation
-            elif generation >= self._milestone_at + PATIENCE:
+            elif generation >= self._milestone_at + PATIENCE and not self._promising:
                 return
+
+    @property
+    def _promising(self) -> bool:
+        """With knots, a poor move still gains after a long pause."""
+        return self.best.controller == "balance" and self._record < GOOD
 
     def _horizon(self, generation: int) -> tuple[int, np.ndarray]:
         """How many steps to try, and which parameters act within them.
@@ -126,12 +132,18 @@ class Search:
         track, frame, nudges = self.best.track, 0, 0.0
         if not self.best.assist:
             frame, nudges = int(self._rng.integers(track.frames)) * track.loop, random_nudges(track, 1, self._rng)
+            nudges *= 1.5 if track.loop else 1  # it must recover from its own stumbles too
         self._stage.start(self._unflatten(samples), frame, nudges)
         return _mean_reward(self._stage, steps, True)
 
     def _examine(self) -> float:
-        self._examiner.start(self._unflatten(np.tile(self._steady[:, None], CHECK_WORLDS)), 0, self._exam)
-        return float(_mean_reward(self._examiner, self.best.steps, False).mean())
+        """A loop is tried from four phases, each for a part of its length."""
+        track, rewards = self.best.track, []
+        frames = [track.frames * quarter // 4 for quarter in range(4)] if track.loop else [0]
+        for frame in frames:
+            self._examiner.start(self._unflatten(np.tile(self._steady[:, None], CHECK_WORLDS)), frame, self._exam)
+            rewards.append(_mean_reward(self._examiner, self.best.steps // (3 if track.loop else 1), False))
+        return float(np.mean(rewards))
 
     def _keep(self, sample: np.ndarray, reward: float) -> None:
         if reward > self._record:

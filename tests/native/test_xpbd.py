@@ -197,7 +197,7 @@ def test_a_cube_slips_when_a_rising_push_passes_its_friction(xpbd):
     sim, speeds = xpbd(on_slope(CUBE)[0], 1), []
     run(sim, 0.3)
     for step in range(1, 301):
-        sim.set_push(0, [20 * step * sim.dt, 0, 0])
+        sim.set_push(0, [0, 0, 0, 20 * step * sim.dt, 0, 0])
         sim.step(idle(sim))
         speeds.append(sim.qvel[0, 0])
     assert max(map(abs, speeds[:190])) < 1e-3
@@ -266,15 +266,15 @@ def test_a_saved_state_continues_exactly_and_a_restart_touches_no_neighbour(xpbd
 
 def test_a_diverged_world_is_flagged_and_rests_and_the_others_go_on(xpbd):
     sim, calm = xpbd(RAGDOLL, 3), xpbd(RAGDOLL, 3)
-    sim.set_push(5, [[0, 0, 0], [1e15, 0, 0], [0, 0, 0]])
-    calm.set_push(5, [0, 0, 0])
+    sim.set_push(5, np.outer([0, 1e15, 0], np.eye(6)[3]))
+    calm.set_push(5, np.zeros(6))
     for each in (sim, calm, sim, calm):
         each.step(idle(each), 5)
     assert sim.diverged.tolist() == [False, True, False] and not sim.qvel[1].any()
     assert_allclose(sim.qpos[1], RAGDOLL.qpos0, atol=1e-6)
     assert snapshot(sim)[::2] == snapshot(calm)[::2]
     with pytest.raises(ValueError, match="one of 13 bodies"):
-        sim.set_push(13, [0, 0, 0])
+        sim.set_push(13, np.zeros(6))
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,155 @@
+"""`surefoot moves`: clips in, a ragdoll's controllers out."""
+
+import contextlib
+import json
+import re
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from . import reading
+from .check import AsJson, Solver, Threads
+
+if TYPE_CHECKING:
+    from ..learn.moves.rehearsal import Rehearsal
+    from ..motion import Motion
+
+Sources = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[NAME=FILE[#CLIP][@START:END]]...",
+        help="A motion file, one of its clips, and a part of that in seconds.  [default: walk, attack1, block, roll]",
+    ),
+]
+COLUMNS = {"reward": ".3f", "untrained_reward": ".3f", "pose_error_deg": ".1f", "bounce_m": ".3f"}
+COLUMNS |= {"clip_bounce_m": ".3f", "assist_share": ".0%", "fell": "", "seconds": ".1f"}
+
+
+def moves(
+    sources: Sources = None,
+    out: Annotated[Path, typer.Option("-o", "--out", help="The JSON file to write.")] = Path("player_moves.json"),
+    assist: Annotated[bool, typer.Option(help="Hold the pelvis at the clip's height, by a force from nowhere.")] = True,
+    controller: Annotated[
+        str | None, typer.Option(help="simple or balance.  [default: simple with the assist, else balance]")
+    ] = None,
+    solver: Solver = "xpbd",
+    generations: Annotated[int | None, typer.Option(help="Of the search.", show_default=False)] = None,
+    bake: Annotated[
+        str | None, typer.Option(metavar="FORMAT", help="Also save each simulated move beside it: glb, bvh or npz.")
+    ] = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Show the training in a browser, until Ctrl-C.")] = False,
+    port: Annotated[int, typer.Option(help="Of that page.  [default: a free one]", show_default=False)] = 0,
+    seed: Annotated[int, typer.Option(min=0, help="Of the search.")] = 0,
+    threads: Threads = None,
+    as_json: AsJson = False,
+    fps: reading.Fps = None,
+    up: reading.Up = None,
+    unit: reading.Unit = None,
+    joints: reading.Joints = None,
+    mean: reading.Mean = None,
+    std: reading.Std = None,
+    asf: reading.Asf = None,
+    body_model: reading.BodyModel = None,
+) -> None:
+    """Teach a game's ragdoll to perform clips physically."""
+    from ..learn.moves import builtin_clips, save_moves
+    from ..learn.moves.rehearsal import Rehearsal
+
+    options = reading.reading_options(fps, up, unit, None, mean, std, joints, asf, body_model)
+    clips, inputs = _read(sources, options) if sources else (builtin_clips(), [])
+    baked = _baked_paths(out, list(clips), bake)
+    for path in (out, *baked.values()):
+        if path.is_dir() or (path.exists() and any(path.samefile(source) for source in inputs)):
+            raise ValueError(f"{path} is a folder or an input. Choose another file with -o.")
+    search = {"assist": assist, "controller": controller, "solver": solver, "generations": generations, "seed": seed}
+    with contextlib.ExitStack() as stack:
+        rehearsal = Rehearsal(clips, threads, **search)
+        advance = _open_page(stack, rehearsal, out.name, port) if watch else None
+        _follow(stack.enter_context(rehearsal), advance)
+        save_moves(rehearsal.moves, out)
+        for name, path in baked.items():
+            rehearsal.moves[name].bake().save(path)
+        _print([rehearsal.report(name) for name in clips], as_json)
+        typer.echo(f"Wrote {', '.join(map(str, [out, *baked.values()]))}.", err=True)
+        with contextlib.suppress(KeyboardInterrupt):
+            while advance:
+                advance()
+
+
+def _read(sources: list[str], options: dict[str, Any]) -> tuple[dict[str, "Motion"], list[Path]]:
+    from ..motion import load
+
+    clips, paths = {}, []
+    for source in sources:
+        name, _, file = ("", "", source) if "=" not in source or Path(source).exists() else source.partition("=")
+        clip = part = None
+        if not Path(file).exists() and (part := re.search(r"@(\d*\.?\d+)?:(\d*\.?\d+)?$", file)):
+            file = file[: part.start()]
+        if not Path(file).exists() and "#" in file:
+            file, _, clip = file.rpartition("#")
+        paths.append(Path(file).expanduser())  # a shell leaves the ~ of NAME=~/FILE alone
+        name = name or clip or paths[-1].name.partition(".")[0]
+        if name in clips:
+            raise ValueError(f"two moves are named {name!r}. Give each its own name, as in NAME=FILE.")
+        clips[name] = load(paths[-1], clip=clip, **options)
+        if part:
+            clips[name] = clips[name].excerpt(float(part[1] or 0), float(part[2]) if part[2] else None)
+        for note in clips[name].notes:
+            typer.echo(f"{name}: {note}", err=True)
+    return clips, paths
+
+
+def _baked_paths(out: Path, names: list[str], bake: str | None) -> dict[str, Path]:
+    from ..motion.writing import WRITERS
+
+    if bake is None:
+        return {}
+    if (suffix := "." + bake.lower().lstrip(".")) not in WRITERS:
+        raise ValueError(f"--bake is {bake!r}, but must be one of {', '.join(each[1:] for each in WRITERS)}.")
+    paths = {name: out.with_name("_".join([out.stem, *re.findall(r"[\w-]+", name)]) + suffix) for name in names}
+    if len(set(paths.values()) - {out}) < len(paths):
+        raise ValueError("two of the baked files would have one name. Name the moves with letters and digits.")
+    return paths
+
+
+def _open_page(stack: contextlib.ExitStack, rehearsal: "Rehearsal", filename: str, port: int) -> Callable[[], None]:
+    """Returns the function that shows the next frame, and takes a frame's time over it."""
+    from ..learn.moves.page import TrainingPage
+    from ..learn.moves.track import FPS
+    from ..view import LivePage
+
+    page = stack.enter_context(LivePage("Surefoot moves", port=port))
+    typer.echo(f"Watch at {page.url}, until Ctrl-C.", err=True)
+    training = TrainingPage(page, rehearsal, filename)
+
+    def advance() -> None:
+        due = time.perf_counter() + 1 / FPS
+        training.advance()
+        time.sleep(max(due - time.perf_counter(), 0.005))
+
+    return advance
+
+
+def _follow(rehearsal: "Rehearsal", advance: Callable[[], None] | None) -> None:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    searches, console = rehearsal.searches.values(), Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("Training", total=sum(search.plan.generations for search in searches))
+        while not rehearsal.wait(0 if advance else 0.1):
+            progress.update(task, completed=sum(len(search.rewards) for search in searches))
+            if advance:
+                advance()
+
+
+def _print(rows: list[dict[str, Any]], as_json: bool) -> None:
+    width = max(len(name) for name in ["move", *(row["move"] for row in rows)])
+    lines = [["move".ljust(width), *(name.rjust(6) for name in COLUMNS)]]
+    for row in rows:
+        cells = (format(row[name], style).rjust(max(len(name), 6)) for name, style in COLUMNS.items())
+        lines.append([row["move"].ljust(width), *cells])
+    print(*(map(json.dumps, rows) if as_json else map("  ".join, lines)), sep="\n", flush=True)
