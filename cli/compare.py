@@ -22,6 +22,7 @@ def compare(
         str | None, typer.Option(metavar="FOLDER", help="Real capture, for a first row; read with no reading options.")
     ] = None,
     simulate: jobs.Simulate = False,
+    scorer: jobs.Scorer = None,
     skip_flagged: Annotated[
         bool, typer.Option("--skip-flagged", help="Leave out of the means the clips that are static or need support.")
     ] = False,
@@ -61,7 +62,9 @@ def compare(
     journal, workers = jobs.journal_beside(out), Workers(threads, ray)
     summaries, rows = [], []
     for name, path, chosen, how in sets:
-        own = Job(simulate, effort.value, seed, chosen, how, workers, journal, jobs.track).run(found[path])
+        own = Job(simulate, effort.value, seed, chosen, how, workers, journal, jobs.track, scorer=scorer).run(
+            found[path]
+        )
         summaries.append(summarise(name, own, seed, skip_flagged))
         rows += own
     typer.echo(_render(summaries, "jsonl" if as_json else style.value), nl=False)

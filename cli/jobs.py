@@ -24,6 +24,7 @@ Simulate = Annotated[bool, typer.Option("--simulate", help="Add the physical err
 Effort = Annotated[EffortName, typer.Option(case_sensitive=False, help="How hard the simulated body tries.")]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same result.")]
 Threads = Annotated[int | None, typer.Option(min=1, metavar="N", help="Cores to use; all by default.")]
+Scorer = Annotated[Path | None, typer.Option(metavar="FILE", help="Score with these weights, from train-scorer.")]
 Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster.")]
 
 

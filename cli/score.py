@@ -11,6 +11,7 @@ from . import jobs, reading
 def score(
     paths: jobs.Paths,
     simulate: jobs.Simulate = False,
+    scorer: jobs.Scorer = None,
     out: Annotated[
         Path | None, typer.Option("-o", "--out", metavar="FILE", help="Write a .csv, .jsonl or .json; it resumes.")
     ] = None,
@@ -43,7 +44,7 @@ def score(
     jobs.check_output(out, writers, [*files, *options.values(), joints and Path(joints)])
     jobs.check_output(report, (".html", ".htm"), files)
     journal, shown = jobs.journal_beside(out or report), WORST_SHOWN if report else 0
-    job = Job(simulate, effort.value, seed, clip, options, Workers(threads, ray), journal, jobs.track, shown)
+    job = Job(simulate, effort.value, seed, clip, options, Workers(threads, ray), journal, jobs.track, shown, scorer)
     rows = [*job.run(files), *missing]
     scored = [row for row in rows if row["status"] == "ok"]
     if job.resumed:
@@ -57,7 +58,7 @@ def score(
     if out and files:
         jobs.write_text(out, writers[out.suffix.lower()](rows))
     if report and files:
-        write_report(report, rows, job.worst())
+        write_report(report, rows, job.worst(), scorer=scorer)
     if journal and files:
         journal.unlink(missing_ok=True)
         written = " and ".join(str(path) for path in (out, report) if path)

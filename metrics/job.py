@@ -13,7 +13,8 @@ from typing import Any
 from ..motion import Motion, find_motions, load, load_each
 from .corrector import EffortName, correct
 from .corrector.correction import VERSION
-from .scoring import COLUMNS, Row, row_of, score, worst_first
+from .scorer import weights_file
+from .scoring import COLUMNS, Row, open_scorer, row_of, score, worst_first
 from .store import Store, key_of
 from .workers import Workers
 
@@ -55,14 +56,25 @@ class Source:
     clip: str | None
     options: dict[str, Any]
     key: str
+    scorer: Path | None
 
     @classmethod
-    def of(cls, file: Path, clip: str | None, options: dict[str, Any]) -> "Source":
+    def of(cls, file: Path, clip: str | None, options: dict[str, Any], scorer: Path | None) -> "Source":
         options = {name: value.absolute() if isinstance(value, Path) else value for name, value in options.items()}
-        paths = [file.absolute(), *(value for value in options.values() if isinstance(value, Path))]
+        paths = [
+            file.absolute(),
+            *(value for value in (*options.values(), weights_file(scorer)) if isinstance(value, Path)),
+        ]
         stats = [path.stat() for path in paths if path.exists()]
         state = [(stat.st_size, stat.st_mtime_ns) for stat in stats]
-        return cls(str(file), paths[0], clip, options, key_of(file, paths, state, clip, options, COLUMNS))
+        return cls(
+            str(file),
+            paths[0],
+            clip,
+            options,
+            key_of(file, paths, state, clip, options, COLUMNS),
+            scorer and scorer.absolute(),
+        )
 
     def clips(self) -> list[tuple[str | None, Motion | Exception]]:
         return read_clips(self.path, self.clip, self.options)
@@ -83,6 +95,7 @@ class Job:
     journal: Path | None = None  # where finished work is kept
     track: Track = lambda steps, name, total: steps
     shown: int = 0  # how many of the worst clips `worst` gives
+    scorer: Path | None = None  # the shipped one by default
 
     def __post_init__(self) -> None:
         self.rows: list[Row] = []
@@ -93,8 +106,10 @@ class Job:
 
     def run(self, files: Sequence[Path]) -> list[Row]:
         """A row for each clip, in the files' order."""
+        if self.scorer:
+            open_scorer(self.scorer)  # refuses a bad file once, and not for each clip
         saved = {} if self._store is None else self._store.facts()
-        self._read([Source.of(file, self.clip, self.options) for file in files], saved)
+        self._read([Source.of(file, self.clip, self.options, self.scorer) for file in files], saved)
         if self.simulate:
             self._simulate(saved)
         return self.rows
@@ -160,7 +175,7 @@ def _score_file(source: Source, threads: int) -> list[Row]:
     rows = []
     for name, clip in source.clips():
         try:
-            rows.append(source.row(name, score(clip) if isinstance(clip, Motion) else clip))
+            rows.append(source.row(name, score(clip, scorer=source.scorer) if isinstance(clip, Motion) else clip))
         except Exception as error:
             rows.append(source.row(name, error))
     return rows
@@ -171,7 +186,7 @@ def _simulate_clip(
 ) -> tuple[Row, Motion | None]:
     _, source, clip = task
     try:
-        result = score(clip, True, effort, seed, threads=threads)
+        result = score(clip, True, effort, seed, threads=threads, scorer=source.scorer)
     except Exception as error:
         return source.row(clip.name, error), None
     return source.row(clip.name, result), result.correction and result.correction.motion

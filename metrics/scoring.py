@@ -1,16 +1,23 @@
 """What is said of one clip. Each column is declared here alone: the table, CSV, JSON, comparison and report follow."""
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
 from ..motion import Motion
+from ..motion.joints import Array
 from . import rules
 from .blame import worst_stretches
 from .corrector import Correction, EffortName, correct
 from .flags import is_static, needs_support
+from .scorer import weights_file
 
+if TYPE_CHECKING:
+    from .scorer.module import Scorer
+
+ScorerSource: TypeAlias = "Scorer | str | os.PathLike[str] | None"
 FAR_FLOOR = 0.1  # m
 Row = dict[str, Any]
 """`file`, `clip`, `status` and every column, as plain JSON data."""
@@ -43,7 +50,8 @@ def _fact(default: Any = None) -> Any:
 class Score:
     """How physical a clip is. What was not measured, or is undefined for this clip, is None."""
 
-    score: float | None = _measure("Score", "From 0 to 100", higher_is_better=True, ranks=True)
+    score: float | None = _measure("Score", "The learned score, from 0 to 100", higher_is_better=True, ranks=True)
+    predicted_error_mm: float | None = _measure("Predicted (mm)", "The physical error that the scorer expects")
     physical_error_mm: float | None = _measure(
         "Error (mm)", "The mean joint distance to a simulated body's nearest performance", ranks=True
     )
@@ -62,10 +70,14 @@ class Score:
     fps: float = _fact()
     prompt: str | None = _fact()
     notes: tuple[str, ...] = _fact(())
+    score_by_second: tuple[float, ...] = _fact(())
+    scorer_version: str | None = _fact()
     corrector_version: int | None = _fact()
     effort: str | None = _fact()
     seed: int | None = _fact()
     correction: Correction | None = field(default=None, repr=False, compare=False)
+    curve: Array | None = field(default=None, repr=False, compare=False)
+    """The score of each frame."""
 
     def as_dict(self) -> dict[str, Any]:
         """Every column, as plain JSON data with no NaN."""
@@ -77,7 +89,13 @@ COLUMNS = tuple(Column(item.name, **item.metadata) for item in fields(Score) if 
 
 @overload
 def score(
-    motion: Motion, simulate: bool = ..., effort: EffortName = ..., seed: int = ..., *, threads: int | None = ...
+    motion: Motion,
+    simulate: bool = ...,
+    effort: EffortName = ...,
+    seed: int = ...,
+    *,
+    threads: int | None = ...,
+    scorer: ScorerSource = ...,
 ) -> Score: ...
 @overload
 def score(
@@ -87,6 +105,7 @@ def score(
     seed: int = ...,
     *,
     threads: int | None = ...,
+    scorer: ScorerSource = ...,
 ) -> list[Score]: ...
 def score(
     motion: Motion | Sequence[Motion],
@@ -95,18 +114,37 @@ def score(
     seed: int = 0,
     *,
     threads: int | None = None,
+    scorer: ScorerSource = None,
 ) -> Score | list[Score]:
-    """Measure a clip, or each of a list. `simulate` adds the physical error and its blame, by running `correct`."""
+    """Measure a clip, or each of a list. `simulate` adds the physical error and its blame, by running `correct`.
+
+    `scorer`, a `Scorer` or its file, takes the place of the shipped one.
+    """
     clips: list[Any] = list(motion) if isinstance(motion, list | tuple) else [motion]
     for clip in clips:
         if not isinstance(clip, Motion):
             raise ValueError(f"score takes a Motion or a list of them, not {type(clip).__name__}. Use motion.load.")
+    learned = open_scorer(scorer)
     physical: list[dict[str, Any]] = [{}] * len(clips)
     if simulate:
         fixes = correct(clips, seed, effort, threads=threads)
         physical = [_physical(fix) | {"effort": effort, "seed": int(seed)} for fix in fixes]
-    scores = [Score(**_kinematic(clip), **more) for clip, more in zip(clips, physical, strict=True)]
+    scores = [
+        Score(**_kinematic(clip), **(learned.columns(clip) if learned else {}), **more)
+        for clip, more in zip(clips, physical, strict=True)
+    ]
     return scores[0] if isinstance(motion, Motion) else scores
+
+
+def open_scorer(source: ScorerSource) -> "Scorer | None":
+    """None, with torch left unloaded, if none is given and none is shipped."""
+    if not isinstance(source, str | os.PathLike | None):
+        return source
+    if (path := weights_file(source)) is None:
+        return None
+    from .scorer.module import stored_scorer
+
+    return stored_scorer(path)
 
 
 def row_of(file: str, clip: str | None, result: Score | Exception) -> Row:

@@ -1,0 +1,83 @@
+"""`surefoot evaluate-scorer`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from . import jobs
+from .train_scorer import Device, Sources
+
+if TYPE_CHECKING:
+    from ..metrics.scorer.data import Data, Example
+
+
+class Split(StrEnum):
+    mdmtrain = "mdmtrain"
+    mdmval = "mdmval"
+    flame = "flame"
+
+
+def evaluate_scorer(
+    sources: Sources,
+    scorer: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Weights from train-scorer, or a published .pth checkpoint.")
+    ] = None,
+    real: Annotated[
+        str | None, typer.Option(metavar="FOLDER", help="Real capture for AE and AVE, in a folder for each class.")
+    ] = None,
+    split: Annotated[Split, typer.Option(case_sensitive=False, help="Of a MotionPercept folder.")] = Split.mdmval,
+    by_class: Annotated[bool, typer.Option("--by-class", help="Print every class too, as --json does.")] = False,
+    resamples: Annotated[int, typer.Option(min=0, metavar="N", help="For the 95% intervals.")] = 200,
+    device: Device = "cpu",
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line a metric and scope.")] = False,
+    seed: jobs.Seed = 0,
+    threads: jobs.Threads = None,
+) -> None:
+    """Test a scorer beside the baselines. DATA may also be one .npy of any model's (better, worse) scores."""
+    import torch
+
+    from ..metrics import tables
+    from ..metrics.scorer.data import read_data
+    from ..metrics.scorer.evaluation import CLASS, POOLED, baselines, evaluate, evaluation_cells
+    from ..metrics.scorer.network import load_checkpoint
+    from ..metrics.scorer.training import predict, usable_device
+    from ..metrics.scoring import open_scorer
+
+    torch.set_num_threads(threads or torch.get_num_threads())
+    if len(sources) == 1 and sources[0].suffix.lower() == ".npy":
+        data, scores = _scored_pairs(sources[0])
+    else:
+        model = load_checkpoint(scorer) if scorer and scorer.suffix.lower() in (".pth", ".pt") else open_scorer(scorer)
+        data = read_data(sources, split.value)
+        if model is None:
+            typer.echo("No scorer is shipped, and none was given with --scorer: these are the baselines.", err=True)
+        scores = {} if model is None else {"Scorer": predict(model.to(usable_device(device)), data.examples)}
+        scores |= baselines(data, _real_examples(real) if real else ())
+    rows = evaluate(scores, data, resamples, seed)
+    shown = [row for row in rows if by_class or row["scope"] != CLASS]
+    shown.sort(key=lambda row: (row["scope"] != POOLED, row["scope"] == CLASS, row["class"] or ""))
+    typer.echo(tables.as_json_lines(rows) if as_json else tables.as_text(evaluation_cells(shown)), nl=False)
+
+
+def _scored_pairs(path: Path) -> tuple["Data", dict[str, Any]]:
+    import numpy as np
+
+    from ..metrics.scorer.data import Data, Example
+    from ..motion.checks import as_array
+    from ..motion.formats.containers import read_container
+
+    scores = as_array(read_container(path))
+    if scores.shape[1:] != (2,) or not len(scores):
+        raise ValueError(f"{path} has shape {scores.shape}, but scores of the better and the worse take (pairs, 2).")
+    examples = [Example(np.empty(0), group=str(index // 2)) for index in range(scores.size)]
+    return Data(examples, [(index, index + 1) for index in range(0, scores.size, 2)]), {path.stem: scores.ravel()}
+
+
+def _real_examples(folder: str) -> list["Example"]:
+    from ..metrics.scorer.data import Example
+    from ..motion import find_motions, load_all
+
+    files = find_motions(folder)
+    return [Example(clip, clip.prompt or file.parent.name, str(file)) for file in files for clip in load_all(file)]

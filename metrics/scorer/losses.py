@@ -1,0 +1,28 @@
+"""PP-Motion's two losses, and ours on the error frame by frame."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from .network import mean_over
+
+
+def bradley_terry(better: Tensor, worse: Tensor) -> Tensor:
+    """-log P(the better is preferred), where P = sigmoid(better - worse). Zero without pairs."""
+    return functional.softplus(worse - better).sum() / max(len(better), 1)
+
+
+def pearson_loss(scores: Tensor, labels: Tensor) -> Tensor:
+    """Minus the correlation. Where either is constant it is zero, and its gradient is finite."""
+    scores, labels = scores - scores.mean(), labels - labels.mean()
+    return -(scores * labels).mean() * ((scores.square().mean() + 1e-6) * (labels.square().mean() + 1e-6)).rsqrt()
+
+
+def error_loss(predicted: Tensor, measured: Tensor, valid: Tensor) -> Tensor:
+    """On each frame's error and on each clip's mean. In logarithms and robust, so that a fall does not drown a walk."""
+
+    def miss(ours: Tensor, theirs: Tensor) -> Tensor:
+        return functional.smooth_l1_loss(torch.log(ours + 2), torch.log(theirs + 2), reduction="none", beta=0.3)
+
+    by_frame = mean_over(miss(predicted, measured), valid)
+    return (by_frame + miss(mean_over(predicted, valid), mean_over(measured, valid))).mean()

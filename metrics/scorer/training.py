@@ -1,0 +1,190 @@
+"""Training a scorer: L = Bradley-Terry on pairs + lambda x Pearson on physical labels (+ the error by frame)."""
+
+import copy
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ...native.files import replacing
+from ..store import key_of
+from .batches import as_clips, draw_batches
+from .data import Data, Example
+from .losses import bradley_terry, error_loss, pearson_loss
+from .module import SMALL, Scorer
+from .network import Network, Size, read_torch, save_checkpoint
+from .statistics import agreement
+
+PROGRESS_FORMAT = 1
+SHARPNESS = 8.0  # the logit of a preference, for each factor of e between two clips' millimetres
+SCORE_SPREAD = 20.0  # points of score to one standard deviation of the labels, for the MSE
+Model = Scorer | Network  # a bare network reads MotionPercept's rotations
+
+
+@dataclass(frozen=True)
+class Settings:
+    size: Size = SMALL
+    epochs: int = 30
+    batch: int = 32  # pairs
+    learning_rate: float = 2e-3
+    physical_weight: float = 0.3  # lambda
+    frame_weight: float = 1.0
+    mse: bool = False
+    mixed: bool = False
+    seed: int = 0
+
+
+def train(
+    data: Data,
+    out: Path,
+    settings: Settings,
+    validation: Data | None = None,
+    device: str = "cpu",
+    about: dict[str, str] | None = None,
+) -> Iterator[dict[str, Any]]:
+    """Yield each epoch's figures, and then write `out`: the epoch that was best on `validation`, or else the last.
+
+    Each epoch is kept beside `out` until then, and the same call goes on from it with the same result.
+    `about` goes into the model card.
+    """
+    _check(data, validation, settings)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(settings.seed)
+        model = (Scorer if settings.size.reach else Network)(settings.size).to(usable_device(device))
+    if isinstance(model, Scorer):
+        optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.05)
+    else:
+        optimiser = torch.optim.Adam(model.parameters(), weight_decay=1e-4)
+    progress = out.with_name(f"{out.name}.progress")
+    key = key_of(
+        PROGRESS_FORMAT, asdict(settings), data.sources, validation and validation.sources, data=data.errors.tobytes()
+    )
+    state: Any = read_torch(progress) if progress.exists() else {"key": key, "epoch": 0, "best": None}
+    if not isinstance(state, dict) or state.get("key") != key:
+        raise ValueError(f"{progress} is of a run with other data or settings. Delete it, or choose another output.")
+    if state["epoch"]:
+        model.load_state_dict(state["model"])
+        optimiser.load_state_dict(state["optimiser"])
+
+    for epoch in range(state["epoch"], settings.epochs):
+        figures: dict[str, Any] = {"epoch": epoch + 1, "loss": _epoch(model, optimiser, data, settings, epoch)}
+        merit = float(epoch)
+        if validation:
+            scores = predict(model, validation.examples)
+            figures |= agreement(scores, validation.errors, scores[np.array(validation.pairs, int)])
+            physical = ("plcc", "srocc") if settings.physical_weight or settings.frame_weight else ()
+            merit = sum(figures[name] or 0.0 for name in ("accuracy", *physical))
+        if state["best"] is None or merit >= state["best"]["merit"]:
+            state["best"] = {"merit": merit, "figures": figures, "model": copy.deepcopy(model.state_dict())}
+        state |= {"epoch": epoch + 1, "model": model.state_dict(), "optimiser": optimiser.state_dict()}
+        with replacing(progress) as draft:
+            torch.save(state, draft)
+        yield figures
+
+    model.load_state_dict(state["best"]["model"])
+    card = (about or {}) | {"data": data.sources, "validation": validation and validation.sources}
+    card |= {"settings": asdict(settings), "kept": state["best"]["figures"]}
+    if isinstance(model, Scorer):
+        by_frame = any(example.frame_errors_mm is not None for example in data.examples)
+        model.card = card | {"predicts_error": by_frame and settings.frame_weight > 0}
+        model.save(out)
+    else:
+        save_checkpoint(model, out, card)
+    progress.unlink()
+
+
+@torch.no_grad()
+def predict(model: Model, examples: Sequence[Example]) -> np.ndarray:
+    """Each example's score."""
+    device, scores = next(model.parameters()).device, []
+    for first in range(0, len(examples), 16):
+        some = examples[first : first + 16]
+        if isinstance(model, Scorer):
+            clips = as_clips(some, device)
+            scores.append(model(clips.positions, clips.lengths, floor=clips.floors))
+        else:
+            scores.append(model(_rotations(some, device))[:, 0])
+    return torch.cat(scores).cpu().double().numpy()
+
+
+def usable_device(name: str) -> torch.device:
+    try:
+        return torch.zeros(1, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise ValueError(f"the device {name!r} cannot be used: {str(error).splitlines()[0][:200]}") from error
+
+
+def _epoch(model: Model, optimiser: torch.optim.Optimizer, data: Data, settings: Settings, epoch: int) -> float:
+    rng = np.random.default_rng([settings.seed, epoch])
+    batches, losses = draw_batches(data, settings.batch, settings.mixed, rng), []
+    errors = data.errors
+    known = errors[np.isfinite(errors)]
+    labels = (known.mean() - errors) / (known.std() or 1.0) if len(known) else errors
+    for step, pairs in enumerate(batches):
+        done = (epoch + (step + 0.5) / len(batches)) / settings.epochs
+        share = min(done / 0.03, 1 - done) if isinstance(model, Scorer) else 0.995**epoch
+        optimiser.param_groups[0]["lr"] = share * settings.learning_rate
+        members, places = np.unique(pairs, return_inverse=True)
+        examples = [data.examples[index] for index in members]
+        loss = _loss(model, examples, places.reshape(-1, 2), labels[members], settings, rng)
+        losses.append(loss.item())
+        if not math.isfinite(losses[-1]):
+            raise ValueError(f"training diverged in epoch {epoch + 1}. Lower the learning rate.")
+        optimiser.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0 if isinstance(model, Scorer) else math.inf)
+        optimiser.step()
+    return float(np.mean(losses))
+
+
+def _loss(
+    model: Model,
+    examples: list[Example],
+    pairs: np.ndarray,
+    labels: np.ndarray,
+    settings: Settings,
+    rng: np.random.Generator,
+) -> Tensor:
+    device, loss = next(model.parameters()).device, 0.0
+    if isinstance(model, Scorer):
+        clips = as_clips(examples, device, rng)
+        result = model.assess(clips.positions, clips.lengths, floor=clips.floors)
+        error, measured = result.error_mm, clips.errors_mm[:, 0].isfinite()
+        if settings.frame_weight and measured.any():
+            frames = result.errors_mm[measured], clips.errors_mm[measured], result.valid[measured]
+            loss = settings.frame_weight * error_loss(*frames)
+            error = error.detach()  # a preference may move the penalty, but not bend the predicted error
+        logits, scores = -SHARPNESS * (error + result.penalty_mm).log(), (result.score - 70) / SCORE_SPREAD
+    else:
+        logits = scores = model(_rotations(examples, device))[:, 0]
+    better, worse = torch.from_numpy(pairs[pairs[:, 0] != pairs[:, 1]].T).to(device)
+    loss = loss + bradley_terry(logits[better], logits[worse])
+    targets = torch.from_numpy(labels).to(scores)
+    if (known := targets.isfinite()).any():
+        physical = functional.mse_loss if settings.mse else pearson_loss
+        loss = loss + settings.physical_weight * physical(scores[known], targets[known])
+    return loss
+
+
+def _rotations(examples: Sequence[Example], device: torch.device) -> Tensor:
+    arrays = [example.source for example in examples if isinstance(example.source, np.ndarray)]
+    if len(arrays) < len(examples):
+        raise ValueError("the paper's network reads SMPL rotations, which only a MotionPercept folder has.")
+    return torch.from_numpy(np.stack(arrays)).to(device)
+
+
+def _check(data: Data, validation: Data | None, settings: Settings) -> None:
+    weights = settings.physical_weight, settings.frame_weight
+    if min(settings.epochs, settings.batch) < 1 or not settings.learning_rate > 0 or not min(weights) >= 0:
+        raise ValueError("the epochs, the batch and the learning rate must be above 0, and the weights 0 or more.")
+    if not data.pairs and not any(weights):
+        raise ValueError("there is nothing to learn from: the data has no pairs, and the physical losses are off.")
+    ours, theirs = ({example.subject for example in one.examples} for one in (data, validation or Data()))
+    if both := {subject for subject in ours & theirs if subject}:
+        raise ValueError(f"the subject {min(both)} is in both training and validation. Split by subject.")

@@ -1,0 +1,108 @@
+"""Make and label the shipped scorer's data. Run it again to resume, or with more groups to add to the sets.
+
+python -m recipes.scorer.label MOTIONS OUT [--only train ...] [--effort fast] [--groups 700]
+
+MOTIONS holds MANIFEST.tsv, mocap/ and generated/. The last is read only for the sets `generated` and `reseeded`.
+"""
+
+import argparse
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from surefoot.cli.jobs import track
+from surefoot.metrics import LabelSet
+from surefoot.metrics.labels import Tags
+from surefoot.metrics.labels import excerpts as parts
+from surefoot.motion import Motion, load_each
+
+from . import capture, spoiling
+
+SHARES = {"train": 1.0, "validation": 0.08, "test": 0.14}  # of --groups
+SPOILED = 4  # copies in a group, beside the clean clip
+GENERATED_SECONDS = 4.0
+SETS = (*SHARES, "unseen", "generated", "reseeded")
+Tagged = Iterator[tuple[Motion, Tags]]
+
+
+def groups(found: list[capture.Take], part: str, count: int, unseen: bool = False) -> Tagged:
+    """Each is an excerpt and its spoiled copies, of which the last has several slight faults at once."""
+    for index, take in enumerate(itertools.islice(capture.excerpts(found, part), count)):
+        rng, clean = capture.generator(part, index), take.motion
+        clean = replace(clean, floor=clean.floor_height if rng.random() < 0.3 else None)
+        tags = {"group": f"{part} {index}", "class": take.kind, "subject": take.subject, "file": take.file}
+        yield clean, tags | {"fault": "none"}
+        chosen = [spoiling.SEEN[index] for index in rng.permutation(len(spoiling.SEEN))]
+        for fault in [spoiling.UNSEEN] if unseen else chosen[: SPOILED - 1]:
+            motion, size = spoiling.spoil(clean, fault, rng)
+            yield motion, tags | {"fault": fault.__name__, "size": size}
+        if not unseen:
+            for fault in chosen[-3:]:
+                clean, _ = spoiling.spoil(clean, fault, rng, most=0.5)
+            yield clean, tags | {"fault": "several"}
+
+
+def sampled(path: Path, part: str, count: int) -> Tagged:
+    """The small generators' clips, which have labels but no pairs."""
+    from safetensors.torch import load_file
+
+    from .generators import draw
+
+    samples = load_file(path)
+    for index in range(count):
+        name, motion = draw(samples, capture.generator(part, "sample", index))
+        yield motion, {"group": f"{part} sample {index}", "class": "sampled", "generator": name}
+
+
+def generated(motions: Path, most: int | None) -> Tagged:
+    """The middle part, of 2 to 4 s, of each real generator's clip."""
+    for row in capture.manifest(motions, "generated")[:most]:
+        for name, motion in load_each(motions / row["file"]):
+            if isinstance(motion, ValueError):
+                raise motion
+            cut = list(parts(motion, GENERATED_SECONDS))
+            yield cut[len(cut) // 2][1], {"group": f"{row['file']}: {name}", "class": row["file"].split("/")[1]}
+
+
+def clips(name: str, options: argparse.Namespace) -> Tagged:
+    if name in ("generated", "reseeded"):
+        yield from generated(options.motions, options.files)
+        return
+    part = "test" if name == "unseen" else name
+    found, count = capture.takes(options.motions, part, options.files), max(round(SHARES[part] * options.groups), 1)
+    yield from groups(found, name, count, unseen=name == "unseen")
+    if name == "train":
+        if not (path := options.out / "samples.safetensors").exists():
+            from .generators import generate  # here, so that the labelling processes load no torch
+
+            generate(found, options.generator_steps, path)
+        yield from sampled(path, name, count)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("motions", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--only", nargs="+", choices=SETS, default=SETS)
+    parser.add_argument("--groups", type=int, default=700, help="of training; each gives 6 clips")
+    parser.add_argument("--effort", choices=("fast", "normal", "thorough"), default="normal")
+    parser.add_argument("--generator-steps", type=int, default=2000)
+    parser.add_argument("--files", type=int, help="read only so many files for each set, as a trial")
+    parser.add_argument("--threads", type=int)
+    options = parser.parse_args(arguments)
+
+    def failed(motion: Motion, tags: Tags, reason: str) -> None:
+        print(f"Left out {tags}: {reason}")
+
+    for name in options.only:
+        labels, todo = LabelSet(options.out / f"{name}.labels", create=True), list(clips(name, options))
+        if others := {label.effort for label in labels} - {options.effort}:
+            parser.error(f"{name}.labels was begun at {others.pop()} effort. Use that, or another folder.")
+        steps, seed = track(todo, f"Labelling {name}", len(todo)), int(name == "reseeded")
+        added = labels.add(steps, options.effort, seed, threads=options.threads, on_error=failed)
+        print(f"{name}: {added} added, {len(labels)} in all", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,193 @@
+"""Measure a scorer on everything that it was not trained or selected on. Prints one JSON line a figure.
+
+python -m recipes.scorer.measure MOTIONS LABELS SCORER [--only held_out ...]
+
+LABELS is the folder that recipes.scorer.label filled. The ablations are trained there, and resume.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from examples.scorer_critic import experiment, windows
+from surefoot.metrics import Scorer, score
+from surefoot.metrics.scorer.data import CLEAN, Data, read_data
+from surefoot.metrics.scorer.evaluation import CLASS, baselines, evaluate
+from surefoot.metrics.scorer.network import Size
+from surefoot.metrics.scorer.statistics import agreement
+from surefoot.metrics.scorer.training import Settings, predict, train
+from surefoot.motion import Motion
+
+from . import capture, spoiling
+
+Figures = Iterator[dict[str, Any]]
+Options = argparse.Namespace
+ABLATIONS = {
+    "no physical loss": {"physical_weight": 0.0, "frame_weight": 0.0},
+    "no loss by frame": {"frame_weight": 0.0},
+    "mse": {"mse": True},
+    "mixed batches": {"mixed": True},
+}
+AN_HOUR = """
+import sys
+from pathlib import Path
+import numpy as np
+from surefoot.metrics import score
+from surefoot.motion import Motion
+from surefoot.motion.builtin import builtin_walk
+walk = builtin_walk().resample(30).positions[:-1]
+score(Motion(np.resize(walk, (3600 * 30, 22, 3)), 30), scorer=sys.argv[1])
+print(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+"""
+
+
+def held_out(options: Options, scorer: Scorer) -> Figures:
+    yield from _beside_baselines(_data(options, "test"), options, scorer, "PLCC 0.90")
+
+
+def generated(options: Options, scorer: Scorer) -> Figures:
+    target = "PLCC and SROCC 0.70, and above every baseline"
+    yield from _beside_baselines(_data(options, "generated"), options, scorer, target)
+
+
+def unseen_fault(options: Options, scorer: Scorer) -> Figures:
+    data = _data(options, "unseen")
+    scores = {"Scorer": predict(scorer, data.examples), "Corrector": -data.errors}
+    for row in evaluate(scores, data, options.resamples):
+        if row["scope"] == "pooled":
+            yield {"fault": spoiling.UNSEEN.__name__, **row, "target": "accuracy 0.90"}
+
+
+def ceiling(options: Options, scorer: Scorer) -> Figures:
+    """The corrector's agreement with itself on the generated clips, from one seed to another."""
+    first, second = (
+        {one.group: one.error for one in _data(options, name).examples} for name in ("generated", "reseeded")
+    )
+    errors = np.array([(error, second[group]) for group, error in first.items() if group in second])
+    yield {"clips": len(errors), **agreement(-errors[:, 1], errors[:, 0], np.empty((0, 2)))}
+
+
+def invariance(options: Options, scorer: Scorer) -> Figures:
+    """On the first 4 s of each held-out take at its own rate, and on the generated clips."""
+    turn = Rotation.from_euler("z", 2.0).as_matrix()
+    changes = {
+        "moved": lambda clip: clip.with_positions(
+            clip.positions + np.array([30, -20, 0 if clip.floor is not None else 3])
+        ),
+        "turned": lambda clip: clip.with_positions(clip.positions @ turn),
+        "mirrored": Motion.mirrored,
+    } | {f"{fps} fps": lambda clip, fps=fps: clip.resample(fps) for fps in (20, 30, 120)}
+    real = [take.motion.excerpt(0, 4) for take in capture.takes(options.motions, "test", options.files)]
+    for name, clips in (("capture", real), ("generated", [one.motion for one in _data(options, "generated").examples])):
+        before = _scores(clips, scorer)
+        for change, apply in changes.items():
+            moves = abs(_scores(list(map(apply, clips)), scorer) - before)
+            yield {"clips": name, "change": change, "mean": moves.mean(), "most": moves.max(), "target": "under 2"}
+
+
+def stilled_walks(options: Options, scorer: Scorer) -> Figures:
+    takes = capture.takes(options.motions, "test", options.files)
+    walks = [take.motion.excerpt(0, 4) for take in takes if take.kind == "walk"]
+    cases = [
+        (spoiling.frozen, 1),
+        (spoiling.smoothed, 0.15),
+        (spoiling.smoothed, 0.3),
+        (spoiling.slowed, 2),
+        (spoiling.slowed, 4),
+    ]
+    rng, before = np.random.default_rng(0), _scores(walks, scorer)
+    for fault, size in cases:
+        beaten = int((_scores([fault(walk, size, rng) for walk in walks], scorer) > before).sum())
+        yield {"copy": f"{fault.__name__} {size}", "walks": len(walks), "beaten": beaten, "target": "0 beaten"}
+
+
+def cost(options: Options, scorer: Scorer) -> Figures:
+    """Of the whole of `score`, with its rule metrics. The memory is a fresh process's peak, on Linux."""
+    clips = [example.motion for example in _data(options, "generated").examples]
+    score(clips[0], scorer=scorer)
+    start = time.process_time()
+    score(clips, scorer=scorer)
+    speed = sum(clip.duration for clip in clips) / (time.process_time() - start)
+    yield {"seconds_a_cpu_second": speed, "target": "100"}
+    peak = subprocess.check_output([sys.executable, "-c", AN_HOUR, options.scorer])
+    yield {"an_hour_at_30_fps_mb": int(peak) * 1024 / 1e6, "target": "under 1000"}
+    yield {"file_mb": options.scorer.stat().st_size / 1e6, "target": "under 5"}
+
+
+def critic(options: Options, scorer: Scorer) -> Figures:
+    clips = windows(take.motion for take in capture.takes(options.motions, "train", options.files))
+    result = experiment(clips, scorer, *options.critic, options.effort, options.anchor)
+    yield result | {"target": "error -15%; speed and diversity within 10%"}
+
+
+def published(options: Options, scorer: Scorer) -> Figures:
+    pairs = np.load(options.motions.parent / "motionpercept" / "critic_score_val.npy")
+    yield {"accuracy": agreement(np.empty(0), np.empty(0), pairs)["accuracy"], "target": "0.8508"}
+
+
+def ablations(options: Options, scorer: Scorer) -> Figures:
+    """Each is trained as the scorer was, but for one change."""
+    settings = Settings(**scorer.card["settings"] | {"size": Size(**scorer.card["settings"]["size"])})
+    tests = {name: _data(options, name) for name in ("test", "generated")}
+    for name, change in ABLATIONS.items():
+        path = options.labels / f"{scorer.version} {name}.safetensors".replace(" ", "-")
+        if not path.exists():
+            for figures in train(
+                _data(options, "train"), path, replace(settings, **change), _data(options, "validation")
+            ):
+                print(name, figures, file=sys.stderr)
+        for test, data in tests.items():
+            rows = evaluate({name: predict(Scorer(path), data.examples)}, data, options.resamples)
+            yield from ({"data": test, **row} for row in rows if row["scope"] != CLASS)
+
+
+MEASURES = (held_out, unseen_fault, generated, ceiling, invariance, stilled_walks, cost, published, critic, ablations)
+
+
+def _data(options: Options, name: str) -> Data:
+    return read_data([options.labels / f"{name}.labels"])
+
+
+def _scores(clips: list[Motion], scorer: Scorer) -> np.ndarray:
+    return np.array([scorer.columns(clip)["score"] for clip in clips])
+
+
+def _beside_baselines(data: Data, options: Options, scorer: Scorer, target: str) -> Figures:
+    columns = [scorer.columns(example.motion) for example in data.examples]
+    scores = {"Scorer": np.array([one["score"] for one in columns])}
+    scores["Predicted error"] = -np.array([one["predicted_error_mm"] for one in columns], float)
+    real = [example for example in _data(options, "train").examples if example.fault == CLEAN]
+    for row in evaluate(scores | baselines(data, real), data, options.resamples):
+        if row["scope"] != CLASS or row["metric"] == "Scorer":
+            yield row | {"clips": len(data.examples), "target": target}
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    for name in ("motions", "labels", "scorer"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("--only", nargs="+", choices=[measure.__name__ for measure in MEASURES])
+    parser.add_argument("--resamples", type=int, default=200)
+    parser.add_argument("--effort", default="normal", help="for the critic's samples")
+    parser.add_argument("--critic", nargs=3, type=int, default=(4000, 400, 48), metavar=("STEPS", "TUNING", "SAMPLES"))
+    parser.add_argument("--anchor", type=float, default=1.0, help="how near the tuned generator stays to its start")
+    parser.add_argument("--files", type=int, help="read only so many takes, as a trial")
+    options = parser.parse_args(arguments)
+    scorer = Scorer(options.scorer)
+    for measure in MEASURES:
+        if not options.only or measure.__name__ in options.only:
+            for figures in measure(options, scorer):
+                print(json.dumps({"test": measure.__name__, **figures}), flush=True)
+
+
+if __name__ == "__main__":
+    main()
