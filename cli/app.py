@@ -13,10 +13,19 @@ from .compare import compare
 from .convert import convert
 from .correct import correct
 from .demo import demo
+from .evaluate_scorer import evaluate_scorer
+from .export import export
 from .info import info
 from .label import label
+from .moves import moves
+from .rate import rate
+from .replay import replay
 from .score import score
+from .serve import serve
+from .train import train
+from .train_scorer import train_scorer
 from .view import view
+from .watch import watch
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -26,7 +35,27 @@ def surefoot() -> None:
     """Teach simulated bodies to move, and tell how physical a motion is."""
 
 
-COMMANDS = (demo, score, compare, correct, label, info, convert, view, check, bench)
+COMMANDS = (
+    demo,
+    score,
+    compare,
+    correct,
+    label,
+    rate,
+    train_scorer,
+    evaluate_scorer,
+    moves,
+    info,
+    convert,
+    view,
+    train,
+    watch,
+    replay,
+    export,
+    serve,
+    check,
+    bench,
+)
 for command in COMMANDS:
     app.command()(command)
 
