@@ -26,10 +26,10 @@ from .network import Network, Size, mean_over
 
 FORMAT = 1  # of the file, and of the features that its weights expect
 SMALL = Size(
-    SLOTS, CHANNELS, width=48, depth=2, heads=4, mlp_ratio=2, latent=48, hidden=96, outputs=2, reach=12, sides=2
+    SLOTS, CHANNELS, width=48, depth=2, heads=2, mlp_ratio=2, latent=48, hidden=96, outputs=2, reach=12, sides=2
 )
 SCALE_MM = 100.0  # the score falls by a factor of e for each of these
-USUAL_ERROR_MM, USUAL_PENALTY_MM = 20.0, 2.0  # where an untrained network starts
+USUAL_ERROR_MM, USUAL_PENALTY_MM = 10.0, 2.0  # where an untrained network starts
 WINDOW = 160  # frames at RATE
 LONGEST = 6 * 3600.0  # s
 Numbers = Tensor | Sequence[float]

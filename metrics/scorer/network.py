@@ -73,9 +73,9 @@ class Encoder(nn.Module):
         self.size = size
         self.joints_embed = nn.Linear(size.channels, size.width)
         self.pos_embed = nn.Parameter(0.02 * torch.randn(1, size.slots // size.sides, size.width))
-        if size.reach:  # at first, each head looks twice as far as the one before
+        if size.reach:  # at first, each head looks four times as far as the one before
             distances = torch.arange(-size.reach, size.reach + 1).abs()
-            self.offset_bias = nn.Parameter(-distances / 2.0 ** torch.arange(size.heads)[:, None])
+            self.offset_bias = nn.Parameter(-distances / 4.0 ** torch.arange(size.heads)[:, None])
         else:
             self.temp_embed = nn.Parameter(0.02 * torch.randn(1, size.frames, 1, size.width))
             self.head = nn.Linear(size.latent, size.channels)  # never used, but in every published checkpoint

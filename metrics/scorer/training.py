@@ -16,14 +16,14 @@ from ...native.files import replacing
 from ..store import key_of
 from .batches import as_clips, draw_batches
 from .data import Data, Example
-from .losses import bradley_terry, error_loss, pearson_loss
+from .losses import SLIGHT_MM, bradley_terry, error_loss, pearson_loss
 from .module import SMALL, Scorer
 from .network import Network, Size, read_torch, save_checkpoint
 from .statistics import agreement
 
 PROGRESS_FORMAT = 1
 SHARPNESS = 8.0  # the logit of a preference, for each factor of e between two clips' millimetres
-SCORE_SPREAD = 20.0  # points of score to one standard deviation of the labels, for the MSE
+SCORE_MEAN, SCORE_SPREAD = 85.0, 15.0  # the scores that the MSE asks for
 Model = Scorer | Network  # a bare network reads MotionPercept's rotations
 
 
@@ -160,7 +160,8 @@ def _loss(
             frames = result.errors_mm[measured], clips.errors_mm[measured], result.valid[measured]
             loss = settings.frame_weight * error_loss(*frames)
             error = error.detach()  # a preference may move the penalty, but not bend the predicted error
-        logits, scores = -SHARPNESS * (error + result.penalty_mm).log(), (result.score - 70) / SCORE_SPREAD
+        logits = -SHARPNESS * (error + result.penalty_mm + SLIGHT_MM).log()
+        scores = (result.score - SCORE_MEAN) / SCORE_SPREAD
     else:
         logits = scores = model(_rotations(examples, device))[:, 0]
     better, worse = torch.from_numpy(pairs[pairs[:, 0] != pairs[:, 1]].T).to(device)
