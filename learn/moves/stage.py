@@ -83,6 +83,10 @@ class Stage:
         reward = np.exp(np.square(angles).mean(axis=1) / -(POSE_WIDTH**2))
         reward -= UPRIGHT * np.arccos(np.clip(cosine, -1, 1)) + HEIGHT * abs(away[:, 2]) + LIFT * abs(lift)
         reward -= PACE * np.hypot(errors[:, 0, 3], errors[:, 1, 3]) + HEADING * abs(errors[:, 2, 0])
+        # The heading's error is a sine, which falls again past a right angle: facing backwards would cost nothing.
+        (w, x, y, z), (along, across) = qpos[:, 3:7].swapaxes(0, 1), self.track.heading[frames].T[..., None]
+        backwards = along * (1 - 2 * (x * x + z * z)) < across * 2 * (x * y - w * z)
+        reward -= 2 * HEADING * backwards * (1 - abs(errors[:, 2, 0]))
         if not self.track.loop:
             reward -= PLACE * np.hypot(away[:, 0], away[:, 1])
         return Verdict(np.where(self.now.diverged != 0, WORST, reward), angles.mean(axis=1), abs(lift))

@@ -72,6 +72,17 @@ def test_the_assist_keeps_a_walk_up_long_after_its_training_ends(rehearsal):
     assert not rehearsal.moves["walk"].play(15).fell
 
 
+def test_the_reward_falls_all_the_way_round_to_facing_backwards():
+    track = Track.of(CLIPS["block"])
+    stage, qpos = Stage(track, 4, False, "xpbd"), np.tile(track.poses[0], (4, 1))
+    stage.start({"joints": untrained(track, "simple")["joints"][..., None].repeat(4, axis=-1)})
+    turns = Rotation.from_euler("z", [[0], [60], [120], [180]], degrees=True)
+    qpos[:, 3:7] = (turns * Rotation.from_quat(qpos[:, 3:7], scalar_first=True)).as_quat(scalar_first=True)
+    stage.sim.set(qpos)
+    stage.step()
+    assert (np.diff(stage.judge().reward[0]) < -0.03).all()
+
+
 def test_the_assists_share_is_the_force_that_the_solver_felt():
     """In the air, only gravity and the assist change the body's momentum."""
     track = Track.of(CLIPS["block"])
