@@ -15,7 +15,6 @@ from surefoot.metrics.scorer.training import Settings, train
 from surefoot.motion import load
 
 from ..metrics.scorers import WALK, untrained
-from ..view.conftest import chromium, tab  # noqa: F401
 
 CLIPS = [faults.sliding(WALK.excerpt(0, 0.4), speed, np.random.default_rng(0)) for speed in (0, 0.5, 1)]
 QUICK = ("--epochs", 1, "--width", 8, "--depth", 1, "-o", "a.safetensors")
@@ -32,7 +31,7 @@ def test_the_published_scores_give_the_published_accuracy(run, shared):
     assert row["accuracy_high"] - row["accuracy_low"] == pytest.approx(0.0183, rel=0.25)  # the binomial's
 
 
-def test_a_scorer_leads_the_table_the_comparison_and_the_report(run, tab):  # noqa: F811
+def test_a_scorer_leads_the_table_the_comparison_and_the_report(run, tab):
     untrained().save("a.safetensors")
     for index, clip in enumerate(CLIPS):
         clip.save(f"clips/{index}.npz")
@@ -85,7 +84,7 @@ def test_a_motionpercept_folder_trains_and_tests_both_networks(run):
     assert load_checkpoint("a.pth", size)(motions[0]).isfinite().all()
 
 
-def test_rating_saves_each_key_press_and_resumes(tmp_path, tab):  # noqa: F811
+def test_rating_saves_each_key_press_and_resumes(tmp_path, tab):
     ratings = Ratings(tmp_path / "a.ratings")
     clips = [*(Candidate(clip, "<i>walk</i>") for clip in CLIPS), Candidate(WALK, "alone")]
     asked = list(ratings.unasked(clips, "first", 0))

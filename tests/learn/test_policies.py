@@ -20,7 +20,6 @@ from surefoot.learn.recordings import Recording
 from surefoot.learn.watching import Watcher
 from surefoot.view import LivePage
 
-from ..view.conftest import chromium, tab  # noqa: F401
 from .common import FIXTURES, TINY
 
 pytestmark = pytest.mark.unsanitized
@@ -132,7 +131,7 @@ def test_the_stored_recording_of_format_1_opens():
     assert len([*Recording.load(FIXTURES / "episode.npz").figures(30)]) == 4
 
 
-def test_the_watcher_shows_new_checkpoints_and_its_button_pushes(tab, tmp_path):  # noqa: F811
+def test_the_watcher_shows_new_checkpoints_and_its_button_pushes(tab, tmp_path):
     pytest.importorskip("viser")
     train("Stand", tmp_path, samples=1, threads=1, **TINY)
     watcher = Watcher(str(tmp_path), 0, 50, {"terminate": []})

@@ -1,1 +1,0 @@
-from ..view.conftest import chromium, tab  # noqa: F401
