@@ -46,8 +46,8 @@ def model_tables(rig: Rig, dt: float, max_contacts: int, types: dict[str, np.dty
 
 
 def use_xpbd(tables: dict[str, np.ndarray], substeps: int) -> None:
-    """See native/src/xpbd/links.h. Every point that can touch the ground has a slot of its own."""
-    tables["settings"]["sweeps"] = -substeps
+    """Every point that can touch the ground has a slot of its own."""
+    tables["settings"]["xpbd_substeps"] = substeps
     tables["settings"]["slots"] = (0, 0, len(tables["points"]))
 
 

@@ -31,7 +31,7 @@ void run(const Model<Real>& model, const Job<Real>& job, const Worlds<Real>& wor
   if (job.work != Work::step) place_bodies(block);
   switch (job.work) {
     case Work::step:
-      if (xpbd::substeps_of(model)) {
+      if (model.xpbd_substeps) {
         xpbd::step(block, arena, job.substeps, job.pushed, job.stopwatch);
       } else {
         step(block, job.substeps, job.pushed, job.stopwatch);
@@ -62,7 +62,7 @@ template <class Lane>
 unsigned long long scratch_bytes(const Model<RealOf<Lane>>& model) {
   Arena<Lane> arena(nullptr);
   Scratch<Lane>(model, arena);
-  if (xpbd::substeps_of(model)) xpbd::Scratch<Lane>(model, arena);
+  if (model.xpbd_substeps) xpbd::Scratch<Lane>(model, arena);
   return arena.next;
 }
 

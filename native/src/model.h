@@ -95,6 +95,7 @@ struct Settings {
   int self_friction;
   int slots[kConstraintKinds];
   int sweeps;
+  int xpbd_substeps;  // 0 for the articulated-body solver
 };
 
 template <class Real>

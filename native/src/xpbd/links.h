@@ -9,12 +9,6 @@
 
 namespace surefoot::xpbd {
 
-// A model asks for XPBD with a negative count of sweeps. Each of those sweeps is a substep.
-template <class Real>
-SUREFOOT_INLINE int substeps_of(const Model<Real>& model) {
-  return model.sweeps < 0 ? -model.sweeps : 0;
-}
-
 template <class Lane>
 struct Link {
   Vec3<Lane> centre, velocity;
@@ -33,7 +27,7 @@ template <class Lane, class Real>
 SUREFOOT_INLINE long state_size(const Model<Real>& model) {
   const long bytes = sizeof(Frame<Lane>) + sizeof(Link<Lane>) * model.bodies.size +
                      sizeof(Vec3<Lane>) * model.candidates[kGround].size;
-  return substeps_of(model) ? bytes / sizeof(Lane) : 0;
+  return model.xpbd_substeps ? bytes / sizeof(Lane) : 0;
 }
 
 }  // namespace surefoot::xpbd

@@ -155,7 +155,7 @@ void step(Block<Lane>& block, Arena<Lane>& arena, int steps, bool pushed, Stopwa
   for (int i = 0; i < steps; ++i) {
     for (int point = 0; point < model.slots[kGround]; ++point) contacts[point] = {splat<Lane>(point + 1), Vec3<Lane>{}};
     if (model.floating) work.angular_momentum = sum_momentum(work).angular;
-    for (int k = 0; k < substeps_of(model); ++k) substep(work, pushed, stopwatch);
+    for (int k = 0; k < model.xpbd_substeps; ++k) substep(work, pushed, stopwatch);
     if (model.floating) restore_momentum(work);
     read_speeds(work, block.speed);
     settle_actuators(block);

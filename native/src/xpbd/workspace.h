@@ -98,7 +98,7 @@ struct Workspace : Scratch<Lane> {
       : Scratch<Lane>(block.model, arena),
         block(block),
         model(block.model),
-        h(model.dt / substeps_of(model)),
+        h(model.dt / model.xpbd_substeps),
         first_jointed(model.floating),
         frame(*reinterpret_cast<Frame<Lane>*>(block.state.links)),
         links(reinterpret_cast<Link<Lane>*>(&frame + 1)),
