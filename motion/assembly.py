@@ -61,8 +61,9 @@ def assemble(clip: Clip, options: Options) -> Motion:
         skeleton=skeleton and skeleton.transformed(axes, scale),
         _landmarks=skeleton and landmarks.transformed(axes, scale),
     )
-    source = "estimated from the feet. Overrule it with floor=" if motion.floor is None else "as given"
-    notes.append(f"Floor: {motion.floor_height:.3f} m, {source}.")
+    if floor is not None or not clip.finished:
+        source = "estimated from the feet. Overrule it with floor=" if motion.floor is None else "as given"
+        notes.append(f"Floor: {motion.floor_height:.3f} m, {source}.")
     return replace(motion, notes=tuple(notes))
 
 

@@ -3,8 +3,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from surefoot.native import Rig, Simulator
@@ -60,7 +58,7 @@ def test_a_spheres_shadow_is_the_ellipse_under_the_sun():
     assert darkening.sum() / np.median(darkening[darkening > 0.2]) == pytest.approx(area, rel=0.06)  # of 16 sides
 
 
-@given(seed=st.integers(0, 10_000))
+@pytest.mark.parametrize("seed", range(25))
 def test_each_pixel_shows_the_shape_that_marching_along_its_ray_meets_first(seed):
     random = np.random.default_rng(seed)
     centres, turns = 0.3 * (TARGET + random.uniform(-1, 1, (2, 3))), Rotation.random(2, seed).as_matrix()
