@@ -194,13 +194,11 @@ def speed() -> None:
             f"{e} {seconds(motions, e):.2f} s ({seconds(motions, e, True):.2f} s as a list)" for e in ("normal", "fast")
         )
         print(f"Time for a second of {label} motion: {', '.join(times)}")
-    takes = (load(ARGUMENTS.motions / clip.name) for clip in real_clips() if clip.kind == "walk")
-    take = next((take for take in takes if take.duration >= 20), None)
-    if take:
-        short = seconds([take.excerpt(start, start + 2) for start in range(0, 20, 2)], "normal")
-        print(
-            f"A clip of 20 s takes {10 * seconds([take.excerpt(0, 20)], 'normal') / short:.1f} times as long as 2 s of it"
-        )
+    takes = (load(ARGUMENTS.motions / clip.name) for clip in real_clips())
+    take = next(take for take in takes if take.duration >= 20)
+    short = seconds([take.excerpt(start, start + 2) for start in range(0, 20, 2)], "normal")
+    whole = seconds([take.excerpt(0, 20)], "normal")
+    print(f"A clip of 20 s takes {10 * whole / short:.1f} times as long as 2 s of it")
 
 
 if __name__ == "__main__":

@@ -119,7 +119,7 @@ def workloads(postures: tuple[bool, ...] = (False, True)) -> dict[str, Workload]
 
 
 def speed(plot: Path | None = None) -> None:
-    print("| One thread, µs a step | Newton | PGS | Surefoot | Ratio | One step a call | Penetration, ours / MuJoCo's |")
+    print("| One thread, µs a step | Newton | PGS | Surefoot | Ratio | One step a call | Penetration, ours / theirs |")
     print("|---|---|---|---|---|---|---|")
     times = {}
     for name, load in workloads().items():
@@ -127,7 +127,8 @@ def speed(plot: Path | None = None) -> None:
         newton, pgs, ours, pgs_single, ours_single = race(*runs)
         times[name] = (newton, pgs, ours)
         ratios = f"{min(newton, pgs) / ours:.1f}x | {min(newton, pgs, pgs_single) / ours_single:.1f}x"
-        print(f"| {name} | {newton:.1f} | {pgs:.1f} | {ours:.2f} | {ratios} | {'%.2f / %.2f mm' % load.penetrations()} |")  # noqa: UP031
+        depths = " / ".join(f"{depth:.2f}" for depth in load.penetrations())
+        print(f"| {name} | {newton:.1f} | {pgs:.1f} | {ours:.2f} | {ratios} | {depths} mm |")
     if plot:
         draw(times, plot)
 

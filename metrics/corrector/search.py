@@ -22,7 +22,7 @@ class Effort:
 
 
 EFFORTS = {
-    "fast": Effort(18, 1, 3, 0.15, 0),
+    "fast": Effort(15, 1, 2, 0.25, 0),
     "normal": Effort(18, 2, 7, 0.05, 33),
     "thorough": Effort(27, 3, 14, 0.02, 42),
 }
