@@ -75,7 +75,7 @@ def _points(rig: Rig) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             if geom.kind == "box":
                 points += [(index, corner) for corner in geom.pos + corners * geom.size]
                 radii += [0.0] * 4
-            elif not body.name.endswith(("collar", "neck")):
+            elif geom.contype and not body.name.endswith(("collar", "neck")):
                 points.append((index, (0, 0, 0)))
                 radii.append(geom.size[0])
     return np.array([index for index, _ in points]), np.array([offset for _, offset in points]), np.array(radii)

@@ -5,6 +5,7 @@ head, wrists and toes are fixed to their parents, since the 22 joints' positions
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -83,6 +84,8 @@ def build_humanoid(offsets: Mapping[str, ArrayLike] | None = None) -> Rig:
             actuators += motors(joints[0], np.multiply(segment.torque, size**4))
         parent = names.index(segment.parent) if segment.parent else -1
         geoms = () if name.endswith("foot") else (geom,)  # the toes lie inside the ankle's box
+        if name == "spine1":
+            geoms += (_waist(size),)
         inertial = solid(geom, segment.mass * size**3)
         bodies.append(Body(name, parent, vector(bones[name]), inertial=inertial, joints=joints, geoms=geoms))
     # Neighbours whose shapes overlap in ordinary poses.
@@ -131,6 +134,15 @@ def _shape(name: str, bones: Mapping[str, np.ndarray], size: float) -> Geom:
         centre = bones[name] / np.linalg.norm(bones[name]) * 0.015 * size
         return capsule(name, centre, centre, radius, colour)
     return capsule(name, children[0] * 0.1, children[0] * (0.85 if part == "knee" else 0.92), radius, colour)
+
+
+def _waist(size: float) -> Geom:
+    """Only for the eye: it fills the gap between the pelvis and the spine, and touches nothing."""
+    across = np.array([0, 0.04 * size, 0])
+    centre = np.array([0, 0, -0.035 * size])
+    return replace(
+        capsule("waist", centre - across, centre + across, 0.08 * size, COLOURS[""]), contype=0, conaffinity=0
+    )
 
 
 def _arms_down(rig: Rig) -> Vector:
