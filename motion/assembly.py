@@ -1,5 +1,6 @@
 """From a clip as its file has it to a `Motion`, with a note of everything that was guessed on the way."""
 
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -85,6 +86,7 @@ def _sample(body: Skeleton | Array) -> Array:
 def _find_joints(clip: Clip, skeleton: Skeleton | None, sample: Array, options: Options) -> dict[str, int]:
     names = skeleton.names if skeleton else [str(index) for index in range(sample.shape[1])]
     joints = options.get("joints")
+    assert not isinstance(joints, os.PathLike)  # `load` has read it
     given = {} if joints is None else look_up(joints, names)
     if skeleton and not clip.layout:
         return recognise(names, skeleton.parents, sample, given)

@@ -16,7 +16,7 @@ class Options(TypedDict, total=False):
     up: str | None
     unit: str | float | None
     floor: float | None
-    joints: Mapping[str, str | int] | Sequence[str | int] | None
+    joints: Mapping[str, str | int] | Sequence[str | int] | os.PathLike[str] | None
     mean: Any
     std: Any
     asf: str | os.PathLike[str] | None

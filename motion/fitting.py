@@ -24,6 +24,8 @@ def fit_rig(rig: Rig, offsets: Array) -> Rig:
     built_in = Rig.load("humanoid")
     if rig.bodies == built_in.bodies:
         fitted = build_humanoid(dict(zip(JOINT_NAMES, offsets, strict=True)))
+        if rig is built_in:
+            return fitted
         actuators = fitted.actuators if rig.actuators == built_in.actuators else rig.actuators
         return rig.replace(bodies=fitted.bodies, actuators=actuators, keyframes=fitted.keyframes)
     joints, wanted = rig_joints(rig), offsets.copy()

@@ -4,8 +4,9 @@ import numpy as np
 
 from ..native import Rig
 from ..native.kinematics import Coordinates, Poser
-from ..native.rotations import to_matrix, to_quaternion, to_rotation_vector
+from ..native.rotations import inverse, multiply, to_quaternion, to_rotation_vector
 from .joints import Array
+from .quaternions import IDENTITY
 from .rig_joints import RigJoints
 
 CHUNK = 256
@@ -15,19 +16,22 @@ DAMPING = 0.01  # m/rad
 def first_guess(rig: Rig, joints: RigJoints, frames: Array) -> tuple[Array, Array]:
     """Each joint turned as its segments are, as nearly as its axes allow. Returns qpos, and the bodies' aims."""
     coordinates = Coordinates(rig)
-    turns = frames @ joints.frames.transpose(0, 2, 1)
+    turns = multiply(to_quaternion(frames), inverse(to_quaternion(joints.frames)))
     flat = np.tile(coordinates.flatten(rig.qpos0), (len(frames), 1))
-    aims = np.empty((len(frames), len(rig.bodies), 3, 3))
-    for index, (body, segment) in enumerate(zip(rig.bodies, joints.segments, strict=True)):
-        held = aims[:, body.parent] @ to_matrix(body.quat) if index else np.eye(3)
-        aims[:, index] = turns[:, segment] @ joints.body_rotations[index] if segment >= 0 else held
-        turn = to_rotation_vector(to_quaternion(held.swapaxes(-1, -2) @ aims[:, index]))
+    rests, parents = np.array([body.quat for body in rig.bodies]), [body.parent for body in rig.bodies]
+    aims = multiply(turns[:, joints.segments], to_quaternion(joints.body_rotations))
+    for index in np.flatnonzero(joints.segments < 0):
+        aims[:, index] = multiply(aims[:, parents[index]], rests[index]) if index else IDENTITY
+    held = multiply(aims[:, parents], rests)
+    held[:, 0] = IDENTITY
+    bends = to_rotation_vector(multiply(inverse(held), aims))
+    for index, body in enumerate(rig.bodies):
         for joint in body.joints:
             dofs = rig.qvel_slices[joint.name]
             if joint.kind == "hinge":
-                flat[:, dofs.start] += turn @ joint.axis
+                flat[:, dofs.start] += bends[:, index] @ joint.axis
             elif joint.kind != "slide":
-                flat[:, dofs.stop - 3 : dofs.stop] = turn
+                flat[:, dofs.stop - 3 : dofs.stop] = bends[:, index]
     return coordinates.within_limits(coordinates.unflatten(flat)), aims
 
 
@@ -50,7 +54,7 @@ def solve(
         for _ in range(iterations):
             pose = poser.pose(qpos)
             points = joints.locate(pose.positions, pose.rotations)
-            angles = to_rotation_vector(to_quaternion(aims[:, turning] @ pose.rotations[:, turning].swapaxes(-1, -2)))
+            angles = to_rotation_vector(multiply(aims[:, turning], inverse(to_quaternion(pose.rotations[:, turning]))))
             errors = (np.concatenate([wanted - points, angles], axis=1) * scales).reshape(len(qpos), -1, 1)
             jacobian = poser.jacobians(joints.bodies, points, turning)
             jacobian *= scales[..., None].astype(np.float32)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from . import quaternions
+from ..native.rotations import inverse, rotate
 from .body import ADULT_LEG
 from .joints import ADULT_OFFSETS, INDEX, JOINT_NAMES, SIDES, Array, direction, leg_length, pair, spread
 from .skeleton import Skeleton
@@ -29,7 +29,7 @@ class Landmarks:
         positions = np.ascontiguousarray(np.tensordot(self.weights, points.transpose(1, 2, 0), 1).transpose(2, 0, 1))
         if turns is not None:
             for joint in np.flatnonzero(self.offsets.any(axis=1)):
-                positions[:, joint] += quaternions.rotate(turns[:, self.weights[joint].argmax()], self.offsets[joint])
+                positions[:, joint] += rotate(turns[:, self.weights[joint].argmax()], self.offsets[joint])
         return positions
 
     def follow(self, skeleton: Skeleton) -> Array:
@@ -77,7 +77,7 @@ def complete(
         positions, turns = _neutral_poses(landmarks, skeleton)
         for name, carrier in riders.items():
             bone = _adult_bone(positions, name, left_handed)
-            local = quaternions.rotate(quaternions.inverse(turns[:, found[carrier]]), bone)
+            local = rotate(inverse(turns[:, found[carrier]]), bone)
             size = np.linalg.norm(ADULT_OFFSETS[INDEX[name]]) * leg_length(positions) / ADULT_LEG
             landmarks.offsets[INDEX[name]] = size * direction(local.mean(axis=0))
     return landmarks

@@ -1,5 +1,6 @@
 """Opening a motion, whatever holds it."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,13 +27,15 @@ def load(source: Any, *, clip: str | int | None = None, **options: Unpack[Option
         up: the source's up axis: "x", "y", "z", "-x", "-y" or "-z".
         unit: the source's unit: "m", "cm", "mm", "in", "ft", "cmu", or its length in metres.
         floor: the floor's height in metres.
-        joints: {one of JOINT_NAMES: the source's name or index} for any of the joints, or a list of all 22.
+        joints: {one of JOINT_NAMES: the source's name or index} for any of the joints, a list of all 22,
+            or a JSON file of either.
         mean, std: the statistics that normalised features were made with, as arrays or .npy files.
         asf: an AMC file's skeleton, if it is not beside that file.
         body_model: an SMPL, SMPL-H or SMPL-X model file, in place of average proportions.
     """
     if isinstance(source, Motion) and all(value is None for value in options.values()):
         return source
+    options = _with_joints(options)
     clips = _read(source, options)
     with _naming(source):
         chosen = _choose(clips, clip)
@@ -58,6 +61,7 @@ def load_all(source: Any, **options: Unpack[Options]) -> list[Motion]:
 
 def load_each(source: Any, **options: Unpack[Options]) -> Iterator[tuple[str, Motion | ValueError]]:
     """Each clip's name, with its motion or the reason why it has none. Raises only if the whole file is unreadable."""
+    options = _with_joints(options)
     clips = _read(source, options)
     for clip in clips:
         try:
@@ -76,6 +80,18 @@ def _read(source: Any, options: Options) -> list[Clip]:
         if not clips:
             raise ValueError("it holds no clips.")
     return [replace(clip, name=clip.name or str(index)) for index, clip in enumerate(clips)]
+
+
+def _with_joints(options: Options) -> Options:
+    if not isinstance(path := options.get("joints"), str | os.PathLike):
+        return options
+    try:
+        joints = json.loads(Path(path).read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{path} is not JSON: {error}.") from error
+    if not isinstance(joints, dict | list):
+        raise ValueError(f'{path} must hold an object, such as {{"left_knee": "Bone7"}}, or a list of 22 names.')
+    return {**options, "joints": joints}
 
 
 def _choose(clips: list[Clip], wanted: str | int | None) -> Clip:

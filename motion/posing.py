@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..native.rotations import between, inverse, multiply, rotate
 from . import quaternions
 from .axes import AXES
 from .joints import ADULT_OFFSETS, INDEX, JOINT_NAMES, PARENTS, Array, length
@@ -25,23 +26,23 @@ def pose_skeleton(positions: Array) -> Skeleton:
             left = positions[:, INDEX[f"left_{across}"]] - positions[:, INDEX[f"right_{across}"]]
             up = positions[:, INDEX[above]] - positions[:, joint]
             rest = quaternions.from_two_axes(np.eye(3)[:1], ADULT_OFFSETS[[INDEX[above]]])
-            turns[:, joint] = quaternions.multiply(quaternions.from_two_axes(left, up), quaternions.inverse(rest))
+            turns[:, joint] = multiply(quaternions.from_two_axes(left, up), inverse(rest))
         elif joint in PARENTS:
             child = PARENTS.index(joint)
-            carried = quaternions.rotate(turns[:, parent], ADULT_OFFSETS[child])
-            swing = quaternions.between(carried, positions[:, child] - positions[:, joint])
-            turns[:, joint] = quaternions.multiply(swing, turns[:, parent])
+            carried = rotate(turns[:, parent], ADULT_OFFSETS[child])
+            swing = between(carried, positions[:, child] - positions[:, joint])
+            turns[:, joint] = multiply(swing, turns[:, parent])
         else:
             turns[:, joint] = turns[:, parent]
-    undo = quaternions.inverse(turns[:, PARENTS])
+    undo = inverse(turns[:, PARENTS])
     undo[:, 0] = quaternions.IDENTITY
-    shifts = quaternions.rotate(undo, positions - positions[:, PARENTS])
+    shifts = rotate(undo, positions - positions[:, PARENTS])
     shifts[:, 0] = 0
     offsets = np.median(shifts, axis=0)
     sliding = np.flatnonzero(length(shifts - offsets).max(axis=0) > _TOLERANCE)
     translations = {0: positions[:, 0]} | {int(joint): shifts[:, joint] for joint in sliding}
     offsets[0, 1] = -offsets[[INDEX[f"left_{joint}"] for joint in ("hip", "knee", "ankle", "foot")], 1].sum()
-    return Skeleton(JOINT_NAMES, PARENTS, offsets, quaternions.multiply(undo, turns), translations)
+    return Skeleton(JOINT_NAMES, PARENTS, offsets, multiply(undo, turns), translations)
 
 
 def rigged(motion: Motion) -> tuple[Skeleton, Landmarks]:

@@ -40,10 +40,12 @@ def retarget(
     proportions: Literal["rig", "clip"] = "rig",
     fps: float | None = None,
     travel: bool = True,
+    refine: bool = True,
 ) -> Reference:
     """With the rig's proportions, the path is scaled by the legs' length. With the clip's, the rig is fitted to it.
 
     A loop is stretched to a whole number of frames at `fps`. One on the spot gets its `travel` from its feet.
+    Without `refine`, each joint is only turned as the clip's is, which is quicker.
     """
     if proportions not in ("rig", "clip"):
         raise ValueError(f"proportions is {proportions!r}, but must be 'rig' or 'clip'.")
@@ -69,7 +71,7 @@ def retarget(
     if not joints.real.all():
         turn_weights[[INDEX[name] for name in ("pelvis", "spine1", "spine2", "spine3", "neck")]] = 0.15
     iterations = 12 if not joints.real.all() else 5 if proportions == "rig" else 1
-    qpos = inverse_kinematics.solve(rig, joints, frames, positions, weights, turn_weights, iterations)
+    qpos = inverse_kinematics.solve(rig, joints, frames, positions, weights, turn_weights, iterations * refine)
     ground = _ground_height(rig, joints, qpos)
     qpos[:, 2] -= ground
     return Reference(rig, qpos, Coordinates(rig).speeds(qpos, fps, motion.loop), fps, motion.loop, ground)
@@ -109,7 +111,7 @@ def _with_rig_bones(positions: Array, frames: Array, offsets: Array, joints: Rig
 def _ground_height(rig: Rig, joints: RigJoints, qpos: Array) -> float:
     """The 30th percentile of the lower sole's height while the body is on its feet; else of its lowest point."""
     qpos = qpos[:: math.ceil(len(qpos) / 2000)]
-    heights = Poser(rig.replace(ground=None), len(qpos)).pose(qpos).clearances
+    heights = Poser(rig, len(qpos)).pose(qpos).clearances + (rig.ground.pos[2] if rig.ground else 0)
     soles, lowest = heights[:, joints.bodies[ANKLES + TOES]].min(axis=1), heights.min(axis=1)
     on_feet = (soles < lowest + 0.01) & (soles < np.quantile(lowest, 0.1) + 0.25)
     return float(np.quantile(soles[on_feet] if on_feet.mean() > 0.15 else lowest, 0.3))

@@ -27,6 +27,8 @@ class RigJoints:
     body_rotations: Array  # (bodies, 3, 3)
 
     def locate(self, body_positions: np.ndarray, body_rotations: np.ndarray) -> Array:
+        if not self.offsets.any():
+            return body_positions[..., self.bodies, :]
         turned = np.einsum("...jab,jb->...ja", body_rotations[..., self.bodies, :, :], self.offsets)
         return body_positions[..., self.bodies, :] + turned
 

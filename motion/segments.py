@@ -7,7 +7,7 @@ starts at. Positions cannot show the twist of a straight limb or the roll of a f
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..native.rotations import between, from_rotation_vector, to_matrix
+from ..native.rotations import between, cross, from_rotation_vector, to_matrix
 from .joints import INDEX, PARENTS, SIDES, Array, direction, length, pair
 
 FLAT_PITCH = np.radians(21)  # by which the line from ankle to toes dips in a flat foot, if the clip never shows it
@@ -52,7 +52,7 @@ def segment_rotations(positions: Array, fps: float) -> Array:
 
         upper, lower, foot = at[knee] - at[hip], at[ankle] - at[knee], at[toe] - at[ankle]
         untwisted = _swung(frames["pelvis"], (0, 0, -1), upper)
-        likely = direction(untwisted[..., 1] + np.cross(direction(foot), direction(lower)))
+        likely = direction(untwisted[..., 1] + cross(direction(foot), direction(lower)))
         axis = _hinge_axis(upper, lower, likely, fps, backward_below=np.inf)
         frames[hip], frames[knee] = (_frame(2, -bone, 1, axis) for bone in (upper, lower))
         frames[ankle] = _foot(at[ankle], foot, frames[knee], positions[..., 2].min(axis=1), fps)
@@ -66,7 +66,7 @@ def _frame(exact_axis: int, exact: Array, near_axis: int, near: Array) -> Array:
     near = near + np.array([1e-9, 2e-9, 3e-9])
     axes = {exact_axis: exact, near_axis: direction(near - exact * np.sum(exact * near, axis=-1, keepdims=True))}
     third = 3 - exact_axis - near_axis
-    axes[third] = np.cross(axes[(third + 1) % 3], axes[(third + 2) % 3])
+    axes[third] = cross(axes[(third + 1) % 3], axes[(third + 2) % 3])
     return np.stack([axes[0], axes[1], axes[2]], axis=-1)
 
 
@@ -91,7 +91,7 @@ def _hinge_axis(upper: Array, lower: Array, likely: Array, fps: float, backward_
     from scipy.linalg import solveh_banded  # slow to load, and reading a file needs none of it
 
     basis = _frame(2, upper, 0, likely)[..., :2]
-    bend = np.einsum("fji,fj->fi", basis, np.cross(direction(upper), direction(lower)))
+    bend = np.einsum("fji,fj->fi", basis, cross(direction(upper), direction(lower)))
     sine = length(bend)
     backward = (bend[:, 0] < -0.35 * sine) & (sine < backward_below)
     weight = (sine / _SURE_BEND) ** 4
@@ -114,7 +114,7 @@ def _foot(ankle: Array, foot: Array, shin: Array, lowest: Array, fps: float) -> 
         low = standing & (ankle[:, 2] < np.quantile(ankle[standing, 2], 0.1) + 0.015)
         planted = low & (speed < max(_PLANTED_SPEED, np.median(speed[low])))
         flat = np.median(pitch[planted if planted.any() else low]).clip(0, np.radians(45))
-    level = np.cross((0, 0, 1), direction(foot))
+    level = cross((0, 0, 1), direction(foot))
     nearness = np.clip(1.5 - (ankle[:, 2] - lowest) / 0.2, 0, 1) * np.clip(4 * shin[:, 2, 2] - 1, 0, 1)
     nearness *= np.clip(4 * np.sum(level * shin[..., 1], axis=-1) - 0.5, 0, 1)  # none once the toes point down
     left = shin[..., 1] + nearness[:, None] * (direction(level) - shin[..., 1])

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..native.rotations import inverse, multiply, rotate
 from . import quaternions
 from .joints import Array
 
@@ -42,9 +43,9 @@ class Skeleton:
     def from_world(cls, names: Sequence[str], parents: Sequence[int], points: Array, turns: Array) -> "Skeleton":
         """From positions and rotations in the world, whose first frame is the rest pose and not part of the clip."""
         above = np.array(parents)
-        undo = np.where((above < 0)[:, None], quaternions.IDENTITY, quaternions.inverse(turns[:, above]))
-        shifts = quaternions.rotate(undo, points - np.where((above < 0)[:, None], 0, points[:, above]))
-        rotations = quaternions.multiply(undo, turns)
+        undo = np.where((above < 0)[:, None], quaternions.IDENTITY, inverse(turns[:, above]))
+        shifts = rotate(undo, points - np.where((above < 0)[:, None], 0, points[:, above]))
+        rotations = multiply(undo, turns)
         slides = np.abs(shifts - shifts[0]).max(axis=(0, 2)) > 1e-6 * np.ptp(points[0], axis=0).max()
         translations = {int(joint): shifts[1:, joint] for joint in np.flatnonzero(slides)}
         return cls(tuple(names), tuple(parents), shifts[0], rotations[1:], translations, rotations[0])
@@ -62,9 +63,8 @@ class Skeleton:
             if parent < 0:
                 points[:, joint], turns[:, joint] = shift, rotation
                 continue
-            above, still = turns[:, parent], not rotation[:, 1:].any()
-            points[:, joint] = points[:, parent] + (quaternions.rotate(above, shift) if shift.any() else 0)
-            turns[:, joint] = above if still else quaternions.multiply(above, rotation)
+            np.add(points[:, parent], rotate(turns[:, parent], shift), out=points[:, joint])
+            multiply(turns[:, parent], rotation, out=turns[:, joint])
         return points, turns
 
     def at_rest(self) -> "Skeleton":

@@ -1,17 +1,18 @@
 """The geometry of a rig's poses: where its bodies are, how they move with its joints, and differences of poses."""
 
-from dataclasses import replace
-from functools import cached_property
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import rotations
 from .candidates import last_dofs
-from .measurements import Measurements
+from .measurements import MeasurementLayout, Measurements
 from .rig import Rig
-from .simulator import Simulator
+from .simulator import BATCHES, STATE, instruction_set
+from .tables import model_tables, parameter_row, structure
 
 
 class Coordinates:
@@ -22,8 +23,8 @@ class Coordinates:
         turning = [joint.name for joint in rig.joints if joint.nq > 1]
         self.quaternions = np.array([rig.qpos_slices[name].stop for name in turning], int)[:, None] + np.arange(-4, 0)
         self.spins = np.array([rig.qvel_slices[name].stop for name in turning], int)[:, None] + np.arange(-3, 0)
-        self.scalars = np.setdiff1d(np.arange(rig.nq), self.quaternions)
-        self.scalar_speeds = np.setdiff1d(np.arange(rig.nv), self.spins)
+        self.scalars = np.delete(np.arange(rig.nq), self.quaternions)
+        self.scalar_speeds = np.delete(np.arange(rig.nv), self.spins)
 
     def advance(self, qpos: np.ndarray, change: np.ndarray) -> np.ndarray:
         """The pose reached by moving at the speeds `change` for one second."""
@@ -56,13 +57,12 @@ class Coordinates:
         return qpos
 
     def within_limits(self, qpos: np.ndarray) -> np.ndarray:
-        flat = self.flatten(qpos)
-        for joint in self.rig.joints:
-            values = flat[..., self.rig.qvel_slices[joint.name]]
-            if joint.limited and joint.kind == "ball":
-                values *= joint.range[1] / np.maximum(np.linalg.norm(values, axis=-1, keepdims=True), joint.range[1])
-            elif joint.limited:
-                np.clip(values, *joint.range, out=values)
+        flat, joints = self.flatten(qpos), self.rig.joints
+        ranges = np.array([joint.range for joint in joints for _ in range(joint.nv)]).T
+        flat[..., self.scalar_speeds] = flat[..., self.scalar_speeds].clip(*ranges[:, self.scalar_speeds])
+        turns = flat[..., self.spins]
+        angles = np.sqrt(np.einsum("...i,...i", turns, turns))[..., None]
+        flat[..., self.spins] = turns / np.maximum(angles / ranges[1, self.spins], 1)
         return self.unflatten(flat)
 
     def speeds(self, qpos: np.ndarray, fps: float, loop: bool = False) -> np.ndarray:
@@ -85,23 +85,16 @@ class Poser:
     """Puts a rig in up to `capacity` poses at once, to measure it and to give its Jacobians there."""
 
     def __init__(self, rig: Rig, capacity: int, precision: Literal["float32", "float64"] = "float64") -> None:
-        self.rig = rig
-        bodies = [
-            replace(body, geoms=tuple(replace(g, contype=0, conaffinity=0) for g in body.geoms)) for body in rig.bodies
-        ]
-        bare = rig.replace(bodies=tuple(bodies), actuators=(), excludes=())  # quicker to compile
-        self._sim = Simulator(bare, capacity, threads=1, precision=precision)
-
-    @cached_property
-    def moved_by(self) -> np.ndarray:
-        """(bodies, nv): whether a degree of freedom moves a body."""
-        dofs, last = self._sim._tables["dofs"], np.array(last_dofs(self.rig))[:, None]
-        return (dofs["index"] <= last) & (last < dofs["subtree_end"])
+        self.rig, self._skeleton = rig, _compile(_Alike(structure(rig), rig), precision)
+        parameters = parameter_row(rig, motors=0)
+        self._batch = BATCHES[precision](self._skeleton.tables, parameters, capacity, 1, instruction_set())
+        self._batch.write(STATE, 0, rig.nq, np.arange(capacity), np.tile(rig.qpos0, (capacity, 1)))
 
     def pose(self, qpos: np.ndarray, qvel: np.ndarray | None = None) -> Measurements:
-        self._count = len(qpos)
-        self._sim.set(qpos, qvel, worlds=np.arange(len(qpos)))
-        self.measured = self._sim._layout.name_rows(self._sim._batch.measure(), len(qpos))
+        """The quaternions must be of unit length."""
+        self._count, size = len(qpos), self.rig.nq + self.rig.nv
+        self._batch.write(STATE, 0, size, np.arange(len(qpos)), qpos if qvel is None else np.hstack([qpos, qvel]))
+        self.measured = self._skeleton.layout.name_rows(self._batch.measure(), len(qpos))
         return self.measured
 
     def jacobians(self, bodies: ArrayLike, points: np.ndarray, turning: ArrayLike) -> np.ndarray:
@@ -109,13 +102,49 @@ class Poser:
 
         `points` is (poses, len(bodies), 3) in the world. The result is (poses, len(bodies) + len(turning), 3, nv).
         """
-        axes = self._sim._batch.axes()[:, : self._count].reshape(-1, 6, self._count).transpose(2, 1, 0)
         rows, count = np.concatenate([bodies, turning]).astype(int), points.shape[1]
         arms = points - self.measured.positions[:, :1]
         reading = np.zeros((self._count, len(rows), 3, 6), np.float32)  # takes each row's velocity from a twist
         for axis, (after, last) in enumerate(((1, 2), (2, 0), (0, 1))):
             reading[:, :count, axis, after], reading[:, :count, axis, last] = arms[..., last], -arms[..., after]
             reading[:, :count, axis, 3 + axis] = reading[:, count:, axis, axis] = 1
-        jacobians = reading.reshape(self._count, -1, 6) @ axes.astype(np.float32, order="C")
-        jacobians *= self.moved_by[rows].repeat(3, axis=0).astype(np.float32)
+        jacobians = reading.reshape(self._count, -1, 6) @ self._axes().astype(np.float32, order="C")
+        jacobians *= self._skeleton.moved_by[rows].repeat(3, axis=0)
         return jacobians.reshape(self._count, len(rows), 3, -1)
+
+    def torques(self, bodies: np.ndarray, points: np.ndarray, forces: np.ndarray) -> np.ndarray:
+        """(poses, nv): what forces at those points do to each joint. It is the Jacobians' transpose, for less."""
+        wrenches = np.concatenate([rotations.cross(points - self.measured.positions[:, :1], forces), forces], axis=-1)
+        return (wrenches.swapaxes(1, 2) @ self._skeleton.moved_by[bodies] * self._axes()).sum(axis=1)
+
+    def _axes(self) -> np.ndarray:
+        """(poses, 6, nv): each joint speed's twist, about the root."""
+        return self._batch.axes()[:, : self._count].reshape(-1, 6, self._count).transpose(2, 1, 0)
+
+
+@dataclass(frozen=True)
+class _Alike:
+    """Rigs that differ only in their proportions are one key."""
+
+    structure: tuple[Any, ...]
+    rig: Rig = field(compare=False)
+
+
+class _Skeleton(NamedTuple):
+    tables: dict[str, np.ndarray]
+    layout: MeasurementLayout
+    moved_by: np.ndarray  # (bodies, nv): 1 where a degree of freedom moves a body
+
+
+@lru_cache(32)
+def _compile(alike: _Alike, precision: str) -> _Skeleton:
+    """Without motors or contacts."""
+    bodies = [
+        replace(body, geoms=tuple(replace(geom, contype=0, conaffinity=0) for geom in body.geoms))
+        for body in alike.rig.bodies
+    ]
+    bare = alike.rig.replace(bodies=tuple(bodies), actuators=(), excludes=())
+    tables = model_tables(bare, bare.dt, 1, BATCHES[precision].record_types)
+    dofs, last = tables["dofs"], np.array(last_dofs(bare))[:, None]
+    moved_by = (dofs["index"] <= last) & (last < dofs["subtree_end"])
+    return _Skeleton(tables, MeasurementLayout(bare), moved_by.astype(np.float32))

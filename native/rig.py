@@ -31,6 +31,9 @@ class Rig:
     def __post_init__(self) -> None:
         check_rig(self)
 
+    def __hash__(self) -> int:
+        return hash(tuple(body.pos for body in self.bodies))  # quick, since caches ask often
+
     def __repr__(self) -> str:
         return f"<Rig {self.name!r}: {len(self.bodies)} bodies, {self.nv} degrees of freedom, {self.nu} actuators>"
 

@@ -4,6 +4,7 @@ import itertools
 import math
 import numbers
 import os
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -13,7 +14,7 @@ from . import _core, xpbd
 from .arguments import rows_of, scales_of, whole_number
 from .measurements import MeasurementLayout, Measurements, Overlaps
 from .rig import Rig
-from .tables import model_tables, parameter_row, use_xpbd
+from .tables import model_tables, parameter_row, use_xpbd, without_proportions
 
 MAX_WORLDS = 1 << 20
 MAX_THREADS = 1024
@@ -22,6 +23,7 @@ MAX_SUBSTEPS = 1 << 20  # a call cannot be interrupted
 MAX_BYTES = 16 << 30
 FARTHEST = 1e9  # m or rad
 STATE, PARAMETERS = True, False
+BATCHES = {"float32": _core.Batch32, "float64": _core.Batch64}
 
 
 class Simulator:
@@ -48,7 +50,7 @@ class Simulator:
         A world keeps its `max_contacts` deepest contacts with the ground, and as many with itself. XPBD keeps
         them all, and divides each step into `xpbd_substeps`, or more if a stiff motor needs them.
         """
-        if precision not in ("float32", "float64"):
+        if precision not in BATCHES:
             raise ValueError(f"precision is {precision!r}, but must be 'float32' or 'float64'.")
         if solver not in ("aba", "xpbd"):
             raise ValueError(f"solver is {solver!r}, but must be 'aba' or 'xpbd'.")
@@ -65,12 +67,12 @@ class Simulator:
         self._arguments = (rig, num_worlds, dt, threads, precision, solver), options
         self._layout = MeasurementLayout(rig)
 
-        batch_type = _core.Batch32 if precision == "float32" else _core.Batch64
+        batch_type = BATCHES[precision]
         self._tables = model_tables(rig, self._dt, max_contacts, batch_type.record_types)
         if solver == "xpbd":
             xpbd.check_xpbd(rig)
             use_xpbd(self._tables, xpbd.substeps_for(rig, self._dt, xpbd_substeps))
-        self._rig_parameters = parameter_row(rig).astype(self._dtype)
+        self._rig_parameters = parameter_row(rig, rig.nu).astype(self._dtype)
         row_bytes = (rig.nq + rig.nv + 2 * rig.nu + 4 * self._tables["settings"]["slots"].sum()) * self._dtype.itemsize
         row_bytes += (
             (solver == "xpbd") * (16 * len(rig.bodies) + 3 * len(self._tables["points"])) * self._dtype.itemsize
@@ -215,6 +217,20 @@ class Simulator:
             self.set_state(self.get_state(sources), targets)
         else:
             self._batch.copy(np.broadcast_to(sources, targets.shape), targets)
+
+    def set_rigs(self, rigs: Sequence[Rig], worlds: ArrayLike | None = None) -> None:
+        """Give each world the bones, masses, shapes and ground height of its own rig, with no scale and no push.
+
+        In all else the rigs must be this simulator's. Each world then has the bits of a simulator of its rig.
+        """
+        chosen, ours = self._choose(worlds), without_proportions(self._rig)
+        if len(rigs) != len(chosen):
+            raise ValueError(f"There are {len(rigs)} rigs for {len(chosen)} worlds. Give one for each.")
+        for index, rig in enumerate(rigs):
+            if without_proportions(rig) != ours:
+                raise ValueError(f"Rig {index} differs from the simulator's in more than its proportions and masses.")
+        rows = np.reshape([parameter_row(rig, rig.nu) for rig in rigs], (len(rigs), len(self._rig_parameters)))
+        self._batch.write(PARAMETERS, 0, rows.shape[1], chosen, rows)
 
     def set_scales(
         self,

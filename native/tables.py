@@ -4,12 +4,12 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from .candidates import colliding_pairs, contact_between, ground_points, last_dofs, yielding
-from .inertia import tensor
 from .parts import IDENTITY, ZERO, Actuator, Body, Geom, Joint
 from .rig import Rig
 from .rotations import to_matrix
@@ -51,20 +51,47 @@ def use_xpbd(tables: dict[str, np.ndarray], substeps: int) -> None:
     tables["settings"]["slots"] = (0, 0, len(tables["points"]))
 
 
-def parameter_row(rig: Rig) -> np.ndarray:
-    """One world's parameters: its shape and masses, at full strength and friction, unpushed."""
+def parameter_row(rig: Rig, motors: int) -> np.ndarray:
+    """One world's parameters: its shape, masses and ground, at full strength and friction, unpushed."""
+    return np.concatenate([_proportions(rig), np.ones(motors + 1), np.zeros(6 * len(rig.bodies))])
+
+
+@lru_cache(512)
+def _proportions(rig: Rig) -> np.ndarray:
     bodies = _without_free_joint(rig)
-    upper = ([0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2])
-    return np.concatenate(
-        [
-            *(body.pos for body in bodies),
-            *((body.inertial.mass, *body.inertial.pos, *tensor(body.inertial)[upper]) for body in bodies),
-            *(joint.pos for body in bodies for joint in body.joints),
-            *(_shape(geom) for body in bodies for geom in body.geoms),
-            np.ones(rig.nu + 1),
-            np.zeros(6 * len(bodies)),
-        ]
-    )
+    inertials = np.array([(own.mass, *own.pos, *own.moments, *own.quat) for own in (body.inertial for body in bodies)])
+    axes = to_matrix(inertials[:, 7:])
+    tensors = axes * inertials[:, None, 4:7] @ axes.swapaxes(1, 2)
+    sections = [
+        [body.pos for body in bodies],
+        np.hstack([inertials[:, :4], tensors[:, [0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]]),
+        [joint.pos for body in bodies for joint in body.joints],
+        [_shape(geom) for body in bodies for geom in body.geoms],
+        rig.ground_normal @ rig.ground.pos if rig.ground else 0.0,
+    ]
+    return np.concatenate([np.ravel(section) for section in sections])
+
+
+def structure(rig: Rig) -> tuple[Any, ...]:
+    """What the tables say of the rig's kinematics. Its bones and shapes are parameters."""
+    return tuple(
+        (
+            body.parent,
+            body.quat,
+            *((joint.kind, joint.axis, joint.ref, any(joint.pos)) for joint in body.joints),
+            *(geom.kind for geom in body.geoms),
+        )
+        for index, body in enumerate(rig.bodies)
+    ), rig.ground.quat if rig.ground else IDENTITY
+
+
+def without_proportions(rig: Rig) -> tuple[Any, ...]:
+    """All that the tables are made from. Air drags on boxes that follow from the masses."""
+    geoms = [*(geom for body in rig.bodies for geom in body.geoms), *filter(None, [rig.ground])]
+    surfaces = [(own.friction, own.condim, own.contype, own.conaffinity, own.priority, own.softness) for own in geoms]
+    air = rig.air_density, rig.viscosity, rig.wind
+    dragged = [body.inertial for body in rig.bodies] if any(air[:2]) else None
+    return structure(rig), rig.joints, rig.actuators, surfaces, rig.excludes, rig.gravity, air, dragged
 
 
 def _array(records: list[Record], dtype: np.dtype) -> np.ndarray:
@@ -89,7 +116,6 @@ def _settings(rig: Rig, root: Body, dt: float, tables: dict[str, list[Record]], 
         "dt": dt,
         "gravity": rig.gravity,
         "ground_normal": rig.ground_normal,
-        "ground_offset": rig.ground_normal @ rig.ground.pos if rig.ground else 0.0,
         "pair_margin": max([0.0, *(pair["margin"] for pair in tables["pairs"])]) / 2 + 1e-4,
         "air_density": rig.air_density,
         "viscosity": rig.viscosity,
@@ -214,7 +240,7 @@ def _collision_tables(rig: Rig, dt: float) -> dict[str, list[Record]]:
 
 
 def _shape(geom: Geom) -> tuple[float, ...]:
-    axes = to_matrix(geom.quat).T
+    axes = to_matrix(geom.quat).T.tolist()
     if geom.kind != "box":
         return (*geom.pos, *axes[2], *(*geom.size, 0.0)[:2], *axes[0], 0.0, 0.0)
     x, y, z = np.argsort(geom.size, kind="stable")

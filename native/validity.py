@@ -66,9 +66,11 @@ def check_rig(rig: "Rig") -> None:
 
 
 def _check_numbers(name: str, *values: float, units: tuple[Vector, ...] = ()) -> None:
-    require(all(abs(value) < LARGEST for value in values), f"{name} has a number that is not finite, or is too large.")
+    if not math.hypot(*values) < LARGEST:
+        raise ValueError(f"{name} has a number that is not finite, or is too large.")
     for unit in units:
-        require(abs(math.hypot(*unit) - 1) < 1e-6, f"{name} has the axis or quaternion {unit}, whose length is not 1.")
+        if not abs(math.hypot(*unit) - 1) < 1e-6:
+            raise ValueError(f"{name} has the axis or quaternion {unit}, whose length is not 1.")
 
 
 def _check_tree(bodies: tuple[Body, ...]) -> None:
@@ -117,8 +119,10 @@ def _check_joint(joint: Joint) -> None:
 def _check_geom(geom: Geom) -> None:
     name = f"The geom {geom.name!r}"
     _check_numbers(name, *geom.size, *geom.pos, geom.friction, units=(geom.quat,))
-    sized = geom.kind == "plane" or (len(geom.size) == SIZES[geom.kind] and min(geom.size) > 0)
-    require(sized, f"{name} has the size {geom.size}, but a {geom.kind} takes {SIZES.get(geom.kind)} positive numbers.")
+    if geom.kind != "plane" and (len(geom.size) != SIZES[geom.kind] or min(geom.size) <= 0):
+        raise ValueError(
+            f"{name} has the size {geom.size}, but a {geom.kind} takes {SIZES[geom.kind]} positive numbers."
+        )
     require(geom.friction >= 0, f"{name} has negative friction.")
     rubs = geom.condim in (1, 3) or (geom.condim in (4, 6) and not (geom.contype or geom.conaffinity))
     require(rubs, f"{name} has condim {geom.condim}, but torsional and rolling friction are not supported: use 1 or 3.")

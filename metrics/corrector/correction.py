@@ -7,10 +7,10 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from ...motion import JOINT_NAMES, Motion
+from ...motion.performing.performer import SUBSTEPS
+from ...motion.performing.script import Script, start_of
 from ...native import Rig, Simulator
 from .falls import has_fallen
-from .performer import SUBSTEPS
-from .script import Script, start_of
 
 VERSION = 1  # changes whenever the same clip, effort and seed would get another error
 
@@ -53,16 +53,24 @@ class Correction:
 def perform(clip: Motion, script: Script, start: np.ndarray, controls: np.ndarray) -> Correction:
     """Play the controls on a plain simulator. What is reported is this replay, and nothing of the search's."""
     rig = script.rig
-    qpos, qvel = start[: rig.nq].astype(float), start[rig.nq : rig.nq + rig.nv].astype(float)
-    qpos[:3] += start_of(clip)  # on level ground, no force depends on x or y
     sim = Simulator(rig, 1)
-    sim.set(qpos, qvel)
+    sim.set(start[: rig.nq], start[rig.nq : rig.nq + rig.nv])
     bodies = np.empty((SUBSTEPS * len(controls) + 1, len(rig.bodies), 3))
     bodies[0] = sim.body_positions[0]
     for step, control in enumerate(controls.repeat(SUBSTEPS, axis=0), start=1):
         bodies[step] = sim.step_and_measure(control[None]).positions[0]
+    return as_correction(clip, script, start, controls, bodies)
+
+
+def as_correction(
+    clip: Motion, script: Script, start: np.ndarray, controls: np.ndarray, bodies: np.ndarray
+) -> Correction:
+    """From the bodies' positions at each physics step, in the script's coordinates."""
+    rig, origin = script.rig, start_of(clip)
+    qpos, qvel = start[: rig.nq].astype(float), start[rig.nq : rig.nq + rig.nv].astype(float)
+    qpos[:3] += origin  # on level ground, no force depends on x or y
     fallen = np.flatnonzero(has_fallen(script, 0, bodies[::SUBSTEPS, :, 2]))
     fell_at = min(float(fallen[0] * SUBSTEPS * rig.dt), clip.duration) if len(fallen) else None
-    joints = bodies[:, [rig.body_names.index(name) for name in JOINT_NAMES]]
+    joints = bodies[:, [rig.body_names.index(name) for name in JOINT_NAMES]] + origin
     positions = CubicSpline(np.arange(len(joints)) * rig.dt, joints)(np.arange(len(clip.positions)) / clip.fps)
     return Correction(clip, clip.with_positions(positions), fell_at, rig, qpos, qvel, controls, SUBSTEPS)

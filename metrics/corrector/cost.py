@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ...motion.performing.script import Script
+from ...motion.performing.support import TOPPLING_RATE
 from ...native.kinematics import Coordinates, Poser
-from .script import Script
-from .support import TOPPLING_RATE
 
 # Weights are before squaring, and relative to a metre of a joint's distance from the clip's.
 HUBER = 0.12  # m: beyond this, a joint's distance counts in proportion and not as its square

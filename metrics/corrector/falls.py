@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .script import Script
+from ...motion.performing.script import Script
 
 DROP = 0.4  # m
 

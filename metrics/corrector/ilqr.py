@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.lapack import sposv  # pyright: ignore[reportAttributeAccessIssue]
 
+from ...motion.performing.performer import SUBSTEPS
+from ...motion.performing.script import Script
 from ...native.shooting import Shooter
 from .cost import WEIGHTS, Cost
-from .performer import SUBSTEPS
-from .script import Script
 
 STEP_LENGTHS = np.array([1, 0.7, 0.45, 0.28, 0.15, 0.07, 0.025, 0], np.float32)  # tried side by side, one to a lane
 DAMPING_CHANGES = (0.4, 0.7, 2, 3, 4, 6, 8, 10)  # after each of those has won
@@ -45,10 +45,11 @@ class Optimiser:
         self.nudges = np.repeat(np.array(NUDGES, np.float32), (rig.nv, rig.nv, rig.nu))
         self.damping = LEAST_DAMPING
 
-    def opening(self) -> Plan:
-        """A plan of no steps, at the clip's first pose and velocity."""
-        state, nu = self.shooter.start(self.script.qpos[0], self.script.qvel[0])[:1], self.script.rig.nu
-        return Plan(0, state, np.zeros((0, nu)), np.zeros((0, nu, self.shooter.size)), 0, np.zeros((1, 1, 3)))
+    def opening(self, step: int = 0, state: np.ndarray | None = None) -> Plan:
+        """A plan of no steps. The state is by default the clip's pose and velocity."""
+        script, nu = self.script, self.script.rig.nu
+        states = self.shooter.start(script.qpos[step], script.qvel[step])[:1] if state is None else state[None]
+        return Plan(step, states, np.zeros((0, nu)), np.zeros((0, nu, self.shooter.size)), 0, np.zeros((1, 1, 3)))
 
     def extend(self, plan: Plan, first: int, end: int) -> Plan:
         """The plan from step `first`, carried on to `end` by the base controller and some of its latest offsets."""

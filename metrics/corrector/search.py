@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...motion.performing.script import Script
 from .falls import has_fallen
 from .ilqr import Optimiser, Plan
-from .script import Script
 
 KEEP = 6  # control steps of each plan
 
@@ -41,11 +41,7 @@ def search(script: Script, effort: Effort, seed: int, threads: int) -> tuple[np.
     first, careful_until = 0, -2 * KEEP  # up to that step, plans look far ahead
     while first < script.steps:
         horizon = effort.far_horizon if first <= careful_until else effort.horizon
-        end = min(max(first + horizon, plan.end), script.steps)
-        while plan.end + STRIDE < end:  # the base controller alone soon falls, and a fall is a poor place to start
-            plan = optimiser.improve(optimiser.extend(plan, first, plan.end + STRIDE))
-        plan = optimiser.extend(plan, first, end)
-        plan = _converge(optimiser, plan, effort)
+        plan = plan_ahead(optimiser, plan, first, horizon, effort)
         if effort.far_horizon and plan.error(-1) > max(WORRYING, GROWTH * plan.error(0)):
             goes_back, careful_until = first > careful_until + KEEP, max(careful_until, first + KEEP)
             if goes_back:
@@ -64,7 +60,12 @@ def search(script: Script, effort: Effort, seed: int, threads: int) -> tuple[np.
     return start, controls
 
 
-def _converge(optimiser: Optimiser, plan: Plan, effort: Effort) -> Plan:
+def plan_ahead(optimiser: Optimiser, plan: Plan, first: int, horizon: int, effort: Effort) -> Plan:
+    """From where `plan` has the body at step `first`."""
+    end = min(max(first + horizon, plan.end), optimiser.script.steps)
+    while plan.end + STRIDE < end:  # the base controller alone soon falls, and a fall is a poor place to start
+        plan = optimiser.improve(optimiser.extend(plan, first, plan.end + STRIDE))
+    plan = optimiser.extend(plan, first, end)
     for iteration in range(1, effort.most + 1):
         before, plan = plan.cost, optimiser.improve(plan)
         enough = max(effort.progress * before, SMALL_COST * len(plan.controls))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...native.rotations import inverse, multiply
 from .. import quaternions
 from ..checks import check_finite
 from ..clip import Clip, Options
@@ -164,9 +165,7 @@ def _animate(
         bone, joint = bones[name], index[name]
         turns = {freedom[1]: column for column, freedom in enumerate(bone.freedoms) if freedom[0] == "r"}
         turn = _turn("".join(turns), table[:, list(turns.values())] * radian)
-        rotations[:, joint] = quaternions.multiply(
-            quaternions.multiply(bone.axes, turn), quaternions.inverse(bone.axes)
-        )
+        rotations[:, joint] = multiply(multiply(bone.axes, turn), inverse(bone.axes))
         for column, freedom in enumerate(bone.freedoms):
             if freedom[0] == "t":
                 shifts = translations.setdefault(joint, np.tile(offsets[joint], (frames, 1)))

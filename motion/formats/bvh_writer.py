@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from .. import quaternions
+from ...native.rotations import inverse, multiply
 from ..joints import Array
 from ..motion import Motion
 from ..posing import rigged
@@ -54,7 +54,7 @@ def _without_rest_rotations(skeleton: Skeleton) -> Skeleton:
         return skeleton
     rest, clip = skeleton.at_rest().world(), skeleton.world()
     points, turns = (np.concatenate(parts) for parts in zip(rest, clip, strict=True))
-    turns = quaternions.multiply(turns, quaternions.inverse(turns[0]))
+    turns = multiply(turns, inverse(turns[0]))
     return Skeleton.from_world(skeleton.names, skeleton.parents, points, turns)
 
 

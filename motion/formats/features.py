@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ...native.rotations import rotate
 from .. import quaternions
 from ..body import has_human_proportions
 from ..checks import as_array
@@ -56,11 +57,11 @@ def _recover(features: Array, joints: int) -> Array:
     steps = np.zeros((len(features), 3))
     steps[1:] = features[:-1, :3]
     heading = quaternions.from_euler("y", -2 * np.cumsum(steps[:, :1], axis=0))
-    ground = np.cumsum(quaternions.rotate(heading, steps[:, [1, 0, 2]] * (1, 0, 1)), axis=0)
+    ground = np.cumsum(rotate(heading, steps[:, [1, 0, 2]] * (1, 0, 1)), axis=0)
     local = np.zeros((len(features), joints, 3))
     local[:, 0, 1] = features[:, 3]
     local[:, 1:] = features[:, 4 : 1 + 3 * joints].reshape(len(features), joints - 1, 3)
-    return quaternions.rotate(heading[:, None], local) + ground[:, None]
+    return rotate(heading[:, None], local) + ground[:, None]
 
 
 def _is_normalised(features: Array, points: Array) -> bool:

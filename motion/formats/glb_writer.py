@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import quaternions
+from ...native.rotations import inverse, rotate
 from ..joints import Array, direction
 from ..motion import Motion
 from ..posing import rigged
@@ -82,11 +82,11 @@ def _nodes(skeleton: Skeleton) -> list[dict[str, Any]]:
 def _inverse_binds(skeleton: Skeleton) -> Array:
     """From the world to each joint at rest, column by column."""
     points, turns = (frames[0] for frames in skeleton.at_rest().world())
-    undo = quaternions.inverse(turns)
+    undo = inverse(turns)
     matrices = np.tile(np.eye(4), (len(points), 1, 1))
     matrices[:, :3, :3], matrices[:, 3, :3] = (
-        quaternions.rotate(undo[:, None], np.eye(3)),
-        quaternions.rotate(undo, -points),
+        rotate(undo[:, None], np.eye(3)),
+        rotate(undo, -points),
     )
     return matrices
 

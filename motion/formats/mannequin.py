@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import quaternions
+from ...native.rotations import between, rotate
 from ..body import ADULT_LEG
 from ..joints import JOINT_NAMES, PARENTS, Array, direction, leg_length, length
 from ..landmarks import Landmarks
@@ -49,7 +49,7 @@ def mannequin(skeleton: Skeleton, landmarks: Landmarks) -> Mesh:
     triangles = np.stack([here, beside, beside + _SIDES, here, beside + _SIDES, here + _SIDES], axis=1).reshape(-1, 3)
     starts, ends, radii, carriers = (np.array(column) for column in zip(*pieces, strict=True))
     along = np.where(length(ends - starts)[:, None] > 0, ends - starts, (0, 0, 1))
-    normals = quaternions.rotate(quaternions.between(np.array([0, 0, 1.0]), along)[:, None], sphere)
+    normals = rotate(between(np.array([0, 0, 1.0]), along)[:, None], sphere)
     vertices = np.where(sphere[:, 2:] > 0, ends[:, None], starts[:, None]) + radii[:, None, None] * normals
     triangles = triangles + len(sphere) * np.arange(len(pieces))[:, None, None]
     return Mesh(vertices.reshape(-1, 3), normals.reshape(-1, 3), carriers.repeat(len(sphere)), triangles.reshape(-1, 3))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ...native.rotations import from_rotation_vector, inverse
 from .. import quaternions
 from ..checks import as_array, check_finite, check_frames
 from ..clip import Clip, Options
@@ -88,19 +89,19 @@ def to_quaternions(rotations: Array) -> Array:
     """From (frames, joints, n): axis-angle for n = 3, matrices for 9, and two of a matrix's rows or columns for 6."""
     rotations = rotations[:, :_BODY]
     if rotations.shape[-1] == 3:
-        return quaternions.from_rotation_vectors(rotations)
+        return from_rotation_vector(rotations)
     x, y = rotations[..., :3], rotations[..., 3:6]
     if (empty := ~rotations.any(axis=-1)).any():
         raise ValueError(f"frame {np.argwhere(empty)[0, 0]} has matrices of zeros, which are not rotations.")
     if rotations.shape[-1] == 9:
-        return quaternions.inverse(quaternions.from_two_axes(x, y))
+        return inverse(quaternions.from_two_axes(x, y))
     across = rotations[..., 0::2], rotations[..., 1::2]
     if _skew(*across) < _skew(x, y):  # SPIN's layout: two columns, interleaved
         return quaternions.from_two_axes(*across)
     columns = quaternions.from_two_axes(x, y)
     knees = columns[:, [INDEX["left_knee"], INDEX["right_knee"]]]
     are_columns = np.sum(knees[..., 0] * knees[..., 1]) > 0  # read wrongly, knees would bend forwards
-    return columns if are_columns else quaternions.inverse(columns)
+    return columns if are_columns else inverse(columns)
 
 
 def _skew(x: Array, y: Array) -> float:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...native.rotations import multiply, rotate
 from .. import quaternions
 from ..checks import check_finite
 from ..joints import Array, direction
@@ -87,9 +88,9 @@ def bake(nodes: Nodes, tracks: Tracks, times: Array) -> Skeleton:
         if not rotation.any(axis=1).all():
             raise ValueError(f"{nodes.names[node]} has a rotation of all zeros.")
         points[:, node] = (local["translation"][:, None] @ axes[parent])[:, 0] + (parent >= 0) * points[:, parent]
-        turns[:, node] = quaternions.multiply(turns[:, parent], rotation) if parent >= 0 else rotation
+        turns[:, node] = multiply(turns[:, parent], rotation) if parent >= 0 else rotation
         if node in last_child:
-            axes[node] = quaternions.rotate(rotation[:, None], local["scale"][..., None] * np.eye(3)) @ axes[parent]
+            axes[node] = rotate(rotation[:, None], local["scale"][..., None] * np.eye(3)) @ axes[parent]
         if last_child[parent] == node:
             del axes[parent]
     check_finite(points[1:])

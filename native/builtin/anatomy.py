@@ -37,11 +37,12 @@ def hinge(name: str, axis: ArrayLike, degrees: Vector, **passive: float) -> Join
     return Joint(name, "hinge", axis=vector(axis), range=vector(np.radians(degrees)), softness=FIRM, **passive)  # pyright: ignore[reportArgumentType]
 
 
-def motors(joint: Joint, torques: ArrayLike) -> list[Actuator]:
+def motors(joint: Joint, torques: float | Vector) -> list[Actuator]:
     """One for each of the joint's axes. A control of 1 gives the full torque."""
-    gears = np.eye(3)[: joint.nv] * np.broadcast_to(torques, joint.nv)[:, None]
+    torques = torques if isinstance(torques, tuple) else (torques,) * joint.nv
     names = [joint.name] if joint.nv == 1 else [f"{joint.name}_{axis}" for axis in "xyz"]
-    return [Actuator(n, joint.name, vector(gear), ctrlrange=(-1.0, 1.0)) for n, gear in zip(names, gears, strict=True)]
+    gears = [tuple(float(torque * (own == axis)) for own in range(3)) for axis, torque in enumerate(torques)]
+    return [Actuator(name, joint.name, gear, ctrlrange=(-1.0, 1.0)) for name, gear in zip(names, gears, strict=True)]
 
 
 def pairs_within(groups: Iterable[Iterable[str]]) -> tuple[tuple[str, str], ...]:

@@ -4,6 +4,7 @@ At `qpos0` it stands in a T-pose facing +x, and every body's frame is the world'
 head, wrists and toes are fixed to their parents, since the 22 joints' positions say nothing of how they turn.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..inertia import solid
-from ..parts import Actuator, Body, Geom, Joint, Vector
+from ..parts import IDENTITY, Actuator, Body, Geom, Joint, Vector
 from ..rig import Rig
 from ..rotations import from_rotation_vector
 from .anatomy import FIRM, GROUND, STEP, ball, capsule, hinge, motors, pairs_within, vector
@@ -81,7 +82,7 @@ def build_humanoid(offsets: Mapping[str, ArrayLike] | None = None) -> Rig:
         joints = (Joint("root", "free"),) if name == "pelvis" else ()
         if segment.degrees is not None:
             joints = (_joint(name, segment, size),)
-            actuators += motors(joints[0], np.multiply(segment.torque, size**4))
+            actuators += motors(joints[0], vector(np.full(joints[0].nv, segment.torque) * size**4))
         parent = names.index(segment.parent) if segment.parent else -1
         geoms = () if name.endswith("foot") else (geom,)  # the toes lie inside the ankle's box
         if name == "spine1":
@@ -92,8 +93,8 @@ def build_humanoid(offsets: Mapping[str, ArrayLike] | None = None) -> Rig:
     groups = [[*TRUNK, "left_collar", "right_collar"]]
     for side in ("left", "right"):
         groups += [["spine2", "spine3", "neck", f"{side}_shoulder"], ["spine1", f"{side}_hip"]]
-    rig = Rig("humanoid", tuple(bodies), tuple(actuators), GROUND, pairs_within(groups), STEP)
-    return rig.replace(keyframes=(("stand", _arms_down(rig)),))
+    standing = (("stand", _arms_down(bodies)),)
+    return Rig("humanoid", tuple(bodies), tuple(actuators), GROUND, pairs_within(groups), STEP, keyframes=standing)
 
 
 def _stature(bones: Mapping[str, np.ndarray]) -> float:
@@ -133,7 +134,8 @@ def _shape(name: str, bones: Mapping[str, np.ndarray], size: float) -> Geom:
     if not children:  # a fist, or the toes
         centre = bones[name] / np.linalg.norm(bones[name]) * 0.015 * size
         return capsule(name, centre, centre, radius, colour)
-    return capsule(name, children[0] * 0.1, children[0] * (0.85 if part == "knee" else 0.92), radius, colour)
+    bone = children[0] if math.hypot(*children[0]) > 1e-3 else np.array([0, 0, 1e-3])  # a capsule even so
+    return capsule(name, bone * 0.1, bone * (0.85 if part == "knee" else 0.92), radius, colour)
 
 
 def _waist(size: float) -> Geom:
@@ -145,9 +147,10 @@ def _waist(size: float) -> Geom:
     )
 
 
-def _arms_down(rig: Rig) -> Vector:
-    qpos = rig.qpos0
+def _arms_down(bodies: list[Body]) -> Vector:
+    poses = {"root": (*bodies[0].pos, *IDENTITY)}
     for side, sign in (("left", -1), ("right", 1)):
-        qpos[rig.qpos_slices[f"{side}_shoulder"]] = from_rotation_vector((sign * np.radians(76), 0, 0))
-        qpos[rig.qpos_slices[f"{side}_elbow"]] = np.radians(15)
-    return vector(qpos)
+        poses[f"{side}_shoulder"] = vector(from_rotation_vector((sign * np.radians(76), 0, 0)))
+        poses[f"{side}_elbow"] = (np.radians(15),)
+    joints = (joint for body in bodies for joint in body.joints)
+    return vector([value for own in joints for value in poses.get(own.name, IDENTITY if own.nq == 4 else (0,))])

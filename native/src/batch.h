@@ -52,9 +52,9 @@ class Batch {
   Sections parameter_sections() const {
     Arena<Single> arena(nullptr);
     const Parameters<Single> row(model, arena);
-    return {{"offset", column(row.offset)}, {"inertia", column(row.inertia)},   {"anchor", column(row.anchor)},
-            {"shape", column(row.shape)},   {"strength", column(row.strength)}, {"friction", column(row.friction)},
-            {"push", column(row.push)},     {"end", arena.next / sizeof(Real)}};
+    return {{"offset", column(row.offset)},     {"inertia", column(row.inertia)}, {"anchor", column(row.anchor)},
+            {"shape", column(row.shape)},       {"ground", column(row.ground)},   {"strength", column(row.strength)},
+            {"friction", column(row.friction)}, {"push", column(row.push)},       {"end", arena.next / sizeof(Real)}};
   }
 
   void run(const Job<Real>& job) {

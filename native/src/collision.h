@@ -50,7 +50,7 @@ void for_lowest_points(int kind, const Shape<Lane>& shape, const Vec3<Lane>& up,
 
 template <class Lane>
 Lane origin_height(const Block<Lane>& block) {
-  return dot(block.origin, Vec3<Lane>::of(block.model.ground_normal)) - block.model.ground_offset;
+  return dot(block.origin, Vec3<Lane>::of(block.model.ground_normal)) - *block.parameters.ground;
 }
 
 template <class Lane>

@@ -86,7 +86,7 @@ template <class Real>
 struct Settings {
   Real dt;
   Real gravity[3];
-  Real ground_normal[3], ground_offset;
+  Real ground_normal[3];
   Real pair_margin;  // a little over half of the largest margin between two geoms
   Real air_density, viscosity, wind[3];
   int qpos_size;

@@ -17,8 +17,8 @@ pybind11::dict register_records() {
                        control_range, force_range, activation_range, period, filter_step);
   PYBIND11_NUMPY_DTYPE(Candidate<Real>, first, second, dof, other_dof, friction, margin, recovery, impedance_near,
                        impedance_deep, inverse_width, range);
-  PYBIND11_NUMPY_DTYPE(Settings<Real>, dt, gravity, ground_normal, ground_offset, pair_margin, air_density, viscosity,
-                       wind, qpos_size, root_slides, floating, self_friction, slots, sweeps, xpbd_substeps);
+  PYBIND11_NUMPY_DTYPE(Settings<Real>, dt, gravity, ground_normal, pair_margin, air_density, viscosity, wind, qpos_size,
+                       root_slides, floating, self_friction, slots, sweeps, xpbd_substeps);
   using pybind11::dtype;
   pybind11::dict types;
   types["settings"] = dtype::of<Settings<Real>>();

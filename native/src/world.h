@@ -90,6 +90,7 @@ struct Parameters {
   const RigidInertia<Lane>* inertia;
   const Vec3<Lane>* anchor;
   const Shape<Lane>* shape;
+  const Lane* ground;        // its distance from the world's origin, along its normal
   const Lane* strength;      // scales each actuator's force and its limit
   const Lane* friction;      // scales every coefficient
   const Wrench<Lane>* push;  // on each body, at its centre of mass, in the world's frame
@@ -103,6 +104,7 @@ struct Parameters {
     arena.take(inertia, model.bodies.size);
     arena.take(anchor, model.joints.size);
     arena.take(shape, model.geoms.size);
+    arena.take(ground, 1);
     arena.take(strength, model.actuators.size);
     arena.take(friction, 1);
     arena.take(push, model.bodies.size);

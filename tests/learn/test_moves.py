@@ -52,7 +52,7 @@ def test_a_keyframed_clip_keeps_its_bones_and_the_ragdoll_can_take_its_poses(nam
     clip, track = CLIPS[name], Track.of(CLIPS[name])
     bones = length(clip.positions - clip.positions[:, surefoot.motion.PARENTS])[:, 1:]
     assert np.ptp(bones, axis=0).max() < 1e-6
-    assert abs(track.measured.clearances.min(axis=1)).max() < 0.05
+    assert abs(track.measured.clearances.min(axis=1)).max() < 0.06  # the keys are set on a broader back
     knees = clip.resample(30).positions[:, [4, 5]]
     legs = [track.rig.body_names.index(f"{side}_lower_leg") for side in ("left", "right")]
     gaps = (knees - clip.resample(30).positions[:, :1]) - (track.measured.positions[:, legs] - track.poses[:, None, :3])

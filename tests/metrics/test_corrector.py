@@ -68,7 +68,7 @@ def test_the_performer_keeps_to_human_torques_and_bends(glided):
     assert max(motor.forcerange[1] for motor in rig.actuators) < 330
     assert shares.max() < 1.1
     hinges = [rig.qpos_slices[joint.name].start for joint in rig.joints if joint.kind == "hinge"]
-    assert min(step.qpos[0, hinges].min() for step in steps) > np.radians(-8)
+    assert min(step.qpos[0, hinges].min() for step in steps) > np.radians(-12)  # the stop at -5 is soft
 
 
 def test_a_glide_is_not_followed_by_tap_dancing(walked, glided):

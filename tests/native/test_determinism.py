@@ -4,15 +4,16 @@ import copy
 import multiprocessing
 import pickle
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from surefoot.native import Rig, _core
+from surefoot.native import Rig, Simulator, _core
 from surefoot.native.exercise import lay_down, random_controls
+from surefoot.native.inertia import scaled
 
 from .rigs import NAMED, generators, random_states, rigs
 
@@ -165,3 +166,28 @@ def test_simulators_step_side_by_side_on_python_threads(simulator):
     with ThreadPoolExecutor(3) as pool:
         results = list(pool.map(continued, [copy.copy(sim) for _ in range(3)], [ctrl] * 3))
     assert results == [continued(sim, ctrl)] * 3
+
+
+def test_a_world_with_its_own_rig_has_the_bits_of_a_simulator_of_that_rig():
+    usual = Rig.load("humanoid")
+    rigs = [
+        usual.replace(
+            bodies=tuple(
+                replace(body, pos=tuple(size * np.array(body.pos)), inertial=scaled(body.inertial, size))
+                for body in usual.bodies
+            ),
+            ground=replace(usual.ground, pos=(0.0, 0.0, size - 1.2)),
+        )
+        for size in (0.8, 1.0, 1.1)
+    ]
+    together, control = Simulator(usual, 3), np.random.default_rng(0).uniform(-0.2, 0.2, (3, usual.nu))
+    together.set_rigs(rigs)
+    together.step(control, 150)
+    for world, rig in enumerate(rigs):
+        alone = Simulator(rig, 1)
+        alone.set(usual.qpos0)
+        alone.step(control[[world]], 150)
+        assert alone.ground_forces.any()
+        assert alone.qpos[0].tobytes() == together.qpos[world].tobytes()
+    with pytest.raises(ValueError, match="Rig 1 differs"):
+        together.set_rigs([usual, usual.with_actuators("pd")], [0, 1])

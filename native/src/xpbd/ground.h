@@ -20,7 +20,7 @@ SUREFOOT_PASS void solve_ground(Workspace<Lane>& work) {
   using Vector = Vec3<Lane>;
   const auto& model = work.model;
   const Vector up = Vector::of(model.ground_normal);
-  const Lane height = dot(up, work.frame.origin + work.frame.velocity * work.h) - model.ground_offset;
+  const Lane height = dot(up, work.frame.origin + work.frame.velocity * work.h) - *work.block.parameters.ground;
   work.touch_count = 0;
   for (int point = 0; point < model.candidates[kGround].size; ++point) {
     const auto& candidate = model.candidates[kGround][point];

@@ -7,11 +7,12 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.ndimage import gaussian_filter1d
 
-from ...motion import JOINT_NAMES, Motion
-from ...motion.retargeting import retarget
 from ...native import Rig
 from ...native.kinematics import Coordinates, Poser
-from .performer import CONTROL_RATE, PHYSICS_RATE, SUBSTEPS, build_performer
+from ..joints import JOINT_NAMES
+from ..motion import Motion
+from ..retargeting import retarget
+from .performer import CONTROL_RATE, PHYSICS_RATE, SUBSTEPS, build_batched_performer, build_performer
 from .support import Support, find_support
 
 SMOOTHING = 0.02  # s
@@ -27,24 +28,33 @@ class Script:
     qpos: np.ndarray
     qvel: np.ndarray
     velocities: np.ndarray  # (steps + 1, bodies, 3)
+    centre: np.ndarray  # (steps + 1, 3): of mass
     centre_velocity: np.ndarray  # (steps + 1, 3)
     clearance: np.ndarray  # (steps + 1,): of the lowest point
     support: Support
     controls: np.ndarray  # (steps, nu): the base controller's PD targets
 
     @property
+    def ground(self) -> float:
+        assert self.rig.ground
+        return self.rig.ground.pos[2]
+
+    @property
     def steps(self) -> int:
         return len(self.controls)
 
 
-def write_script(motion: Motion) -> Script:
-    """In the clip's coordinates, but starting over the origin: the search works in float32."""
+def write_script(motion: Motion, batched: bool = False) -> Script:
+    """In the clip's coordinates, but starting over the origin: the search works in float32.
+
+    A `batched` script is for the tracker. Its body can share a simulator with others, and its poses are not refined.
+    """
     smooth = _smoothed(motion.with_positions(motion.positions - start_of(motion)))
-    reference = retarget(smooth, proportions="clip", travel=False)
+    reference = retarget(smooth, proportions="clip", travel=False, refine=not batched)
     ground = reference.ground
     if motion.floor is not None:
         ground = motion.floor + float(np.clip(ground - motion.floor, *SOLE_RANGE))
-    rig = build_performer(reference.rig, ground)
+    rig = (build_batched_performer if batched else build_performer)(reference.rig, ground)
     qpos = reference.qpos.copy()
     qpos[:, 2] += reference.ground
 
@@ -66,6 +76,7 @@ def write_script(motion: Motion) -> Script:
         qpos[knots].astype(np.float32),
         qvel[knots].astype(np.float32),
         measured.velocities.astype(np.float32),
+        measured.centre_of_mass.astype(np.float32),
         measured.centre_velocity.astype(np.float32),
         measured.clearances.min(axis=1),
         Support(*(values.astype(np.float32) for values in support)),

@@ -11,6 +11,7 @@ from scipy.signal import lfilter
 
 from ...native import Rig
 from ...native.kinematics import Poser
+from ...native.rotations import cross, rotate, to_quaternion
 
 CHUNK = 256
 SMOOTHING = 0.035  # s; accelerations are noisy
@@ -40,14 +41,14 @@ def find_support(rig: Rig, qpos: np.ndarray, fps: float) -> Support:
 
     def place(chunk: slice) -> np.ndarray:
         pose = poser.pose(qpos[chunk])
-        return pose.positions[:, bodies] + np.einsum("fpab,pb->fpa", pose.rotations[:, bodies], offsets)
+        return pose.positions[:, bodies] + rotate(to_quaternion(pose.rotations)[:, bodies], offsets)
 
     points = np.concatenate([place(chunk) for chunk in chunks])
     arms = points - (shares @ points[:, :count])[:, None]
     accelerations = np.pad(np.diff(points[:, :count], 2, axis=0), ((1, 1), (0, 0), (0, 0)), "edge") * fps**2
     accelerations = gaussian_filter1d(accelerations, SMOOTHING * fps, axis=0, mode="nearest")
     needed = shares[:, None] * (accelerations - rig.gravity) / 9.81  # forces are in body weights
-    wrench = np.concatenate([needed.sum(axis=1), np.cross(arms[:, :count], needed).sum(axis=1)], axis=-1)
+    wrench = np.concatenate([needed.sum(axis=1), cross(arms[:, :count], needed).sum(axis=1)], axis=-1)
 
     heights, velocities = points[:, count:, 2] - radii - rig.ground.pos[2], np.gradient(points[:, count:], axis=0) * fps
     unfitness = heights + SPEED_AS_HEIGHT * np.linalg.norm(velocities, axis=-1)
@@ -56,10 +57,10 @@ def find_support(rig: Rig, qpos: np.ndarray, fps: float) -> Support:
     forces = np.concatenate([needed, -pushes], axis=1)
     # What the ground does not supply is left to accelerate the whole body, and asks nothing of the joints.
     forces[:, :count] -= shares[:, None] * forces.sum(axis=1, keepdims=True)
-    torques = [np.einsum("fpav,fpa->fv", poser.jacobians(bodies, place(chunk), []), forces[chunk]) for chunk in chunks]
+    torques = [poser.torques(bodies, place(chunk), forces[chunk]) for chunk in chunks]
 
     soles = np.flatnonzero(radii == 0).reshape(2, 4)
-    lean = _lean(np.cross(arms, forces).sum(axis=1), fps)
+    lean = _lean(cross(arms, forces).sum(axis=1), fps)
     return Support(
         np.concatenate(torques) * 9.81 * rig.mass, lean, *_footing(pushes[:, soles, 2], velocities[:, soles], fps)
     )
@@ -83,7 +84,7 @@ def _points(rig: Rig) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def _share(wrench: np.ndarray, arms: np.ndarray, unfitness: np.ndarray) -> np.ndarray:
     """The least forces at the points that add up to the force and, as nearly as pushing can, to the moment."""
-    turning = np.cross(arms[..., None, :], np.eye(3))
+    turning = cross(arms[..., None, :], np.eye(3))
     effects = np.concatenate([np.broadcast_to(np.eye(3), turning.shape), turning], axis=-1)  # (frames, points, 3, 6)
     weights = np.exp((unfitness.min(axis=1, keepdims=True) - unfitness) / REACH)
     forces = np.zeros(arms.shape)
