@@ -25,7 +25,7 @@ def meaning(piece: Any) -> str:
 
 def layouts(task: str, **options: Any) -> dict[str, Any]:
     rigs = ("humanoid", "creature") if task in ("Stand", "Walk") else (None,)
-    made = {rig: gymnasium.make(TASKS[task].id, rig=rig, **options) for rig in rigs}
+    made = {rig: gymnasium.make(TASKS[task].id, **options, **({"rig": rig} if rig else {})) for rig in rigs}
     return {f"Size: `{rig}`" if rig else "Size": env.get_wrapper_attr("layout") for rig, env in made.items()}
 
 

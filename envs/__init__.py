@@ -1,4 +1,4 @@
-"""Gymnasium environments. Importing this registers surefoot/{Stand,Walk,Imitate,GymHumanoid}-v0."""
+"""Gymnasium environments. Importing this registers surefoot/{Stand,Walk,Imitate,Track,GymHumanoid}-v0."""
 
 from typing import TYPE_CHECKING, Any
 

@@ -1,6 +1,7 @@
 """What the tasks need to know of any rig: how it stands, on what, and where its joints' numbers are."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from .options import listed
 LOW = 0.2  # of the root's height: a limb that reaches under this is a leg
 LYING = 0.1  # of the distance to the farthest body: a root with less clearance is not held up
 SOLE = 0.04  # of the root's height: a leg's bodies within this of its lowest point are its foot
+STRAIGHT, BENDING = 0.2, 1.2  # rad: a straight knee turns less than this one way, and more than that the other
 
 
 def is_built_in(rig: Rig) -> bool:
@@ -47,6 +49,7 @@ class Anatomy:
         self.home_coordinates = column(standing.coordinates[0])
         self.root_axes = None if np.allclose(standing.rotations[0, 0], np.eye(3)) else standing.rotations[0, 0]
         self._find_feet(standing, feet)
+        self.places = standing.positions[0] - standing.positions[0, 0]
         self.foot_places = standing.positions[0, self.feet] - standing.centre_of_mass[0]
 
     def _index_joints(self) -> None:
@@ -104,6 +107,21 @@ class Anatomy:
         self.feet = np.array([sole[-1] for sole in soles])
         self.soles = np.array([np.resize(sole, max(map(len, soles))) for sole in soles]).T  # (bodies of one, feet)
         self.upper_bodies = np.setdiff1d(np.arange(len(rig.bodies)), [*low, *self.feet])
+
+    @cached_property
+    def straight_knees(self) -> np.ndarray:
+        """Rows: a foot's index, the coordinate of the hinge next above it, and the sign of the one way that it bends.
+
+        A straight leg shortens only with the square of its bend, so no reward on the foot's height leads to bending it.
+        """
+        rig, found = self.rig, []
+        for foot, sole in enumerate(self.soles[0]):
+            for joint in rig.bodies[max(rig.bodies[sole].parent, 0)].joints:
+                if joint.kind == "hinge" and joint not in rig.bodies[0].joints:
+                    back, forth = abs(np.subtract(joint.range, self.home[rig.qpos_slices[joint.name].start]))
+                    if min(back, forth) < STRAIGHT and max(back, forth) > BENDING:
+                        found.append((foot, rig.qvel_slices[joint.name].start, 1 if forth > back else -1))
+        return np.array(found, int).reshape(-1, 3).T
 
     def _topmost(self, index: int, among: list[int]) -> int:
         topmost = index

@@ -45,6 +45,10 @@ class Face:
         """As it is simulated, with the chosen actuators."""
         return self._episodes.setup.rig
 
+    def rig_of(self, world: int = 0) -> Rig:
+        """The body of a world's present episode. In Track, each clip has its own."""
+        return self._episodes.setup.goal.rig_of(self._episodes.memory, world)
+
     @property
     def dt(self) -> float:
         """The seconds in one step."""
@@ -52,7 +56,7 @@ class Face:
 
     @property
     def clips(self) -> list[str]:
-        """The names of Imitate's clips."""
+        """The names of the clips that the task follows."""
         return list(self._episodes.setup.goal.clips)
 
     @property

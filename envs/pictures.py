@@ -19,7 +19,6 @@ RENDER_MODES = ("rgb_array", "human")
 class Pictures:
     def __init__(self, episodes: Episodes) -> None:
         self._episodes = episodes
-        self._poser: Poser | None = None
         self._page: LivePage | None = None
         self._shown = 0.0
 
@@ -53,6 +52,6 @@ class Pictures:
         setup, simulator = self._episodes.setup, self._episodes.running_simulator()
         own = simulator.qpos[world]
         ghost = setup.goal.ghost(self._episodes.memory)
-        self._poser = self._poser or Poser(setup.rig, 2)
-        posed = self._poser.pose(np.array([own] if ghost is None else [own, ghost[world]]))
-        return [rig_figure(setup.rig, own, posed.rotations[i], ghost=i > 0) for i, own in enumerate(posed.positions)]
+        rig = setup.goal.rig_of(self._episodes.memory, world)
+        posed = Poser(rig, 2).pose(np.array([own] if ghost is None else [own, ghost[world]]))
+        return [rig_figure(rig, own, posed.rotations[i], ghost=i > 0) for i, own in enumerate(posed.positions)]

@@ -22,7 +22,8 @@ from .terms import TERMINATIONS, TERMS
 
 class Setup:
     def __init__(self, task: Task, given: Mapping[str, Any]) -> None:
-        common, own = ([each.name for each in fields(options)] for options in (Settings, task.options))
+        common = [each.name for each in fields(Settings) if each.name not in task.fixed]
+        own = [each.name for each in fields(task.options)]
         if unknown := [name for name in given if name not in common + own]:
             raise ValueError(f"{task.id} has no option {unknown[0]!r}. It has: {', '.join(own + common)}.")
         defaults = {"rig": "humanoid", "control_rate": 30, "observe": task.observe, "reward": task.reward}

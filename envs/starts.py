@@ -74,6 +74,8 @@ class Starts:
             "command": np.zeros((count, 3), np.float32, order="F"),
             **start.memory,
         }
+        if start.blanks is not None:
+            self._stage.set_state(start.blanks, worlds)
         self._randomise(memory, worlds)
         qpos, qvel = pose.get("qpos", start.qpos), pose.get("qvel", start.qvel)
         if start.clearance is not None and "qpos" not in pose:
@@ -94,6 +96,6 @@ class Starts:
         self._stage.set_scales(
             friction=chance.within(settings.friction, shares[:, 0]),
             strength=chance.within(settings.strength, shares[:, 1 : 1 + rig.nu]),
-            mass=chance.within(settings.mass, shares[:, 1 + rig.nu :]),
+            mass=None if settings.mass == (1, 1) else chance.within(settings.mass, shares[:, 1 + rig.nu :]),
             worlds=worlds,
         )

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..native import Rig
 from .actions import Drive
 from .anatomy import Anatomy
 from .batch import Batch, Memory
@@ -19,6 +20,7 @@ class Start(NamedTuple):
     qvel: np.ndarray
     clearance: np.ndarray | None  # to which the lowest point is then moved
     memory: Memory
+    blanks: np.ndarray | None = None  # rows of `Simulator.get_state`, where the worlds have rigs of their own
 
 
 class Goal:
@@ -61,6 +63,9 @@ class Goal:
         """The `qpos` of a figure to draw beside each world."""
         return None
 
+    def rig_of(self, memory: Memory, world: int) -> Rig:
+        return self.anatomy.rig
+
     def meaning(self) -> dict[str, Any]:
         """Whatever else a policy depends on."""
         return {}
@@ -82,6 +87,8 @@ class Task:
     """Go into `info`."""
     defaults: Callable[[], dict[str, Any]] = dict
     """Of the options that every task takes."""
+    fixed: tuple[str, ...] = ()
+    """Those of them that this task does not take."""
     clamp: float = 10.0
     max_episode_steps: int = 600
 

@@ -3,6 +3,7 @@
 from .gym_humanoid import GYM_HUMANOID
 from .imitate import IMITATE
 from .stand import STAND
+from .track import TRACK
 from .walk import WALK
 
-TASKS = {task.name: task for task in (STAND, WALK, IMITATE, GYM_HUMANOID)}
+TASKS = {task.name: task for task in (STAND, WALK, IMITATE, TRACK, GYM_HUMANOID)}

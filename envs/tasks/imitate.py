@@ -1,111 +1,66 @@
 """Follow a clip, or any of many, in the manner of DeepMimic (Peng et al., 2018)."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import closeness, mean, side_by_side, squared_length, total
-from ..batch import Batch, Memory
+from ...native.kinematics import Poser
+from ..arrays import side_by_side
+from ..batch import Batch
 from ..blocks import SCALES
-from ..options import Options, listed, number, one_of, option, whole
-from ..task import Goal, Start, Task
+from ..library import Clip
+from ..options import one_of, option
+from ..task import Task
+from .following import MATCHES, Following, FollowingOptions, clip, collapsed, joint_error, strayed
 
-LEAST_LEFT = 0.5  # s of a clip after a random start
-FORGETTING = 0.1  # the newest episode's share in a clip's rate of failure
-FARTHEST, FARTHEST_HEIGHT = 0.5, 0.2  # m
+if TYPE_CHECKING:
+    from ...motion import Motion, Reference
 
-
-def _frames(name: str, value: Any) -> tuple[int, ...]:
-    return tuple(whole(0, 100_000)(name, frame) for frame in listed(value) or [value])
-
-
-def _mapping(name: str, value: Any) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise ValueError(f"{name} is {value!r}, but must be a dict of options.")
-    return value
+POSED_AT_ONCE = 256
 
 
 @dataclass
-class ImitateOptions(Options):
-    motion: Any = option(
-        None, "A file, folder, pattern or `Motion`, or a list of them. The default is a built-in walk."
-    )
-    read: Any = option(None, 'Options of `surefoot.motion.load` for the files, such as `{"fps": 20}`.', _mapping)
+class ImitateOptions(FollowingOptions):
     loop: bool | None = option(
         None, "Whether the clips are cycles. The default is what each says.", one_of(True, False)
     )
-    mirror: bool = option(False, "Add each clip's mirror image.", one_of(True, False))
-    random_start: bool = option(True, "Start anywhere in a clip, or else at its first frame.", one_of(True, False))
-    focus: float = option(
-        0.0, "The share of episodes whose clip is drawn by its rate of failure, not by its length.", number(0, 1)
-    )
-    lookahead: tuple[int, ...] = option((1, 6), "How many steps ahead each pose in `reference` is.", _frames)
 
 
-class Imitate(Goal):
-    draws = 2
+class Imitate(Following):
+    def fit(self, name: str, motion: "Motion") -> Iterator[Clip]:
+        from ...motion import retarget
 
-    def __init__(self, *arguments: Any) -> None:
-        from ..library import Library  # the motion readers are slow to import
+        rig, loop = self.anatomy.rig, self.options.loop
+        reference = retarget(motion if loop is None else replace(motion, loop=loop), rig, fps=1 / self.dt)
+        chunks = [self._tables(reference, first) for first in range(0, len(reference.qpos), POSED_AT_ONCE)]
+        yield Clip(name, reference.loop, rig, {key: np.concatenate([own[key] for own in chunks]) for key in chunks[0]})
 
-        super().__init__(*arguments)
-        options = self.options
-        choices = {"read": options.read or {}, "loop": options.loop, "mirror": options.mirror}
-        self.library = library = Library(self.anatomy, self.drive, self.dt, options.motion, **choices)
-        self._ahead = np.array([0, *options.lookahead])
-        self.clips = library.names
-        self._choices = np.where(library.loops, library.lasts, library.lasts + 1 - max(2, round(LEAST_LEFT / self.dt)))
-        if options.focus:
-            self.shared["failures"] = np.zeros(len(library.names))
-
-    def start(self, draws: np.ndarray) -> Start:
-        library, focus = self.library, self.options.focus
-        shares = library.lasts / library.lasts.sum()
-        if focus and (failures := self.shared["failures"]).any():
-            shares = (1 - focus) * shares + focus * failures / failures.sum()
-        clips = np.searchsorted(np.cumsum(shares)[:-1], draws[:, 0], side="right")
-        frames = (draws[:, 1] * self._choices[clips].clip(0) * self.options.random_start).astype(np.int64)
-        memory = {"clip": clips, "frame": frames}
-        rows = self._look_up(memory)
-        qpos = memory["reference_qpos"].copy()
-        qpos[:, 2] += library.read("depth", rows)
-        return Start(qpos, memory["reference_qvel"], None, memory)
-
-    def plan(self, memory: Memory) -> np.ndarray:
-        memory["frame"] += 1
-        self._look_up(memory)
-        return ~self.library.loops[memory["clip"]] & (memory["frame"] >= self.library.lasts[memory["clip"]])
-
-    def control_centre(self, memory: Memory) -> np.ndarray:
-        return memory["reference_controls"]
-
-    def _look_up(self, memory: Memory) -> np.ndarray:
-        """Fetch the present frame and the coming ones. Returns the present's rows."""
-        library, clips, frames = self.library, memory["clip"], memory["frame"]
-        rows, memory["travels"] = library.locate(clips[:, None], frames[:, None] + self._ahead)
-        for table in ("qpos", "qvel", "positions", "controls"):
-            memory[f"reference_{table}"] = library.read(table, rows[:, 0])
-        memory["reference_qpos"][:, :3] += memory["travels"][:, 0]
-        memory["previews"] = library.read("preview", rows[:, 1:])
-        memory["phase"] = (frames / library.lasts[clips] % 1).astype(np.float32)
-        return rows[:, 0]
-
-    def learn(self, memory: Memory, ended: np.ndarray, failed: np.ndarray) -> None:
-        failures = self.shared["failures"]
-        for clip, fell in zip(memory["clip"][ended].tolist(), failed[ended].tolist(), strict=True):
-            failures[clip] += FORGETTING * (fell - failures[clip])
-
-    def ghost(self, memory: Memory) -> np.ndarray:
-        return memory["reference_qpos"]
+    def _tables(self, reference: "Reference", first: int) -> dict[str, np.ndarray]:
+        qpos, qvel = (values[first : first + POSED_AT_ONCE] for values in (reference.qpos, reference.qvel))
+        qpos = qpos.copy()
+        qpos[:, :2] -= reference.qpos[0, :2]  # float32 is coarse far from the origin
+        posed = Poser(self.anatomy.rig, len(qpos)).pose(qpos, qvel)
+        positions, axes = posed.positions, posed.rotations
+        home = np.eye(3) if self.anatomy.root_axes is None else self.anatomy.root_axes
+        root = [positions[:, 0], posed.velocities[:, 0], axes[:, 0] @ home[0], axes[:, 0] @ home[1]]
+        # A target is held through the step that leads to its frame, so it aims at that step's middle.
+        targets = self.drive.following(posed.coordinates - qvel * self.dt / 2, qvel)
+        tables = {
+            "qpos": qpos,
+            "qvel": qvel,
+            "positions": positions,
+            "preview": np.hstack([np.stack(root, axis=1), positions[:, self.markers] - positions[:, :1]]),
+            "controls": np.where(self.drive.servos, targets, self.drive.centre),
+            "depth": np.maximum(-posed.clearances.min(axis=1), 0),
+        }
+        return {key: np.array(values, np.float32, order="C") for key, values in tables.items()}
 
     def objective(self, batch: Batch) -> np.ndarray:
         """The cosine and sine of the phase, which goes once round in a clip."""
         angle = 2 * np.pi * batch.phase
         return side_by_side(np.cos(angle), np.sin(angle))
-
-    def meaning(self) -> dict[str, Any]:
-        return {"lookahead": self.options.lookahead}
 
 
 def reference(batch: Batch) -> np.ndarray:
@@ -114,68 +69,8 @@ def reference(batch: Batch) -> np.ndarray:
     own, previews = batch.positions[:, None], batch.previews.copy()  # (N, poses, vectors, 3)
     previews[:, :, 0] = previews[:, :, 0] + batch.travels[:, 1:] - own[:, :, 0]
     previews[:, :, 1] = previews[:, :, 1] * SCALES["velocity"]
-    previews[:, :, 4:] = previews[:, :, 4:] - (own[:, :, batch.goal.library.markers] - own[:, :, :1])
+    previews[:, :, 4:] = previews[:, :, 4:] - (own[:, :, batch.goal.markers] - own[:, :, :1])
     return batch.in_heading_frame(previews).reshape(len(batch), -1)
-
-
-def _squared_angles(batch: Batch, quaternions: np.ndarray) -> np.ndarray:
-    """To the reference's, as (2 sin(angle / 2))^2."""
-    w, x, y, z = batch.qpos.T[quaternions] * batch.reference_qpos.T[quaternions]
-    return np.maximum(4 - 4 * (w + x + y + z) ** 2, 0)
-
-
-def _position_errors(batch: Batch) -> np.ndarray:
-    """(3, bodies, N). The reference's positions are those of its first loop."""
-    return (batch.positions - batch.travels[:, :1] - batch.reference_positions).T
-
-
-def _squared_errors_about_root(batch: Batch) -> np.ndarray:
-    errors = _position_errors(batch)
-    return squared_length(errors[:, 1:] - errors[:, :1])
-
-
-def match_pose(batch: Batch) -> np.ndarray:
-    """The joints are turned as the reference's; 1/2 at a root mean square of 0.15 rad."""
-    hinges, balls = batch.anatomy.hinge_positions, batch.anatomy.balls
-    errors = (batch.qpos.T[hinges] - batch.reference_qpos.T[hinges]) ** 2
-    return closeness(mean(np.concatenate([errors, _squared_angles(batch, balls)])), 0.15)
-
-
-def match_speeds(batch: Batch) -> np.ndarray:
-    """The joints move as the reference's; 1/2 at a root mean square of 1 rad/s."""
-    return closeness(mean((batch.qvel.T[6:] - batch.reference_qvel.T[6:]) ** 2), 1.0)
-
-
-def match_bodies(batch: Batch) -> np.ndarray:
-    """The bodies are placed about the root as the reference's; 1/2 at a root mean square of 6 cm."""
-    return closeness(mean(_squared_errors_about_root(batch)), 0.06)
-
-
-def match_root(batch: Batch) -> np.ndarray:
-    """The root keeps up with the reference's; 1/2 when off by 0.2 m, by 0.3 rad or by 0.5 m/s."""
-    speed = total((batch.qvel.T[:3] - batch.reference_qvel.T[:3]) ** 2)
-    place, angle = squared_length(_position_errors(batch)[:, 0]), _squared_angles(batch, np.arange(3, 7))
-    return closeness(place / 0.2**2 + angle / 0.3**2 + speed / 0.5**2, 1.0)
-
-
-def strayed(batch: Batch) -> np.ndarray:
-    """The bodies are on average more than 0.5 m from the reference's."""
-    return mean(np.sqrt(squared_length(_position_errors(batch)))) > FARTHEST
-
-
-def collapsed(batch: Batch) -> np.ndarray:
-    """The bodies are on average more than 0.2 m above or below the reference's."""
-    return mean(abs(_position_errors(batch)[2])) > FARTHEST_HEIGHT
-
-
-def joint_error(batch: Batch) -> np.ndarray:
-    """The bodies' mean distance in metres from the reference's, about the root."""
-    return total(np.sqrt(_squared_errors_about_root(batch))) / len(batch.rig.bodies)
-
-
-def clip(batch: Batch) -> np.ndarray:
-    """The clip's index in `env.clips`."""
-    return batch.clip
 
 
 IMITATE = Task(
@@ -186,7 +81,7 @@ IMITATE = Task(
     reward={"match_pose": 0.3, "match_speeds": 0.1, "match_bodies": 0.3, "match_root": 0.3},
     terminate=("strayed", "collapsed"),
     blocks=(reference,),
-    terms=(match_pose, match_speeds, match_bodies, match_root),
+    terms=MATCHES,
     terminations=(strayed, collapsed),
     reports=(joint_error, clip),
 )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import chance
-from ..arrays import closeness, column, mean, side_by_side, squared_length, within_bounds
+from ..arrays import closeness, column, mean, side_by_side, squared_length
 from ..batch import Batch, Memory
 from ..options import Span, number, option, span
 from ..task import Start, Task
@@ -16,9 +16,10 @@ from .stand import Stand, StandOptions
 
 SWING = 0.42  # of a stride
 LIFT = 0.1  # of the standing height
+STANCE_BEND, SWING_BEND = 0.2, 1.0  # rad
 # Strides in a pendulum's time sqrt(height / g): at rest, and more for each unit of Froude's speed v / sqrt(g height).
 CADENCE, CADENCE_PER_SPEED = 0.28, 0.16
-LEASH = 1.0  # rad; the heading that is asked for waits for a rig that lags by more
+PATIENCE = 0.5  # s in which the heading's lag is forgiven: long enough to average out the sway of a stride
 
 
 @dataclass
@@ -52,16 +53,18 @@ class Walk(Stand):
     def begin(self, batch: Batch) -> None:
         batch.memory["previous_heading"] = batch.heading
 
+    def cadence(self, batch: Batch) -> np.ndarray:
+        """Strides a second."""
+        height, speed = self.anatomy.height, np.sqrt(squared_length(batch.command.T[:2]))
+        return CADENCE * math.sqrt(self.anatomy.gravity / height) + CADENCE_PER_SPEED / height * speed
+
     def advance(self, batch: Batch) -> None:
-        height, gravity, command = self.anatomy.height, self.anatomy.gravity, batch.command.T
-        cadence = CADENCE * math.sqrt(gravity / height) + CADENCE_PER_SPEED / height * np.sqrt(
-            squared_length(command[:2])
-        )
         (old_x, old_y), (x, y) = batch.previous_heading.T, batch.heading.T
-        error = batch.heading_error + command[2] * self.dt - (old_x * y - old_y * x)
+        turn = batch.command.T[2] * self.dt - (old_x * y - old_y * x)
+        error = batch.heading_error * math.exp(-self.dt / PATIENCE) + turn
         batch.memory.update(
-            phase=_fraction(batch.phase + cadence * self.dt),
-            heading_error=within_bounds(error, LEASH),
+            phase=_fraction(batch.phase + self.cadence(batch) * self.dt),
+            heading_error=error,
             previous_heading=batch.heading,
         )
 
@@ -77,7 +80,7 @@ class Walk(Stand):
         return side_by_side(batch.command.T, batch.heading_error, np.cos(angle), np.sin(angle), batch.target_height)
 
     def meaning(self) -> dict[str, Any]:
-        return {"clock": [CADENCE, CADENCE_PER_SPEED], "leash": LEASH}
+        return {"clock": [CADENCE, CADENCE_PER_SPEED], "patience": PATIENCE}
 
     def _commands(self, shares: np.ndarray) -> np.ndarray:
         return np.array([chance.within(own, shares[index]) for index, own in enumerate(self._ranges)]).T
@@ -87,14 +90,25 @@ def _fraction(values: np.ndarray) -> np.ndarray:
     return values - np.floor(values)
 
 
+def _near(squared_error: np.ndarray, tolerance: float) -> np.ndarray:
+    """As `closeness`, but with a slope further out: a learner that has sprawled to keep its feet is drawn back."""
+    return (closeness(squared_error, tolerance / 2.5) + closeness(squared_error, 2.5 * tolerance)) / 2
+
+
 def _swing(batch: Batch) -> np.ndarray:
     """(feet, N): from 0 to 1 through each foot's swing, and above 1 in its stance."""
     return _fraction(batch.phase + batch.goal.foot_phases) / SWING
 
 
+def _arch(batch: Batch) -> np.ndarray:
+    """(feet, N): 1 in the middle of each foot's swing, and 0 in its stance."""
+    swing = np.minimum(_swing(batch), 1)
+    return 4 * swing * (1 - swing)
+
+
 def turn(batch: Batch) -> np.ndarray:
-    """The heading keeps up with the commanded turn; 1/2 at a lag of 0.3 rad."""
-    return closeness(batch.heading_error**2, 0.3)
+    """The heading keeps up with the commanded turn; 1/2 at a lag of 0.2 rad, which is 0.4 rad/s kept up."""
+    return closeness(batch.heading_error**2, 0.2)
 
 
 def gait(batch: Batch) -> np.ndarray:
@@ -104,9 +118,36 @@ def gait(batch: Batch) -> np.ndarray:
 
 def foot_lift(batch: Batch) -> np.ndarray:
     """Each swinging foot follows an arch a tenth of the standing height high; 1/2 when off by 40% of that."""
-    lift, swing = LIFT * batch.anatomy.height, np.minimum(_swing(batch), 1)
-    clearances = np.minimum.reduce(batch.clearances.T[batch.anatomy.soles])
-    return closeness(2 * mean((clearances - 4 * lift * swing * (1 - swing)) ** 2), 0.4 * lift)
+    lift, clearances = LIFT * batch.anatomy.height, np.minimum.reduce(batch.clearances.T[batch.anatomy.soles])
+    return closeness(2 * mean((clearances - lift * _arch(batch)) ** 2), 0.4 * lift)
+
+
+def carriage(batch: Batch) -> np.ndarray:
+    """The bodies above the lower legs keep their places about the root; 1/2 when off by 7% of the standing height."""
+    anatomy, positions = batch.anatomy, batch.positions
+    places = batch.in_heading_frame(positions[:, anatomy.upper_bodies] - positions[:, :1]).T
+    misses = places - column(anatomy.places[anatomy.upper_bodies].T)
+    return _near(mean(squared_length(misses)), 0.07 * anatomy.height)
+
+
+def footing(batch: Batch) -> np.ndarray:
+    """Each foot keeps to a stride of the commanded length; 1/2 when off by 15% of the height, or by half that aside."""
+    anatomy, swing, (forward, sideways, turning) = batch.anatomy, _swing(batch), batch.command.T
+    lifted, borne = np.minimum(swing, 1), np.maximum(swing - 1, 0) * (SWING / (1 - SWING))
+    ahead = (lifted * lifted * (3 - 2 * lifted) - borne - 0.5) * (1 - SWING) / batch.goal.cadence(batch)  # s of travel
+    home_x, home_y = column(anatomy.foot_places[:, :2].T)
+    x, y, _ = batch.in_heading_frame(batch.positions[:, anatomy.feet] - batch.centre_of_mass[:, None]).T
+    x, y = x - home_x - ahead * (forward - turning * home_y), y - home_y - ahead * (sideways + turning * home_x)
+    return mean(_near(x * x + 4 * y * y, 0.15 * anatomy.height))
+
+
+def knee_bend(batch: Batch) -> np.ndarray:
+    """A knee that is straight at home bends by up to 1 rad while its foot swings; 1/2 when off by 0.3 rad."""
+    feet, knees, directions = batch.anatomy.straight_knees
+    if not len(feet):
+        return 1 + 0 * batch.phase
+    bends = (batch.coordinates.T[knees] - batch.anatomy.home_coordinates[knees]) * column(directions)
+    return mean(closeness((bends - STANCE_BEND - (SWING_BEND - STANCE_BEND) * _arch(batch)[feet]) ** 2, 0.3))
 
 
 WALK = Task(
@@ -116,18 +157,21 @@ WALK = Task(
     observe=("root", "joints", "activations", "feet", "objective"),
     reward={
         "alive": 0.1,
-        "velocity": 0.6,
-        "turn": 0.15,
+        "velocity": 0.7,
+        "turn": 0.25,
         "gait": 0.3,
         "foot_lift": 0.3,
+        "footing": 0.5,
+        "knee_bend": 0.3,
+        "carriage": 0.25,
         "height": 0.1,
         "upright": 0.1,
-        "pose": 0.15,
+        "pose": 0.1,
         "torque": -0.1,
         "activation_rate": -0.1,
         "foot_slip": -0.1,
     },
     terminate=("fallen",),
-    terms=(turn, gait, foot_lift),
+    terms=(turn, gait, foot_lift, footing, knee_bend, carriage),
     reports=(velocity_error,),
 )

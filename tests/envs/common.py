@@ -18,6 +18,10 @@ ALL_CHANCE = {
 }
 
 
+def all_chance(task):
+    return {name: value for name, value in ALL_CHANCE.items() if name not in TASKS[task].fixed}
+
+
 def make(task="Stand", **options):
     return gym.make(TASKS[task].id, **options)
 

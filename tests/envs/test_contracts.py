@@ -25,6 +25,7 @@ CASES = {
     "Walk": {"rig": "creature", "command_interval": 0.1},
     "Imitate": {"mirror": True},
     "GymHumanoid": {},
+    "Track": {"focus": 0},  # with a focus, worlds learn from one another which clips fail
 }
 
 

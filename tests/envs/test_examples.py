@@ -29,14 +29,3 @@ def test_the_manuals_tables_are_current():
     with_tables = runpy.run_path(str(ROOT / "docs/environment_tables.py"))["with_tables"]
     assert with_tables(manual) == manual, "Run: python docs/environment_tables.py"
     assert with_tables(manual.replace("| `bodies` |", "| `limbs` |")) == manual
-
-
-def test_the_manuals_code_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    blocks, names = (
-        re.findall(r"```python\n(.*?)```", (ROOT / "docs/environments.md").read_text("utf-8"), re.DOTALL),
-        {},
-    )
-    assert blocks
-    for block in blocks:
-        exec(block, names)

@@ -11,7 +11,7 @@ import pytest
 from surefoot.envs import TASKS, make_sb3
 from surefoot.native import Rig
 
-from .common import ALL_BLOCKS, ALL_CHANCE, MODES, assert_same, make, make_vec, random_actions, run, still
+from .common import ALL_BLOCKS, ALL_CHANCE, MODES, all_chance, assert_same, make, make_vec, random_actions, run, still
 
 every_task = pytest.mark.parametrize("task", TASKS)
 
@@ -58,7 +58,7 @@ def test_an_action_that_is_not_finite_is_refused_by_its_row_and_advances_nothing
 @pytest.mark.parametrize("maker", [make, make_vec])
 def test_a_saved_state_continues_exactly_here_and_in_a_new_env(task, maker):
     options = {"max_episode_steps": 20} if maker is make_vec else {}
-    options |= ALL_CHANCE | ({"focus": 0.5, "mirror": True} if task == "Imitate" else {})
+    options |= all_chance(task) | ({"focus": 0.5, "mirror": True} if task == "Imitate" else {})
     env, new = (maker(task, **options).unwrapped for _ in range(2))
     env.reset(seed=0)
     observation = run(env, [still(env)] * 12)[-1][0]
@@ -84,7 +84,7 @@ def test_the_state_of_another_env_is_refused(options, message):
 
 @every_task
 def test_a_seed_leaves_nothing_of_the_past_at_any_thread_count(task):
-    options = ALL_CHANCE | ({"focus": 0.9, "mirror": True} if task == "Imitate" else {})
+    options = all_chance(task) | ({"focus": 0.9, "mirror": True} if task == "Imitate" else {})
     used, new = (make_vec(task, 17, threads=threads, **options) for threads in (2, 1))
     used.reset(seed=1)
     run(used, actions := random_actions(used, 200))
@@ -117,7 +117,7 @@ def test_what_a_step_returns_belongs_to_the_caller(mode):
 @every_task
 @pytest.mark.parametrize("maker", [make, make_vec])
 def test_copies_continue_identically_and_independently(task, maker):
-    env = maker(task, render_mode="rgb_array", **ALL_CHANCE)
+    env = maker(task, render_mode="rgb_array", **all_chance(task))
     env.reset(seed=0)
     run(env, actions := random_actions(env, 20))
     copies = [copy.deepcopy(env), pickle.loads(pickle.dumps(env))]
@@ -210,7 +210,7 @@ def test_the_actions_type_order_and_excess_do_not_matter():
 
 @every_task
 def test_world_i_is_a_single_env_seeded_i(task):
-    envs, env = make_vec(task, 8, **ALL_CHANCE), make(task, **ALL_CHANCE)
+    envs, env = make_vec(task, 8, **all_chance(task)), make(task, **all_chance(task))
     observations, _ = envs.reset(seed=0)
     assert_same(observations, np.array([env.reset(seed=seed)[0] for seed in range(8)]))
     assert len(np.unique(observations, axis=0)) == 8

@@ -22,7 +22,7 @@ def test_every_piece_gives_what_its_numpy_code_gives(task, rig):
         make_vec(
             task,
             70,
-            rig=rig,
+            **({"rig": rig} if rig else {}),
             observe=[form(block) for block in BLOCKS + own.blocks],
             reward={form(term): 1 for term in TERMS + own.terms},
             terminate=[form(ending) for ending in TERMINATIONS + own.terminations],

@@ -76,15 +76,18 @@ def test_the_velocity_is_judged_in_the_heading_frame():
     assert (right["velocity"], wrong["velocity"]) == pytest.approx((1, 0.04), abs=0.01)
 
 
-@pytest.mark.parametrize(("spin", "lag"), [(0.5, 0), (0, 0.5), (-2, 1)])
-def test_the_heading_lags_by_the_turn_that_was_not_made(spin, lag):
+@pytest.mark.parametrize("spin", [0.5, 0, -2])
+def test_the_heading_lags_by_the_turn_that_was_not_made(spin):
+    kept = np.exp(-1 / 30 / 0.5)  # of the lag, in each step
+    lag = np.sum((0.5 - np.sin(spin / 30) * 30) / 30 * kept ** np.arange(30))
     env = make("Walk", turn=0.5, observe="objective", terminate=[])
     env.reset(seed=0, options={"qpos": changed(HUMANOID.home, 2, 9), "qvel": changed(np.zeros(46), 5, spin)})
-    assert run(env, [still(env)] * 30)[-1][0][3] == pytest.approx(lag, abs=0.01)
+    assert run(env, [still(env)] * 30)[-1][0][3] == pytest.approx(lag, abs=0.02)  # the limbs settle
 
 
-def test_the_gait_terms_pay_for_lifting_the_foot_that_the_clock_names():
-    env = make("Walk", reward={"gait": 1, "foot_lift": 1}, observe="objective").unwrapped
+@pytest.mark.parametrize("terms", [("gait", "foot_lift"), ("knee_bend",)])
+def test_the_gait_terms_pay_for_lifting_the_foot_that_the_clock_names(terms):
+    env = make("Walk", reward=dict.fromkeys(terms, 1), observe="objective").unwrapped
     seen = set()
     for seed in range(30):
         earned = {}
@@ -96,6 +99,23 @@ def test_the_gait_terms_pay_for_lifting_the_foot_that_the_clock_names():
         if 0.13 < phase % 0.5 < 0.29:
             seen.add(swinging := "right" if phase < 0.5 else "left")
             assert max(earned, key=earned.get) == swinging
+    assert len(seen) == 2
+
+
+def test_footing_pays_for_the_landing_foot_being_ahead():
+    env, seen = make("Walk", reward={"footing": 1}, observe="objective", forward=1, sideways=0, turn=0).unwrapped, set()
+    for seed in range(30):
+        earned = {}
+        for front, back in (("left", "right"), ("right", "left")):
+            qpos = changed(HUMANOID.home, 2, 2)
+            for side, angle in ((front, -0.3), (back, 0.3)):
+                qpos[HUMANOID.qpos_slices[f"{side}_hip"]] = np.cos(angle / 2), 0, np.sin(angle / 2), 0
+            env.reset(seed=seed, options={"qpos": qpos, "qvel": np.zeros(46)})
+            observation, earned[front], *_ = env.step(still(env))
+        phase = np.arctan2(observation[5], observation[4]) / (2 * np.pi) % 1
+        if phase % 0.5 > 0.35:
+            seen.add(landing := "right" if phase < 0.5 else "left")
+            assert earned.pop(landing) > 4 * earned.popitem()[1]
     assert len(seen) == 2
 
 
