@@ -29,7 +29,7 @@ from surefoot.learn.recipes import recipe_for
 from surefoot.learn.runs import read_log
 from surefoot.native.files import replacing
 
-THREADS, SEEDS, LONG = 2, (0, 1, 2), 15  # a run of LONG minutes has one seed
+SEEDS, LONG = (0, 1, 2), 15  # a run of LONG minutes has one seed
 CREATURE = {"rig": "creature"}
 ALL_BLOCKS = CREATURE | {"observe": [block.__name__ for block in BLOCKS]}
 WIDE = {"worlds": 64, "steps": 128, "hidden": (256, 256), "critic": (256, 256)}
@@ -51,13 +51,13 @@ def experiments(clip: Path | None) -> dict[str, dict[str, Arm]]:
     served = {"epochs": 1, "hidden": (128, 128), "critic": (128, 128)}  # so that an update takes as long as a rollout
     blind = CREATURE | {"observe": ["training_judges:positions", "activations", "feet", "objective"]}
     return {
-        "stand-creature": {"ours": Arm("Stand", 10, standing, CREATURE)},
-        "stand-humanoid": {"ours": Arm("Stand", 20, standing, {"push": (0.2, 0.6)})},
-        "walk-creature": {"ours": Arm("Walk", 60, walking, CREATURE)},
-        "walk-humanoid": {"ours": Arm("Walk", 60, walking)},
-        "imitate-walk": {"ours": Arm("Imitate", 30, imitating)},
-        **({"imitate-clip": {"ours": Arm("Imitate", 30, imitating, {"motion": str(clip)})}} if clip else {}),
-        "gym-humanoid": {"ours": Arm("GymHumanoid", 5, running)},
+        "stand-creature": {"ours": Arm("Stand", 3, standing, CREATURE)},
+        "stand-humanoid": {"ours": Arm("Stand", 2, standing, {"push": (0.2, 0.6)})},
+        "walk-creature": {"ours": Arm("Walk", 15, walking, CREATURE)},
+        "walk-humanoid": {"ours": Arm("Walk", 5, walking)},
+        "imitate-walk": {"ours": Arm("Imitate", 1.5, imitating)},
+        **({"imitate-clip": {"ours": Arm("Imitate", 1.5, imitating, {"motion": str(clip)})}} if clip else {}),
+        "gym-humanoid": {"ours": Arm("GymHumanoid", 4, running)},
         "envpool": {"envpool": Arm("GymHumanoid", 40, running, source="envpool")},
         "throughput": {
             "ours": Arm("Stand", 0.5, None, ALL_BLOCKS, WIDE),
@@ -69,7 +69,7 @@ def experiments(clip: Path | None) -> dict[str, dict[str, Arm]]:
         },
         **{
             name: {
-                kind: Arm("Stand", minutes, standing, options, {"policy": kind, "critic": ()})
+                kind: Arm("Stand", minutes, standing, options, {"policy": kind, "critic": (), "episode_steps": 600})
                 for kind, minutes in (("mlp", 3), ("mamba", 6))
             }
             for name, options in (("mamba", CREATURE), ("mamba-blind", blind))
@@ -98,10 +98,10 @@ def stop_at_goal(row: dict[str, float], share: float) -> None:
         raise Reached
 
 
-def trial(arm: Arm, folder: Path, seed: int, scale: float) -> Figures:
+def trial(arm: Arm, folder: Path, seed: int, scale: float, threads: int) -> Figures:
     if arm.source == "sb3":
-        return stock_ppo(arm, seed, scale)
-    worlds, threads, envs, figures = recipe_for(task_id(arm.task), arm.settings).worlds, THREADS, None, {}
+        return stock_ppo(arm, seed, scale, threads)
+    worlds, envs, figures = recipe_for(task_id(arm.task), arm.settings).worlds, None, {}
     with ExitStack() as stack:
         if arm.source == "server":
             envs, threads = stack.enter_context(server(arm, worlds)), 1
@@ -109,7 +109,7 @@ def trial(arm: Arm, folder: Path, seed: int, scale: float) -> Figures:
             import envpool
 
             pool = envpool.make_gymnasium(
-                "Humanoid-v5", num_envs=worlds, num_threads=THREADS, seed=10**6 + seed * worlds
+                "Humanoid-v5", num_envs=worlds, num_threads=threads, seed=10**6 + seed * worlds
             )
             envs = stack.enter_context(closing(Narrowed(pool, worlds, seeded=False)))
         given = {"options": arm.options, "seed": seed, "threads": threads, "envs": envs}
@@ -124,19 +124,19 @@ def trial(arm: Arm, folder: Path, seed: int, scale: float) -> Figures:
         figures[f"{name.replace('_', ' ')}, share"] = np.average(log[name], weights=np.diff(log["seconds"], prepend=0))
     if arm.task == "GymHumanoid":
         figures |= first(log, log["return"] >= GOAL, f"a return of {GOAL} in training")
-    elif arm.task == "Stand" and arm.judge:
+    elif arm.settings.get("episode_steps"):
         for seconds in MILESTONES:
             figures |= first(log, log["length"] >= 30 * seconds, f"{seconds} s in training")
     return figures | (arm.judge(load_policy(folder)) if arm.judge else {})
 
 
-def stock_ppo(arm: Arm, seed: int, scale: float) -> Figures:
+def stock_ppo(arm: Arm, seed: int, scale: float, threads: int) -> Figures:
     """With the same worlds, networks and number of gradient steps."""
     from stable_baselines3 import PPO
     from stable_baselines3.common.vec_env import VecNormalize
 
     own = recipe_for(task_id(arm.task), arm.settings)
-    envs = VecNormalize(make_sb3(task_id(arm.task), own.worlds, threads=THREADS, **arm.options))
+    envs = VecNormalize(make_sb3(task_id(arm.task), own.worlds, threads=threads, **arm.options))
     network = {"net_arch": {"pi": [*own.hidden], "vf": [*own.critic]}, "activation_fn": torch.nn.ReLU}
     model = PPO("MlpPolicy", envs, 1e-4, own.steps, own.minibatch, own.epochs, policy_kwargs=network, seed=seed)
     began = time.perf_counter()
@@ -184,11 +184,12 @@ def main() -> None:
     parser.add_argument("--clip", type=Path, help="for imitate-clip, such as CMU's walk 07_01")
     parser.add_argument("--scale", type=float, default=1.0, help="of every run's minutes; a run goes on when it grows")
     parser.add_argument("--seeds", type=int, nargs="+", help=f"by default {SEEDS}, or the first from {LONG} minutes up")
+    parser.add_argument("--threads", type=int, default=2)
     given = parser.parse_args()
     known = experiments(given.clip)
     if unknown := [name for name in given.names if name not in known]:
         parser.error(f"there is no experiment {unknown[0]}; imitate-clip needs --clip")
-    torch.set_num_threads(THREADS)
+    torch.set_num_threads(given.threads)
     for name in given.names or known:
         folder, arms = given.out / name, known[name]
         seeds = given.seeds or (SEEDS if max(arm.minutes for arm in arms.values()) < LONG else SEEDS[:1])
@@ -198,9 +199,8 @@ def main() -> None:
                 kept = folder / f"{label}-{seed}.json"
                 if not kept.exists() or json.loads(kept.read_text())["scale"] < given.scale:
                     print(f"{name}: {label}, seed {seed}, {arm.minutes * given.scale:g} minutes", file=sys.stderr)
-                    figures = {
-                        key: float(own) for key, own in trial(arm, kept.with_suffix(""), seed, given.scale).items()
-                    }
+                    measured = trial(arm, kept.with_suffix(""), seed, given.scale, given.threads)
+                    figures = {"threads": given.threads} | {key: float(own) for key, own in measured.items()}
                     with replacing(kept) as draft:
                         draft.write_text(json.dumps({"format": 1, "scale": given.scale, "figures": figures}, indent=2))
                 results[label].append(json.loads(kept.read_text())["figures"])

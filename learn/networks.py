@@ -61,6 +61,7 @@ class Network(nn.Module):
         self.mean, self.value = nn.Linear(hidden[-1], actions), nn.Linear((critic or hidden)[-1], 1)
         BasePolicy.init_weights(self.mean, 0.01)
         self.log_std = nn.Parameter(torch.full((actions,), math.log(noise)))
+        self.coarse = False  # multiply the hidden layers in bfloat16; the trainer may set it while it runs
 
     def blank_state(self, worlds: int) -> Tensor:
         """An MLP's has no columns."""
@@ -68,18 +69,29 @@ class Network(nn.Module):
 
     def act(self, observations: Tensor, state: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
         """The mean actions and the next state, from one frame of observations as the environment gives them."""
-        features = self.first(self.observations(observations))
+        features = self._through(self.first, self.observations(observations))
         if self.memory:
             features, state = self.memory.step(features, state, starts)
-        return self.mean(self.rest(features)), state
+        return self.mean(self._through(self.rest, features)), state
 
     def forward(self, normalised: Tensor, state: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
         """The mean actions and the normalised values, from a normalised sequence (frames, worlds, inputs)."""
-        features = self.first(normalised)
+        features = self._through(self.first, normalised)
         if self.memory:
             features = self.memory(features, state, starts)
-        features = self.rest(features)
-        return self.mean(features), self.value(self.critic(normalised) if self.critic else features)[..., 0]
+        features = self._through(self.rest, features)
+        return self.mean(features), self.criticise(normalised) if self.critic else self.value(features)[..., 0]
+
+    def criticise(self, normalised: Tensor) -> Tensor:
+        """The normalised values alone, from a critic with layers of its own."""
+        assert self.critic
+        return self.value(self._through(self.critic, normalised))[..., 0]
+
+    def _through(self, layers: nn.Sequential, values: Tensor) -> Tensor:
+        if not self.coarse:
+            return layers(values)
+        with torch.autocast(values.device.type, torch.bfloat16):
+            return layers(values).float()
 
 
 def _layers(inputs: int, widths: Sequence[int]) -> nn.Sequential:

@@ -21,6 +21,7 @@ from torch.distributions import Normal, kl_divergence
 from .networks import Network
 from .recipes import Recipe
 from .rollouts import Rollout, log_probability
+from .soap import Soap
 
 LEARNING_RATES = (1e-6, 1e-2)
 MOST_RATE_CHANGE = 1.5  # after one update
@@ -57,11 +58,16 @@ def estimate_advantages(rollout: Rollout, values: np.ndarray, recipe: Recipe) ->
 class Learner:
     def __init__(self, network: Network, recipe: Recipe, seed: int) -> None:
         self.network, self.recipe = network, recipe
-        self.optimiser = torch.optim.Adam(network.parameters(), recipe.learning_rate, fused=True)
+        critic = [*network.critic.parameters(), *network.value.parameters()] if network.critic else []
+        actor = [own for own in network.parameters() if all(own is not other for other in critic)]
+        groups = [{"params": actor, "lr": recipe.learning_rate}, {"params": critic, "lr": recipe.critic_rate}]
+        self.optimiser = Soap(groups)
         self._generator = torch.Generator().manual_seed(seed)
 
-    def update(self, rollout: Rollout) -> dict[str, float]:
+    def update(self, rollout: Rollout, done: float = 0.0) -> dict[str, float]:
+        """`done` is the share of the run that is over."""
         network, recipe = self.network, self.recipe
+        target_kl = recipe.target_kl * (1 - done * (1 - recipe.last_kl))
         samples, explained = self.prepare(rollout)
         state, anchor_std = rollout.state, network.log_std.detach().exp()
         count = math.ceil(samples.valid.numel() / recipe.minibatch)
@@ -74,33 +80,38 @@ class Learner:
             minibatch = Samples(*(field.index_select(1, chosen) for field in samples))
             loss, figures = self.loss(minibatch, state[chosen], anchor_std)
             history.append(figures)
-            if figures["kl"] > STOP_AT * recipe.target_kl:
+            if figures["kl"] > STOP_AT * target_kl:
                 break
             self.optimiser.zero_grad()
             loss.backward()
             torch.nn.utils.clip_grad_norm_(network.parameters(), MOST_GRADIENT, error_if_nonfinite=True, foreach=True)
             self.optimiser.step()
+        if recipe.normalise:
+            network.observations.update(rollout.observations[:-1])
         report = {name: float(np.mean([own[name] for own in history])) for name in history[0]}
         report |= {"kl": history[-1]["kl"], "explained_variance": explained, "minibatches": len(history)}
-        return report | {"noise": anchor_std.mean().item(), "learning_rate": self._adapt_rate(report["kl"])}
+        rate = self._adapt_rate(report["kl"], target_kl)
+        return report | {"noise": anchor_std.mean().item(), "learning_rate": rate}
 
     @torch.no_grad()
     def prepare(self, rollout: Rollout) -> tuple[Samples, float]:
         """Also gives the share of the returns' variance that the critic explains."""
         network, device = self.network, rollout.actions.device
-        if self.recipe.normalise:
-            network.observations.update(rollout.observations[:-1])
         observations = network.observations(rollout.observations)
         group = max(1, self.recipe.minibatch // len(observations))  # worlds, few enough for the cache
         groups = zip(
             observations.split(group, 1), rollout.state.split(group), rollout.starts.split(group, 1), strict=True
         )
-        means, outputs = (torch.cat(parts, 1) for parts in zip(*(network(*own) for own in groups), strict=True))
+        if self.recipe.overlap or not network.critic:
+            means, outputs = (torch.cat(parts, 1) for parts in zip(*(network(*own) for own in groups), strict=True))
+            means = means[:-1]
+        else:  # the anchor is the policy that acted
+            means, outputs = rollout.means, torch.cat([network.criticise(own) for own, _, _ in groups], 1)
         values, valid = network.returns.restore(outputs), torch.as_tensor(rollout.valid, device=device)
         advantages = torch.as_tensor(estimate_advantages(rollout, values.cpu().numpy(), self.recipe), device=device)
         returns = advantages + values[:-1]
         network.returns.update(returns[valid])
-        log_probs = log_probability(rollout.actions, means[:-1], network.log_std)
+        log_probs = log_probability(rollout.actions, means, network.log_std)
         samples = Samples(
             observations=observations[:-1],
             starts=rollout.starts[:-1],
@@ -109,7 +120,7 @@ class Learner:
             corrections=(log_probs - rollout.log_probs).exp().clamp(max=MOST_CORRECTION),
             advantages=(advantages - advantages[valid].mean()) / (advantages[valid].std(correction=0) + 1e-8),
             returns=(returns - network.returns.mean) / network.returns.deviation,
-            means=means[:-1],
+            means=means,
             log_probs=log_probs,
             values=outputs[:-1],
         )
@@ -128,9 +139,9 @@ class Learner:
         near = values.clamp(samples.values - recipe.value_clip, samples.values + recipe.value_clip)
         value_loss = (shares * torch.maximum((values - samples.returns) ** 2, (near - samples.returns) ** 2)).sum()
 
-        bound_loss = (shares * (means.abs() - 1).relu().square().sum(-1)).sum()
+        excess = recipe.bound_weight * (means.abs() - 1).relu().square() + recipe.action_weight * means.square()
         entropy = Normal(0.0, log_std.exp()).entropy().sum()
-        loss = policy_loss + recipe.value_weight * value_loss + recipe.bound_weight * bound_loss
+        loss = policy_loss + recipe.value_weight * value_loss + (shares * excess.sum(-1)).sum()
         loss = loss - recipe.entropy_weight * entropy
         with torch.no_grad():
             kl = kl_divergence(Normal(samples.means, anchor_std, False), Normal(means, log_std.exp(), False)).sum(-1)
@@ -138,9 +149,9 @@ class Learner:
             figures |= {"kl": (shares * kl).sum(), "clipped": (shares * (ratios != clipped)).sum()}
         return loss, {name: figure.item() for name, figure in figures.items()}
 
-    def _adapt_rate(self, kl: float) -> float:
+    def _adapt_rate(self, kl: float, target_kl: float) -> float:
         """KL grows as the square of the rate. Going half way, in logarithms, smooths its noise."""
-        change = np.clip((self.recipe.target_kl / max(kl, 1e-12)) ** 0.25, 1 / MOST_RATE_CHANGE, MOST_RATE_CHANGE)
+        change = np.clip((target_kl / max(kl, 1e-12)) ** 0.25, 1 / MOST_RATE_CHANGE, MOST_RATE_CHANGE)
         group = self.optimiser.param_groups[0]
         group["lr"] = float(np.clip(group["lr"] * change, *LEARNING_RATES))
         return group["lr"]

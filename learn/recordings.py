@@ -50,7 +50,7 @@ class Recording:
                 rewards.append(step.rewards[0])
                 poses.append(poses_of(envs))
             described = policy.env_id, policy.env_kwargs | options, policy.layout_parts, seed, envs.dt
-            return cls(*described, envs.rig.to_mjcf(), np.array(actions), np.array(rewards), np.array(poses))
+            return cls(*described, envs.rig_of().to_mjcf(), np.array(actions), np.array(rewards), np.array(poses))
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -96,7 +96,7 @@ class Recording:
 
 
 def poses_of(envs: Any) -> np.ndarray:
-    """The first world's `qpos` and, in Imitate, its reference's."""
+    """The first world's `qpos` and, where it follows a clip, its reference's."""
     return np.array([envs.simulator.qpos[0], *(envs.get_attr("reference_qpos")[:1] if envs.clips else [])])
 
 

@@ -26,6 +26,7 @@ class Rollout:
     observations: Tensor  # with one frame more than there were steps
     starts: Tensor  # likewise; where a frame is its episode's first
     state: Tensor  # before the first frame
+    means: Tensor
     actions: Tensor
     log_probs: Tensor  # under the policy that acted
     rewards: np.ndarray
@@ -82,9 +83,8 @@ class Collector:
         report: dict[str, float] = dict(zip(("return", "length", "survival"), recent, strict=True))
         report |= {name: total / valid.sum() for name, total in sums.items()}
         log_probs = log_probability(actions, means, network.log_std)
-        return Rollout(
-            observations, starts, state, actions, log_probs, rewards, terminated, truncated, valid, report, simulating
-        )
+        outcomes = rewards, terminated, truncated, valid
+        return Rollout(observations, starts, state, means, actions, log_probs, *outcomes, report, simulating)
 
     def _count(self, rewards: np.ndarray, valid: np.ndarray, terminated: np.ndarray) -> None:
         self._returns += rewards * valid

@@ -3,9 +3,9 @@
 import copy
 import os
 import time
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -23,8 +23,10 @@ from .policy import Policy, checkpoints, load_policy
 from .ppo import Learner
 from .rollouts import Collector, Rollout
 from .runs import Run
+from .threads import torch_threads
 
 SAVE_SECONDS = 15.0
+MOST_NAMED = 20  # clips, in a policy's description
 
 
 def train(
@@ -48,7 +50,7 @@ def train(
     any `start`. `envs` is a vector environment to use in place of making one, and is left open. `on_update` gets
     each row of the log and the share of the run that is done.
     """
-    run, place = Run(Path(out).expanduser()), _device(device)
+    run, place = Run(Path(out).expanduser()), usable_device(device)
     cores: int = torch.get_num_threads() if threads is None else whole(1)("threads", threads)
     if start:
         settings = {name: start.network.shape[name] for name in ("policy", "hidden", "critic")} | settings
@@ -58,12 +60,14 @@ def train(
     recipe = plan.recipe
     simulating = max(1, cores // 2) if recipe.overlap else cores
     with ExitStack() as stack:
-        stack.enter_context(_torch_threads(max(1, cores - simulating) if recipe.overlap else cores))
+        stack.enter_context(torch_threads(max(1, cores - simulating) if recipe.overlap else cores))
         if envs is None:
-            envs = stack.enter_context(closing(make_envs(plan.env_id, recipe.worlds, simulating, plan.env_kwargs)))
-        policy = _first_policy(plan, envs, load_policy(run.folder) if checkpoints(run.folder) else None, start)
+            own = ({"max_episode_steps": recipe.episode_steps} if recipe.episode_steps else {}) | plan.env_kwargs
+            envs = stack.enter_context(closing(make_envs(plan.env_id, recipe.worlds, simulating, own)))
+        policy = first_policy(plan, envs, load_policy(run.folder) if checkpoints(run.folder) else None, start)
         stack.enter_context(run.locked())
         network, training = policy.network.to(place), policy.training
+        network.coarse = recipe.bfloat16
         # New seeds at each resumption, far from any that a person would choose for a test.
         own_seed = int(np.random.default_rng([plan.seed, training["updates"]]).integers(2**32, 2**62))
         learner = Learner(network, recipe, own_seed)
@@ -80,7 +84,7 @@ def train(
             asked = time.perf_counter()
             rollout = next(rollouts)
             waited = time.perf_counter() - asked
-            figures = learner.update(rollout)
+            figures = learner.update(rollout, plan.share_done(training))
             seconds, count = time.perf_counter() - began, int(rollout.valid.sum())
             began += seconds
             totals = {"samples": count, "updates": 1, "seconds": seconds}
@@ -90,7 +94,7 @@ def train(
             run.log(row := totals | rollout.report | figures | pace)
             if on_update:
                 on_update(row, min(1.0, plan.share_done(training)))
-    policy.network.cpu()
+    policy.network.cpu().coarse = False
     return policy
 
 
@@ -99,7 +103,7 @@ def _rollouts(collector: Collector, network: Network, overlap: bool) -> Generato
     if not overlap:
         while True:
             collector.network.load_state_dict(network.state_dict())
-            with _torch_threads(1):  # torch's idle threads would spin on the simulator's cores
+            with torch_threads(1):  # torch's idle threads would spin on the simulator's cores
                 rollout = collector.collect()
             yield rollout
     with ThreadPoolExecutor(1, initializer=torch.set_num_threads, initargs=(1,)) as thread:
@@ -111,7 +115,7 @@ def _rollouts(collector: Collector, network: Network, overlap: bool) -> Generato
             yield rollout
 
 
-def _first_policy(plan: Plan, envs: Any, resumed: Policy | None, start: Policy | None) -> Policy:
+def first_policy(plan: Plan, envs: Any, resumed: Policy | None, start: Policy | None) -> Policy:
     if earlier := resumed or start:
         earlier.check(envs)
     recipe, layout, actions = plan.recipe, layout_of(envs), envs.single_action_space.shape[0]
@@ -119,7 +123,7 @@ def _first_policy(plan: Plan, envs: Any, resumed: Policy | None, start: Policy |
         torch.default_generator.manual_seed(plan.seed % 2**64)
         network = Network(layout.size, actions, recipe.policy, recipe.hidden, recipe.critic, recipe.noise)
     clips = getattr(envs, "clips", None)
-    data = "Simulation" + (f" of the clips: {', '.join(clips)}" if clips else " alone")
+    data = "Simulation" + (f" of the clips: {_some(clips)}" if clips else " alone")
     training = {"data": data, "samples": 0, "updates": 0, "seconds": 0.0}
     if earlier:
         if earlier.network.shape != network.shape:
@@ -133,6 +137,10 @@ def _first_policy(plan: Plan, envs: Any, resumed: Policy | None, start: Policy |
     )
 
 
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:MOST_NAMED]) + f", and {len(names) - MOST_NAMED:,} more" * (len(names) > MOST_NAMED)
+
+
 def _checked(envs: Any) -> Any:
     spaces = getattr(envs, "single_observation_space", None), getattr(envs, "single_action_space", None)
     if not all(isinstance(space, Box) and len(space.shape) == 1 for space in spaces):
@@ -144,19 +152,9 @@ def _checked(envs: Any) -> Any:
     return envs
 
 
-def _device(name: str) -> torch.device:
+def usable_device(name: str) -> torch.device:
     try:
         torch.zeros(1, device=name).item()
     except (RuntimeError, AssertionError, ImportError) as error:
         raise ValueError(f"The device {name!r} cannot be used: {str(error).splitlines()[0][:200]}. Try cpu.") from error
     return torch.device(name)
-
-
-@contextmanager
-def _torch_threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)

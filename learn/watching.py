@@ -25,7 +25,7 @@ class Watcher:
         self.policy = load_policy(self._file)
         self.envs = self.policy.make_envs(1, 1, **options)
         self._observations, self._state = self.envs.reset(seed=seed)[0], None
-        self._poser, self._steps, self._pushing = Poser(self.envs.rig, 2), 0, 0
+        self._steps = self._pushing = 0
         self._push, self._restart = threading.Event(), threading.Event()
 
     def attach(self, page: LivePage) -> None:
@@ -49,7 +49,7 @@ class Watcher:
         self._observations, _, terminated, truncated, _ = self.envs.step(actions)
         if terminated[0] or truncated[0]:
             self._restart.set()
-        self._page.show(figures_of(self._poser, poses_of(self.envs)))
+        self._page.show(figures_of(Poser(self.envs.rig_of(), 2), poses_of(self.envs)))
 
     def _apply_push(self) -> None:
         rig, dt = self.envs.rig, self.envs.dt

@@ -30,9 +30,10 @@ def test_a_swing_runs_from_leaving_the_ground_to_landing_and_a_slide_is_none(ben
 
 def test_an_experiment_is_measured_once(benchmark, tmp_path, monkeypatch, capsys):
     training = benchmark("training")
-    monkeypatch.setattr(training, "THREADS", 1)
     monkeypatch.setattr(training, "draw", lambda *_: None)  # matplotlib is not among the tests' needs
-    monkeypatch.setattr("sys.argv", ["", "stand-creature", "--scale=1e-6", "--seeds=0", f"--out={tmp_path}"])
+    monkeypatch.setattr(
+        "sys.argv", ["", "stand-creature", "--scale=1e-6", "--seeds=0", "--threads=1", f"--out={tmp_path}"]
+    )
     training.main()
     first = capsys.readouterr().out
     monkeypatch.delattr(training, "trial")

@@ -14,6 +14,7 @@ from surefoot.learn.networks import Network, Normaliser
 from surefoot.learn.ppo import Learner, estimate_advantages
 from surefoot.learn.recipes import Recipe
 from surefoot.learn.rollouts import Collector, log_probability
+from surefoot.learn.soap import Soap
 
 
 def shaken(policy, seed=0):
@@ -110,7 +111,7 @@ def test_old_data_is_weighed_against_the_policy_that_acted():
 
 
 def test_clipped_samples_pull_no_further():
-    rollout, learner = second_rollout("mlp", bound_weight=0)
+    rollout, learner = second_rollout("mlp", bound_weight=0, action_weight=0)
     samples, network = learner.prepare(rollout)[0], learner.network
     beyond = samples._replace(
         log_probs=samples.log_probs - samples.advantages.sign(), values=samples.values - 1, returns=samples.values + 1
@@ -125,3 +126,19 @@ def test_an_update_that_goes_too_far_stops_and_lowers_the_rate():
     far, near = hasty.update(rollout), second_rollout("mlp", learning_rate=1e-5, epochs=3)[1].update(rollout)
     assert (far["minibatches"], near["minibatches"]) == (2, 6)
     assert far["learning_rate"] < 0.01 and near["learning_rate"] > 1e-5
+
+
+def test_soap_solves_a_regression_on_correlated_inputs_where_adam_crawls():
+    def final_miss(make, steps=1500):
+        torch.manual_seed(0)
+        mixing = torch.linalg.qr(torch.randn(12, 12)).Q * torch.logspace(0, -2, 12)[:, None]
+        weights, truth = torch.zeros(6, 12, requires_grad=True), torch.randn(6, 12)
+        optimiser = make([{"params": [weights], "lr": 0.03}])
+        for step in range(steps):
+            optimiser.param_groups[0]["lr"] = 0.03 * (1 - step / steps)
+            optimiser.zero_grad()
+            (torch.randn(64, 12) @ mixing @ (weights - truth).T + 0.1 * torch.randn(64, 6)).square().mean().backward()
+            optimiser.step()
+        return (weights - truth).square().mean().item()
+
+    assert final_miss(Soap) < final_miss(torch.optim.Adam) / 10

@@ -1,0 +1,74 @@
+"""SOAP (Vyas et al., 2024): Adam, in the principal axes of each weight matrix's gradients.
+
+A body's observations are strongly correlated, so Adam's separate step for each weight spends most of an update on a few
+directions. In these axes the correlations are gone.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+MOMENTUM, MEMORY = 0.9, 0.99
+RENEW_EVERY, RENEW_EARLY = 32, (4, 12)  # the steps at which the axes are found anew
+WIDEST = 512  # a longer side of a matrix would cost more than the network, and keeps its own axes
+
+State = dict[str, Tensor]
+
+
+class Soap(torch.optim.Optimizer):
+    def __init__(self, groups: Iterable[dict[str, Any]]) -> None:
+        """Each group has its `params` and its `lr`."""
+        super().__init__(groups, {})
+
+    @torch.no_grad()
+    def step(self) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
+        for group in self.param_groups:
+            for weights in group["params"]:
+                if weights.grad is not None:
+                    weights.sub_(_direction(weights.grad, self.state[weights]), alpha=group["lr"])
+
+
+def _direction(gradient: Tensor, state: State) -> Tensor:
+    if not state:
+        _begin(gradient, state)
+    state["step"] += 1
+    step = int(state["step"])
+    if "left" in state:
+        state["left_spread"].addmm_(gradient, gradient.T, beta=MEMORY)
+    if "right" in state:
+        state["right_spread"].addmm_(gradient.T, gradient, beta=MEMORY)
+    if step % RENEW_EVERY == 0 or step in RENEW_EARLY:
+        _renew_axes(state)
+    gradient = _into_axes(gradient, state)
+    state["mean"].lerp_(gradient, 1 - MOMENTUM)
+    state["square"].lerp_(gradient * gradient, 1 - MEMORY)
+    unbiased = (1 - MEMORY**step) ** 0.5 / (1 - MOMENTUM**step)
+    return _out_of_axes(unbiased * state["mean"] / (state["square"].sqrt() + 1e-9), state)
+
+
+def _begin(gradient: Tensor, state: State) -> None:
+    state.update(step=torch.tensor(0.0), mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient))
+    for side, size in zip(("left", "right"), gradient.shape if gradient.ndim == 2 else (), strict=False):
+        if size <= WIDEST:
+            state[f"{side}_spread"], state[side] = gradient.new_zeros(size, size), torch.eye(size).to(gradient)
+
+
+def _renew_axes(state: State) -> None:
+    """The axes stay sorted by their variance, so each mean square passes to the axis of the same rank."""
+    mean = _out_of_axes(state["mean"], state)
+    for side in {"left", "right"} & state.keys():
+        spread = state[f"{side}_spread"].double()  # a dead unit's is singular, on which float32 may not converge
+        state[side] = torch.linalg.eigh(spread).eigenvectors.to(mean).contiguous()
+    state["mean"] = _into_axes(mean, state)
+
+
+def _into_axes(values: Tensor, state: State) -> Tensor:
+    values = state["left"].T @ values if "left" in state else values
+    return values @ state["right"] if "right" in state else values
+
+
+def _out_of_axes(values: Tensor, state: State) -> Tensor:
+    values = state["left"] @ values if "left" in state else values
+    return values @ state["right"].T if "right" in state else values
