@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .check import AsJson, RigName, Seed, Solver, Step, Threads, Worlds
+from .flags import AsJson, RigName, Seed, Solver, Step, Threads, Worlds
 
 
 def bench(

@@ -5,15 +5,7 @@ from typing import Annotated
 
 import typer
 
-RigName = Annotated[
-    str, typer.Argument(metavar="RIG", help="A built-in rig (humanoid, creature, ragdoll) or an MJCF file.")
-]
-Step = Annotated[float | None, typer.Option(help="The time step in seconds.  [default: the rig's]")]
-Worlds = Annotated[int, typer.Option(help="How many copies run side by side.")]
-Threads = Annotated[int | None, typer.Option(help="[default: every core]")]
-Seed = Annotated[int, typer.Option(min=0, help="Of the random controls.")]
-Solver = Annotated[str, typer.Option(help="aba (articulated-body) or xpbd (position-based).")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON lines.")]
+from .flags import AsJson, RigName, Seed, Solver, Step, Threads, Worlds
 
 ADVICE = {
     "diverged": "Try a shorter --dt, or give light bodies' joints some armature.",

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from . import jobs, reading
+from .flags import AsJson, Threads
 
 
 class Style(StrEnum):
@@ -16,6 +17,8 @@ class Style(StrEnum):
     csv = "csv"
 
 
+@reading.reads
+@jobs.performs
 def compare(
     paths: Annotated[list[str], typer.Argument(metavar="FOLDER...", help="A folder, file or pattern for each row.")],
     real: Annotated[
@@ -31,21 +34,13 @@ def compare(
         Path | None,
         typer.Option("-o", "--out", metavar="FILE", help="Also write a .md, .tex, .csv, .jsonl or .json; it resumes."),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line a set.")] = False,
-    effort: jobs.Effort = jobs.EffortName.normal,
-    seed: jobs.Seed = 0,
-    threads: jobs.Threads = None,
+    as_json: AsJson = False,
+    threads: Threads = None,
     ray: jobs.Ray = None,
     clip: reading.Clip = None,
-    fps: reading.Fps = None,
-    up: reading.Up = None,
-    unit: reading.Unit = None,
-    floor: reading.Floor = None,
-    mean: reading.Mean = None,
-    std: reading.Std = None,
-    joints: reading.Joints = None,
-    asf: reading.Asf = None,
-    body_model: reading.BodyModel = None,
+    *,
+    options: dict[str, Any],
+    how: dict[str, Any],
 ) -> None:
     """Set generators side by side: each column's mean, with its 95% interval."""
     from ..metrics.comparison import summarise
@@ -53,19 +48,16 @@ def compare(
     from ..metrics.workers import Workers
     from ..motion import find_motions
 
-    options = reading.reading_options(fps, up, unit, floor, mean, std, joints, asf, body_model)
     sets = [("Real capture", real, None, {})] if real else []
     sets += [(name, path, clip, options) for name, path in zip(_names(paths), paths, strict=True)]
     found = {path: find_motions(path) for _, path, _, _ in sets}
-    inputs = [*(file for files in found.values() for file in files), joints and Path(joints)]
+    inputs = [*(file for files in found.values() for file in files)]
     jobs.check_output(out, (".md", ".tex", ".csv", ".jsonl", ".json"), inputs)
     journal, workers = jobs.journal_beside(out), Workers(threads, ray)
     summaries, rows = [], []
-    for name, path, chosen, how in sets:
-        own = Job(simulate, effort.value, seed, chosen, how, workers, journal, jobs.track, scorer=scorer).run(
-            found[path]
-        )
-        summaries.append(summarise(name, own, seed, skip_flagged))
+    for name, path, chosen, read in sets:
+        job = Job(how if simulate else None, chosen, read, workers, journal, jobs.track, scorer=scorer)
+        summaries.append(summarise(name, own := job.run(found[path]), how["seed"], skip_flagged))
         rows += own
     typer.echo(_render(summaries, "jsonl" if as_json else style.value), nl=False)
     if out and journal:

@@ -1,30 +1,25 @@
 """`surefoot correct`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from . import jobs, reading
+from .flags import AsJson, Threads
 
 
+@reading.reads
+@jobs.performs
 def correct(
     file: Annotated[Path, typer.Argument(help="A motion file of any format.")],
     out: Annotated[Path, typer.Option("-o", "--out", metavar="FILE", help="The .bvh, .glb or .npz file to write.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print the clip's scores as one JSON line.")] = False,
-    effort: jobs.Effort = jobs.EffortName.normal,
-    seed: jobs.Seed = 0,
-    threads: jobs.Threads = None,
+    as_json: AsJson = False,
+    threads: Threads = None,
     clip: reading.Clip = None,
-    fps: reading.Fps = None,
-    up: reading.Up = None,
-    unit: reading.Unit = None,
-    floor: reading.Floor = None,
-    mean: reading.Mean = None,
-    std: reading.Std = None,
-    joints: reading.Joints = None,
-    asf: reading.Asf = None,
-    body_model: reading.BodyModel = None,
+    *,
+    options: dict[str, Any],
+    how: dict[str, Any],
 ) -> None:
     """Write the nearest motion that obeys physics."""
     from ..metrics.scoring import row_of, score
@@ -32,12 +27,11 @@ def correct(
     from ..motion import load
     from ..motion.writing import WRITERS
 
-    options = reading.reading_options(fps, up, unit, floor, mean, std, joints, asf, body_model)
     jobs.check_output(out, WRITERS, [file, *options.values()])
     motion = load(file, clip=clip, **options)
     for note in () if as_json else motion.notes:
         typer.echo(note, err=True)
-    result = score(motion, True, effort.value, seed, threads=threads)
+    result = score(motion, True, threads=threads, **how)
     assert result.correction
     result.correction.motion.save(out)
     if as_json:
@@ -45,4 +39,5 @@ def correct(
     else:
         typer.echo("\n".join([f"Wrote {out}: {result.physical_error_mm:.1f} mm from the clip.", *result.blame]))
     if result.fell:
-        typer.echo(f"warning: the body falls at {result.fell_at:.1f} s. A higher --effort may keep it up.", err=True)
+        remedy = "A higher --effort" if how["method"] == "search" else "--method search"
+        typer.echo(f"warning: the body falls at {result.fell_at:.1f} s. {remedy} may keep it up.", err=True)

@@ -6,86 +6,81 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from . import jobs
+from .flags import AsJson, Seed, Threads
 
 if TYPE_CHECKING:
+    from ..learn import Policy
     from ..motion import Motion
 
-TASK, WORLDS, STEPS = "surefoot/Stand-v0", 256, 200
-FILM_STEPS = 45
+POLICY, WORLDS, STEPS = "walk-humanoid", 256, 200
+FILM_SECONDS, FILM_FPS = 5.0, 25
 SLIDE = 0.5  # m/s
 
 
 def demo(
     out: Annotated[Path, typer.Option("-o", "--out", metavar="FOLDER", help="Where to write.")] = Path("surefoot-demo"),
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON lines.")] = False,
+    as_json: AsJson = False,
     effort: jobs.Effort = jobs.EffortName.normal,
-    seed: jobs.Seed = 0,
-    threads: jobs.Threads = None,
+    seed: Seed = 0,
+    threads: Threads = None,
 ) -> None:
-    """Step a batch of environments, score a good and a bad walk, and write a report page."""
+    """Run a trained walker, score a good and a bad walk, and write a report page."""
+    from ..learn import load_policy
     from ..metrics import tables
     from ..metrics.report import Section, write_report
     from ..metrics.scoring import worst_first
 
     page = out / "report.html"
     jobs.check_output(page, (), [])
-    typer.echo(f"Stepping {WORLDS} humanoids...", err=True)
-    rate = _steps_a_second(seed, threads)
-    speed = f"{WORLDS} environments of {TASK} took {rate:,.0f} steps a second on this machine, with random actions."
-    typer.echo(tables.as_json_lines([{"task": TASK, "steps_per_second": rate}]) if as_json else speed + "\n", nl=False)
+    typer.echo(f"Running {WORLDS} trained humanoids...", err=True)
+    policy = load_policy(POLICY)
+    rate, task = _steps_a_second(policy, seed, threads), policy.env_id
+    speed = f"{WORLDS} environments of {task} took {rate:,.0f} steps a second on this machine."
+    typer.echo(tables.as_json_lines([{"task": task, "steps_per_second": rate}]) if as_json else speed + "\n", nl=False)
     typer.echo("Simulating a walk, and a copy that slides sideways...", err=True)
     walks = _scored_walks(out, effort, seed, threads)
     rows = [row for row, _, _ in walks]
     typer.echo(tables.as_json_lines(rows) if as_json else tables.as_text(tables.score_cells(rows)), nl=False)
+    learned = f"This walker learned on a CPU in {policy.training['seconds'] / 60:.0f} minutes."
     sections = [
-        Section("Teaching bodies to move", f"{speed} Here is one of them, untrained.", _film(out, seed)),
+        Section("Teaching bodies to move", f"{speed} {learned}", _film(policy, out, seed)),
         Section(
             "Telling how physical a motion is",
             f"Below are the built-in walk and a copy that slides sideways at {SLIDE} m/s. A simulated body performs "
-            "each as nearly as physics allows, and the distance that remains is the clip's physical error.",
+            "each as nearly as physics allows, and the distance that remains is the clip's physical error. The score "
+            "is a network's estimate, which needs no simulation.",
         ),
     ]
     write_report(page, rows, [walks[index] for index in worst_first(rows)], "Surefoot", sections)
     typer.echo(f"Open {page} in a browser.", err=as_json)
 
 
-def _steps_a_second(seed: int, threads: int | None) -> float:
+def _steps_a_second(policy: "Policy", seed: int, threads: int | None) -> float:
+    """Of the environments alone."""
     import time
+    from contextlib import closing
 
-    import gymnasium
-    import numpy as np
+    from ..learn.threads import torch_threads
 
-    from .. import envs as _  # noqa: F401  (registers the tasks)
-
-    envs = gymnasium.make_vec(TASK, num_envs=WORLDS, threads=threads)
-    envs.reset(seed=seed)
-    actions = np.random.default_rng(seed).uniform(-1, 1, (STEPS, *(envs.action_space.shape or ()))).astype(np.float32)
-    start = time.perf_counter()
-    for action in actions:
-        envs.step(action)
-    seconds = time.perf_counter() - start
-    envs.close()
+    with closing(policy.make_envs(WORLDS, threads)) as envs, torch_threads(1):
+        observations, seconds = envs.reset(seed=seed)[0], 0.0
+        for _ in range(STEPS):
+            actions, start = policy.predict(observations)[0], time.perf_counter()
+            observations = envs.step(actions)[0]
+            seconds += time.perf_counter() - start
     return WORLDS * STEPS / seconds
 
 
-def _film(out: Path, seed: int) -> str:
-    """Write a GIF of one environment, and give it as a data URL."""
+def _film(policy: "Policy", out: Path, seed: int) -> str:
+    """Write a GIF of one episode, and give it as a data URL."""
     import base64
 
-    import gymnasium
+    from ..learn.recordings import Recording
+    from ..view import Renderer, save_video
 
-    from ..view import save_video
-
-    frames: list[Any] = []
-    with gymnasium.make(TASK, render_mode="rgb_array") as env:
-        env.reset(seed=seed)
-        env.action_space.seed(seed)
-        for _ in range(FILM_STEPS):
-            frames.append(env.render())
-            if any(env.step(env.action_space.sample())[2:4]):
-                env.reset()
-        save_video(frames, out / "environment.gif", env.metadata["render_fps"])
-    return f"data:image/gif;base64,{base64.b64encode((out / 'environment.gif').read_bytes()).decode()}"
+    episode = Recording.of(policy, seed, FILM_SECONDS, {"forward": 1.2, "sideways": 0, "turn": 0})
+    save_video(map(Renderer(400, 300).draw, episode.figures(FILM_FPS)), out / "walker.gif", FILM_FPS)
+    return f"data:image/gif;base64,{base64.b64encode((out / 'walker.gif').read_bytes()).decode()}"
 
 
 def _scored_walks(

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from . import jobs
-from .train_scorer import Device, Sources
+from .flags import AsJson, Device, Seed, Threads
+from .train_scorer import Sources
 
 if TYPE_CHECKING:
     from ..metrics.scorer.data import Data, Example
@@ -31,9 +31,9 @@ def evaluate_scorer(
     by_class: Annotated[bool, typer.Option("--by-class", help="Print every class too, as --json does.")] = False,
     resamples: Annotated[int, typer.Option(min=0, metavar="N", help="For the 95% intervals.")] = 200,
     device: Device = "cpu",
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line a metric and scope.")] = False,
-    seed: jobs.Seed = 0,
-    threads: jobs.Threads = None,
+    as_json: AsJson = False,
+    seed: Seed = 0,
+    threads: Threads = None,
 ) -> None:
     """Test a scorer beside the baselines. DATA may also be one .npy of any model's (better, worse) scores."""
     import torch

@@ -5,12 +5,14 @@ from typing import Annotated
 
 import typer
 
+from .flags import AsJson, say
 from .learning import PolicyName
 
 
 def export(
     run: PolicyName,
     out: Annotated[Path, typer.Option("-o", "--out", metavar="FILE", help="An .onnx or a .safetensors file.")],
+    as_json: AsJson = False,
 ) -> None:
     """Write a run's newest policy as ONNX, or as a small file that `load_policy` reads."""
     from ..learn.policy import load_policy, policy_file
@@ -19,4 +21,4 @@ def export(
     source = policy_file(run)
     check_output(out, (".onnx", ".safetensors"), [source])
     load_policy(source).save(out)
-    typer.echo(out)
+    say(as_json, out=out)

@@ -9,29 +9,23 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from . import reading
+from .flags import AsJson
 
 if TYPE_CHECKING:
     from ..motion import Motion
 
 
+@reading.reads
 def info(
     paths: Annotated[list[Path], typer.Argument(help="Motion files, folders or patterns.")],
     clip: reading.Clip = None,
-    fps: reading.Fps = None,
-    up: reading.Up = None,
-    unit: reading.Unit = None,
-    floor: reading.Floor = None,
-    mean: reading.Mean = None,
-    std: reading.Std = None,
-    joints: reading.Joints = None,
-    asf: reading.Asf = None,
-    body_model: reading.BodyModel = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line a clip.")] = False,
+    as_json: AsJson = False,
+    *,
+    options: dict[str, Any],
 ) -> None:
     """Print what was read from motion files, and what was guessed."""
     from ..motion import find_motions
 
-    options = reading.reading_options(fps, up, unit, floor, mean, std, joints, asf, body_model)
     refused = False
     for file in find_motions(paths):
         for name, result in _clips(file, clip, options):

@@ -9,6 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
+from .flags import Seed, sharing
+
 MOST_ERRORS = 20
 LOG_SECONDS = 30
 
@@ -19,13 +21,34 @@ class EffortName(StrEnum):
     thorough = "thorough"
 
 
+class MethodName(StrEnum):
+    search = "search"
+    policy = "policy"
+
+
 Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help="Motion files, folders or patterns.")]
 Simulate = Annotated[bool, typer.Option("--simulate", help="Add the physical error, by simulating each clip.")]
 Effort = Annotated[EffortName, typer.Option(case_sensitive=False, help="How hard the simulated body tries.")]
-Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same result.")]
-Threads = Annotated[int | None, typer.Option(min=1, metavar="N", help="Cores to use; all by default.")]
 Scorer = Annotated[Path | None, typer.Option(metavar="FILE", help="Score with these weights, from train-scorer.")]
 Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster.")]
+
+
+def _performing(
+    effort: Effort = EffortName.normal,
+    method: Annotated[
+        MethodName, typer.Option(case_sensitive=False, help="The learned policy is far quicker, and less exact.")
+    ] = MethodName.search,
+    tracker: Annotated[
+        str | None, typer.Option(metavar="RUN", help="For --method policy: your own, from `train Track`.")
+    ] = None,
+    seed: Seed = 0,
+) -> dict[str, Any]:
+    """The keyword arguments of `correct`."""
+    own = Path(tracker).absolute() if tracker and Path(tracker).exists() else tracker
+    return {"effort": effort.value, "method": method.value, "tracker": own, "seed": seed}
+
+
+performs = sharing("how", _performing)
 
 
 def track(steps: Iterable[Any], name: str, total: int) -> Iterator[Any]:

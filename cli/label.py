@@ -9,8 +9,11 @@ from typing import Annotated, Any
 import typer
 
 from . import jobs, reading
+from .flags import AsJson, Threads
 
 
+@reading.reads
+@jobs.performs
 def label(
     paths: jobs.Paths,
     out: Annotated[Path, typer.Option("-o", "--out", metavar="FILE", help="The label set to make, or to add to.")],
@@ -20,21 +23,13 @@ def label(
     tags: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A CSV with the column file, and group, class or subject.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the counts as one JSON line.")] = False,
-    effort: jobs.Effort = jobs.EffortName.normal,
-    seed: jobs.Seed = 0,
-    threads: jobs.Threads = None,
+    as_json: AsJson = False,
+    threads: Threads = None,
     ray: jobs.Ray = None,
     clip: reading.Clip = None,
-    fps: reading.Fps = None,
-    up: reading.Up = None,
-    unit: reading.Unit = None,
-    floor: reading.Floor = None,
-    mean: reading.Mean = None,
-    std: reading.Std = None,
-    joints: reading.Joints = None,
-    asf: reading.Asf = None,
-    body_model: reading.BodyModel = None,
+    *,
+    options: dict[str, Any],
+    how: dict[str, Any],
 ) -> None:
     """Simulate clips, and store them with their errors for training a scorer. Run it again to resume."""
     from ..metrics.job import find_files
@@ -43,7 +38,6 @@ def label(
     from ..metrics.tagging import read_tags, tagged_clips
     from ..motion import Motion
 
-    options = reading.reading_options(fps, up, unit, floor, mean, std, joints, asf, body_model)
     files, rows = find_files(paths)
     jobs.check_output(out, (), [*files, *options.values(), tags])
     labels, given = LabelSet(out, create=True), read_tags(tags, files) if tags else {}
@@ -63,7 +57,7 @@ def label(
         rows.append(row_of(sources[own["file"]], motion.name, ValueError(reason)))
         good[sources[own["file"]]] -= 1
 
-    added = labels.add(clips(), effort.value, seed, threads=threads, ray=ray, on_error=failed)
+    added = labels.add(clips(), threads=threads, ray=ray, on_error=failed, **how)
     if as_json:
         typer.echo(json.dumps({"out": str(out), "added": added, "labels": len(labels), "failed": len(rows)}))
     elif len(labels):

@@ -7,17 +7,16 @@ from typing import Annotated, Any
 
 import typer
 
-TaskName = Annotated[str, typer.Argument(metavar="TASK", help="Stand, Walk, Imitate or GymHumanoid, or its id.")]
+TaskName = Annotated[str, typer.Argument(metavar="TASK", help="Stand, Walk, Imitate, Track or GymHumanoid.")]
 PolicyName = Annotated[str, typer.Argument(metavar="RUN", help="A run's folder, a policy's file or a shipped name.")]
 RigOption = Annotated[str | None, typer.Option("--rig", metavar="RIG", help="humanoid, creature or an MJCF file.")]
 Motions = Annotated[
-    list[str] | None, typer.Option("--motion", metavar="PATH", help="What Imitate follows; may be repeated.")
+    list[str] | None, typer.Option("--motion", metavar="PATH", help="Clips for Imitate or Track; may be repeated.")
 ]
 EnvOptions = Annotated[
     list[str] | None,
     typer.Option("--env", metavar="NAME=VALUE", help="An option of the task, such as push=0,1; may be repeated."),
 ]
-Port = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes a free one.")]
 
 
 def assignments(texts: list[str] | None) -> dict[str, Any]:
@@ -42,11 +41,6 @@ def ticks(seconds: float) -> Iterator[None]:
         due = time.monotonic() + seconds
         yield
         time.sleep(max(0.0, due - time.monotonic()))
-
-
-def announce(url: str) -> None:
-    typer.echo(url)
-    typer.echo("Open that address in a browser. Ctrl-C stops.", err=True)
 
 
 def _value(text: str) -> Any:

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from . import reading
-from .check import AsJson, Solver, Threads
+from .flags import AsJson, Port, Seed, Solver, Threads, sharing
+from .jobs import check_output
 
 if TYPE_CHECKING:
     from ..learn.moves.rehearsal import Rehearsal
@@ -28,6 +29,7 @@ COLUMNS = {"reward": ".3f", "untrained_reward": ".3f", "pose_error_deg": ".1f", 
 COLUMNS |= {"clip_bounce_m": ".3f", "assist_share": ".0%", "fell": "", "seconds": ".1f"}
 
 
+@sharing("options", reading.reading_options, omit="floor")
 def moves(
     sources: Sources = None,
     out: Annotated[Path, typer.Option("-o", "--out", help="The JSON file to write.")] = Path("player_moves.json"),
@@ -41,29 +43,21 @@ def moves(
         str | None, typer.Option(metavar="FORMAT", help="Also save each simulated move beside it: glb, bvh or npz.")
     ] = None,
     watch: Annotated[bool, typer.Option("--watch", help="Show the training in a browser, until Ctrl-C.")] = False,
-    port: Annotated[int, typer.Option(help="Of that page.  [default: a free one]", show_default=False)] = 0,
-    seed: Annotated[int, typer.Option(min=0, help="Of the search.")] = 0,
+    port: Port = 0,
+    seed: Seed = 0,
     threads: Threads = None,
     as_json: AsJson = False,
-    fps: reading.Fps = None,
-    up: reading.Up = None,
-    unit: reading.Unit = None,
-    joints: reading.Joints = None,
-    mean: reading.Mean = None,
-    std: reading.Std = None,
-    asf: reading.Asf = None,
-    body_model: reading.BodyModel = None,
+    *,
+    options: dict[str, Any],
 ) -> None:
     """Teach a game's ragdoll to perform clips physically."""
     from ..learn.moves import builtin_clips, save_moves
     from ..learn.moves.rehearsal import Rehearsal
 
-    options = reading.reading_options(fps, up, unit, None, mean, std, joints, asf, body_model)
     clips, inputs = _read(sources, options) if sources else (builtin_clips(), [])
     baked = _baked_paths(out, list(clips), bake)
     for path in (out, *baked.values()):
-        if path.is_dir() or (path.exists() and any(path.samefile(source) for source in inputs)):
-            raise ValueError(f"{path} is a folder or an input. Choose another file with -o.")
+        check_output(path, (), [*inputs, *options.values()])
     search = {"assist": assist, "controller": controller, "solver": solver, "generations": generations, "seed": seed}
     with contextlib.ExitStack() as stack:
         rehearsal = Rehearsal(clips, threads, **search)

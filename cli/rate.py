@@ -2,13 +2,15 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from . import jobs, reading
+from .flags import AsJson, Port, Seed, announce
 
 
+@reading.reads
 def rate(
     paths: Annotated[list[str], typer.Argument(metavar="FOLDER...", help="Motion files, folders or patterns.")],
     out: Annotated[
@@ -16,18 +18,12 @@ def rate(
     ] = Path("preferences.ratings"),
     rater: Annotated[str, typer.Option(metavar="NAME", help="Who answers. Each rater is asked every pair.")] = "",
     tags: Annotated[Path | None, typer.Option(metavar="FILE", help="A CSV with the columns file and class.")] = None,
-    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="Any free one by default.")] = 0,
-    seed: jobs.Seed = 0,
+    port: Port = 0,
+    seed: Seed = 0,
     clip: reading.Clip = None,
-    fps: reading.Fps = None,
-    up: reading.Up = None,
-    unit: reading.Unit = None,
-    floor: reading.Floor = None,
-    mean: reading.Mean = None,
-    std: reading.Std = None,
-    joints: reading.Joints = None,
-    asf: reading.Asf = None,
-    body_model: reading.BodyModel = None,
+    as_json: AsJson = False,
+    *,
+    options: dict[str, Any],
 ) -> None:
     """Ask, on a local page, which of two clips of one prompt or class is better. Run it again to resume."""
     from ..metrics.job import bare, find_files
@@ -36,7 +32,6 @@ def rate(
     from ..metrics.tagging import read_tags, tagged_clips
     from ..view.browser import LOOPBACK, open_browser
 
-    options = reading.reading_options(fps, up, unit, floor, mean, std, joints, asf, body_model)
     files, refused = find_files(paths)
     jobs.check_output(out, (SUFFIX,), files)
     given, clips = read_tags(tags, files) if tags else {}, []
@@ -49,7 +44,7 @@ def rate(
         raise ValueError(f"no two different clips of the {len(clips)} share a prompt or class. --tags gives classes.")
     with rating_server(Sitting(Ratings(out), clips, rater, seed), port) as server:
         url = f"http://{LOOPBACK}:{server.server_port}"
-        typer.echo(url)
-        typer.echo(f"Open that address in a browser. Each answer is saved to {out} at once. Ctrl-C stops.", err=True)
+        announce(url, as_json)
+        typer.echo(f"Each answer is saved to {out} at once.", err=True)
         open_browser(url)
         server.serve_forever()

@@ -1,10 +1,11 @@
-"""The options of every command that reads motions. Pass them to `reading_options`, and its result to `load`."""
+"""The options of every command that reads motions."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+from .flags import sharing
 
 
 def _option(flag: str, metavar: str, text: str) -> Any:
@@ -27,15 +28,15 @@ Clip = Annotated[str | None, _option("--clip", "NAME", "The name or index of one
 
 
 def reading_options(
-    fps: float | None = None,
-    up: str | None = None,
-    unit: str | None = None,
-    floor: float | None = None,
-    mean: Path | None = None,
-    std: Path | None = None,
-    joints: str | None = None,
-    asf: Path | None = None,
-    body_model: Path | None = None,
+    fps: Fps = None,
+    up: Up = None,
+    unit: Unit = None,
+    floor: Floor = None,
+    mean: Mean = None,
+    std: Std = None,
+    joints: Joints = None,
+    asf: Asf = None,
+    body_model: BodyModel = None,
 ) -> dict[str, Any]:
     """The keyword arguments of `load`, `load_all` and `load_each` for the options that were given."""
     options = {"fps": fps, "up": up, "unit": unit, "floor": floor, "mean": mean, "std": std, "asf": asf}
@@ -43,15 +44,12 @@ def reading_options(
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _parse_joints(text: str) -> dict[str, Any] | list[Any]:
+reads = sharing("options", reading_options)
+
+
+def _parse_joints(text: str) -> Path | dict[str, Any] | list[Any]:
     if text.lower().endswith(".json"):
-        try:
-            joints = json.loads(Path(text).read_bytes())
-        except ValueError as error:
-            raise ValueError(f"{text} is not JSON: {error}.") from error
-        if not isinstance(joints, dict | list):
-            raise ValueError(f'{text} must hold an object, such as {{"left_knee": "Bone7"}}, or a list of 22 names.')
-        return joints
+        return Path(text)
     items = [item.strip() for item in text.split(",") if item.strip()]
     if not any("=" in item for item in items):
         return items

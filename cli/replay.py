@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from .learning import EnvOptions, Port, announce, assignments, ticks
+from .flags import AsJson, Port, Seed, announce, say
+from .learning import EnvOptions, assignments, ticks
 from .view import VIDEO_FPS
 
 
@@ -18,10 +19,11 @@ def replay(
     ] = None,
     check: Annotated[bool, typer.Option("--check", help="Simulate the actions again; fail on any difference.")] = False,
     seconds: Annotated[float, typer.Option(min=0, max=3600, metavar="S", help="A new episode's longest.")] = 20.0,
-    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Of a new episode.")] = 0,
+    seed: Seed = 0,
     env: EnvOptions = None,
     height: Annotated[int, typer.Option(min=64, max=2160, metavar="PIXELS", help="Of the video.")] = 360,
     port: Port = 0,
+    as_json: AsJson = False,
 ) -> None:
     """Play an episode in the browser exactly as it was recorded, or write it as a video or a recording."""
     import itertools
@@ -44,16 +46,18 @@ def replay(
     if check:
         if drift := recording.drift():
             raise ValueError(f"Simulated again, qpos differs by up to {drift:.3g}. Was it recorded by another build?")
-        typer.echo("Simulated again, every pose is the same.", err=bool(out))
+        typer.echo("Simulated again, every pose is the same.", err=True)
     if out:
         if fps := VIDEO_FPS.get(out.suffix.lower()):
             frames = map(Renderer(height * 4 // 3, height).draw, recording.figures(fps))
             save_video(track(frames, "Drawing", round(duration * fps) + 1), out, fps)
         else:
             recording.save(out)
-        typer.echo(out)
-    elif not check:
+        say(as_json, out=out)
+    elif check:
+        say(as_json, status="ok")
+    else:
         with LivePage(recording.env_id, port=port) as page:
-            announce(page.url)
+            announce(page.url, as_json)
             for figures, _ in zip(itertools.cycle(recording.figures(1 / recording.dt)), ticks(recording.dt)):
                 page.show(figures)

@@ -1,13 +1,16 @@
 """`surefoot score`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from . import jobs, reading
+from .flags import AsJson, Threads
 
 
+@reading.reads
+@jobs.performs
 def score(
     paths: jobs.Paths,
     simulate: jobs.Simulate = False,
@@ -16,21 +19,13 @@ def score(
         Path | None, typer.Option("-o", "--out", metavar="FILE", help="Write a .csv, .jsonl or .json; it resumes.")
     ] = None,
     report: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an .html page that works offline.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line a clip.")] = False,
-    effort: jobs.Effort = jobs.EffortName.normal,
-    seed: jobs.Seed = 0,
-    threads: jobs.Threads = None,
+    as_json: AsJson = False,
+    threads: Threads = None,
     ray: jobs.Ray = None,
     clip: reading.Clip = None,
-    fps: reading.Fps = None,
-    up: reading.Up = None,
-    unit: reading.Unit = None,
-    floor: reading.Floor = None,
-    mean: reading.Mean = None,
-    std: reading.Std = None,
-    joints: reading.Joints = None,
-    asf: reading.Asf = None,
-    body_model: reading.BodyModel = None,
+    *,
+    options: dict[str, Any],
+    how: dict[str, Any],
 ) -> None:
     """Tell how physical each clip is."""
     from ..metrics import tables
@@ -39,12 +34,11 @@ def score(
     from ..metrics.workers import Workers
 
     writers = {".csv": tables.as_csv, ".jsonl": tables.as_json_lines, ".json": tables.as_json}
-    options = reading.reading_options(fps, up, unit, floor, mean, std, joints, asf, body_model)
     files, missing = find_files(paths)
-    jobs.check_output(out, writers, [*files, *options.values(), joints and Path(joints)])
+    jobs.check_output(out, writers, [*files, *options.values()])
     jobs.check_output(report, (".html", ".htm"), files)
     journal, shown = jobs.journal_beside(out or report), WORST_SHOWN if report else 0
-    job = Job(simulate, effort.value, seed, clip, options, Workers(threads, ray), journal, jobs.track, shown, scorer)
+    job = Job(how if simulate else None, clip, options, Workers(threads, ray), journal, jobs.track, shown, scorer)
     rows = [*job.run(files), *missing]
     scored = [row for row in rows if row["status"] == "ok"]
     if job.resumed:

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from .check import AsJson, Threads, Worlds
-from .learning import EnvOptions, Motions, Port, RigOption, TaskName, task_options
+from .flags import AsJson, Port, Threads, Worlds
+from .learning import EnvOptions, Motions, RigOption, TaskName, task_options
 
 
 def serve(

@@ -7,11 +7,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from .check import AsJson, Threads
+from .flags import AsJson, Device, Threads
+from .jobs import track
 from .learning import EnvOptions, Motions, RigOption, TaskName, assignments, given, task_options
 
 LOG_SECONDS = 15
@@ -38,15 +39,18 @@ def train(
         ),
     ] = None,
     start: Annotated[str | None, typer.Option(metavar="RUN", help="Begin with this policy's weights.")] = None,
+    distil_minutes: Annotated[
+        float | None, typer.Option(metavar="M", help="For Track: to learn from the search first.  [default: a tenth]")
+    ] = None,
     connect: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Use this server's worlds.")] = None,
-    device: Annotated[str, typer.Option(metavar="NAME", help="Where the networks run, such as cuda.")] = "cpu",
+    device: Device = "cpu",
     seed: Annotated[int | None, typer.Option(min=0, metavar="N", help="[default: 0]")] = None,
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
     """Train a policy with PPO. After Ctrl-C or a kill, the same command goes on from the last checkpoint."""
-    from .. import learn
-    from ..envs import RemoteEnv
+    from .. import learn, metrics
+    from ..envs import TASKS, RemoteEnv
     from ..learn.making import task_id
     from ..learn.recipes import recipe_for
     from ..learn.runs import read_log
@@ -63,8 +67,20 @@ def train(
                 raise ValueError(f"The server has {envs.env_id} with {envs.env_kwargs}, not {env_id} with {options}.")
             options = envs.env_kwargs
         show = stack.enter_context(_progress(folder))
-        plan = {"minutes": minutes, "samples": samples, "seed": seed, "threads": threads, "device": device}
-        learn.train(env_id, folder, options=options, start=first, envs=envs, on_update=show, **plan, **settings)
+        plan: dict[str, Any] = {
+            "minutes": minutes,
+            "samples": samples,
+            "seed": seed,
+            "threads": threads,
+            "device": device,
+        }
+        plan |= {"options": options, "start": first, "on_update": show}
+        if env_id == TASKS["Track"].id and not connect:
+            metrics.train_tracker(folder, distil_minutes=distil_minutes, track=track, **plan, **settings)
+        elif distil_minutes is None:
+            learn.train(env_id, folder, envs=envs, **plan, **settings)
+        else:
+            raise ValueError("--distil-minutes is only for the task Track, and not with --connect.")
     last = (read_log(folder) or [{}])[-1]
     figures = {name: value if math.isfinite(value) else None for name, value in last.items()}
     typer.echo(json.dumps({"run": str(folder), **figures}) if as_json else folder)

@@ -9,11 +9,11 @@ from typing import Annotated
 import typer
 
 from . import jobs
+from .flags import AsJson, Device, Seed, Threads
 
 Sources = Annotated[
     list[Path], typer.Argument(metavar="DATA...", help="Label sets, .ratings files, or a MotionPercept folder.")
 ]
-Device = Annotated[str, typer.Option(metavar="NAME", help="A torch device, such as cuda.")]
 
 
 def train_scorer(
@@ -34,9 +34,9 @@ def train_scorer(
     mixed: Annotated[bool, typer.Option("--mixed-batches", help="Mix the classes within a batch.")] = False,
     note: Annotated[str, typer.Option(metavar="TEXT", help="For the model card, such as the data's credit.")] = "",
     device: Device = "cpu",
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line an epoch.")] = False,
-    seed: jobs.Seed = 0,
-    threads: jobs.Threads = None,
+    as_json: AsJson = False,
+    seed: Seed = 0,
+    threads: Threads = None,
 ) -> None:
     """Train a scorer on physical labels and preferences. Run it again to resume."""
     from dataclasses import replace

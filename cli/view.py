@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from . import reading
+from .flags import AsJson, Port, announce, say
+from .jobs import check_output
 
 if TYPE_CHECKING:
     from ..motion import Motion
@@ -16,6 +18,7 @@ SUFFIXES = (".gif", ".mp4", ".png", ".html")
 VIDEO_FPS = {".gif": 25, ".mp4": 30}  # a GIF's frames last whole hundredths of a second
 
 
+@reading.reads
 def view(
     paths: Annotated[list[str], typer.Argument(metavar="FILE...", help="Motion files, folders or patterns.")],
     out: Annotated[
@@ -28,27 +31,17 @@ def view(
     start: Annotated[float, typer.Option(metavar="SECONDS", help="Begin here.")] = 0.0,
     end: Annotated[float | None, typer.Option(metavar="SECONDS", help="Stop here.")] = None,
     height: Annotated[int, typer.Option(min=64, max=2160, metavar="PIXELS", help="Of each clip's picture.")] = 360,
-    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="The page's port; 0 takes a free one.")] = 0,
+    port: Port = 0,
     clip: reading.Clip = None,
-    fps: reading.Fps = None,
-    up: reading.Up = None,
-    unit: reading.Unit = None,
-    floor: reading.Floor = None,
-    mean: reading.Mean = None,
-    std: reading.Std = None,
-    joints: reading.Joints = None,
-    asf: reading.Asf = None,
-    body_model: reading.BodyModel = None,
+    as_json: AsJson = False,
+    *,
+    options: dict[str, Any],
 ) -> None:
     """Play motions side by side in the browser, or write a video, a contact sheet or an offline page."""
     from ..motion import find_motions
 
-    if out and out.suffix.lower() not in SUFFIXES:
-        raise ValueError(f"cannot write {out.name!r}: the name must end in one of {', '.join(SUFFIXES)}.")
     files = find_motions(paths)
-    if out and out.exists() and any(out.samefile(file) for file in files):
-        raise ValueError(f"{out} is one of the inputs. Choose another name.")
-    options = reading.reading_options(fps, up, unit, floor, mean, std, joints, asf, body_model)
+    check_output(out, SUFFIXES, [*files, *options.values()])
     labels, motions = _read(files, clip, options)
     if start or end is not None:
         motions = [_excerpt(motion, label, start, end) for motion, label in zip(motions, labels, strict=True)]
@@ -56,10 +49,10 @@ def view(
     if overlay and len(labels) > 1:
         labels = [f"{labels[0]} (ghosts: {', '.join(labels[1:])})"]
     if out is None:
-        _serve(_page(shots, labels), port)
+        _serve(_page(shots, labels), port, as_json)
     else:
         _write(shots, labels, out, height)
-        typer.echo(out)
+        say(as_json, out=out)
 
 
 def _read(files: list[Path], clip: str | None, options: dict[str, Any]) -> tuple[list[str], list["Motion"]]:
@@ -100,13 +93,12 @@ def _page(shots: list["Shot"], labels: list[str]) -> str:
     return player_page([pack_panel(shot, label) for shot, label in zip(shots, labels, strict=True)], labels[0])
 
 
-def _serve(page: str, port: int) -> None:
+def _serve(page: str, port: int, as_json: bool) -> None:
     from ..view.browser import LOOPBACK, open_browser, page_server
 
     with page_server(page, port) as server:
         url = f"http://{LOOPBACK}:{server.server_port}"
-        typer.echo(url)
-        typer.echo("Open that address in a browser. Ctrl-C stops.", err=True)
+        announce(url, as_json)
         open_browser(url)
         server.serve_forever()
 

@@ -4,15 +4,17 @@ from typing import Annotated
 
 import typer
 
-from .learning import EnvOptions, PolicyName, Port, announce, assignments, ticks
+from .flags import AsJson, Port, Seed, announce
+from .learning import EnvOptions, PolicyName, assignments, ticks
 
 
 def watch(
     run: PolicyName,
     push: Annotated[float, typer.Option(min=0, max=100, metavar="M/S", help="The speed that a push gives.")] = 0.5,
     env: EnvOptions = None,
-    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Of the episodes and the pushes.")] = 0,
+    seed: Seed = 0,
     port: Port = 0,
+    as_json: AsJson = False,
 ) -> None:
     """Show a run's newest checkpoint in the browser, even while it trains, with a button that pushes the body."""
     import torch
@@ -24,6 +26,6 @@ def watch(
     watcher = Watcher(run, seed, push, assignments(env))
     with LivePage(watcher.policy.env_id, port=port) as page:
         watcher.attach(page)
-        announce(page.url)
+        announce(page.url, as_json)
         for _ in ticks(watcher.envs.dt):
             watcher.step()

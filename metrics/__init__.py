@@ -1,5 +1,6 @@
 """How physical a motion is."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from .corrector import Correction, correct
@@ -8,14 +9,14 @@ from .scoring import Score, score
 
 if TYPE_CHECKING:
     from .scorer.module import Scorer
+    from .tracker.distilling import train_tracker
 
-__all__ = ["Correction", "Label", "LabelSet", "Score", "Scorer", "correct", "score"]
+__all__ = ["Correction", "Label", "LabelSet", "Score", "Scorer", "correct", "score", "train_tracker"]
+
+_WITH_TORCH = {"Scorer": ".scorer.module", "train_tracker": ".tracker.distilling"}  # which takes seconds to load
 
 
 def __getattr__(name: str) -> Any:
-    """Only the scorer needs torch, which takes seconds to load."""
-    if name != "Scorer":
+    if name not in _WITH_TORCH:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from .scorer.module import Scorer
-
-    return Scorer
+    return getattr(importlib.import_module(_WITH_TORCH[name], __name__), name)

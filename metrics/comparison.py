@@ -10,6 +10,7 @@ from .scoring import COLUMNS, Column, Row, shown_columns
 
 RESAMPLES = 2000
 CONFIDENCE = 0.95
+PROVENANCE = ("scorer_version", "corrector_version", "method", "effort", "seed")
 
 
 def summarise(name: str, rows: Sequence[Row], seed: int = 0, skip_flagged: bool = False) -> dict[str, Any]:
@@ -25,7 +26,7 @@ def summarise(name: str, rows: Sequence[Row], seed: int = 0, skip_flagged: bool 
         summary[column.name] = float(values.mean()) if len(values) else None
         if column.kind == "measure":
             summary[f"{column.name}_low"], summary[f"{column.name}_high"] = _interval(values, seed)
-    return summary
+    return summary | {name: scored[0][name] if scored else None for name in PROVENANCE}
 
 
 def comparison_cells(summaries: Sequence[dict[str, Any]]) -> list[list[str]]:

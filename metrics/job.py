@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..motion import Motion, find_motions, load, load_each
-from .corrector import EffortName, correct
+from .corrector import AT_ONCE, correct
 from .corrector.correction import VERSION
 from .scorer import weights_file
 from .scoring import COLUMNS, Row, open_scorer, row_of, score, worst_first
@@ -86,9 +86,7 @@ class Source:
 
 @dataclass
 class Job:
-    simulate: bool = False
-    effort: EffortName = "normal"
-    seed: int = 0
+    simulate: dict[str, Any] | None = None  # the keyword arguments of `correct`
     clip: str | None = None
     options: dict[str, Any] = field(default_factory=dict)
     workers: Workers = field(default_factory=Workers)
@@ -108,10 +106,12 @@ class Job:
         """A row for each clip, in the files' order."""
         if self.scorer:
             open_scorer(self.scorer)  # refuses a bad file once, and not for each clip
+        if self.simulate:
+            correct([], **self.simulate)  # and bad settings
         saved = {} if self._store is None else self._store.facts()
         self._read([Source.of(file, self.clip, self.options, self.scorer) for file in files], saved)
         if self.simulate:
-            self._simulate(saved)
+            self._simulate(self.simulate, saved)
         return self.rows
 
     def worst(self) -> Iterator[tuple[Row, Motion, Motion | None]]:
@@ -119,7 +119,7 @@ class Job:
         for index, clip in self._motions(worst_first(self.rows)[: self.shown]):
             performance = self._performances.get(index)
             if self.simulate and performance is None:  # it was simulated before a resume
-                performance = correct(clip, self.seed, self.effort, threads=self.workers.threads).motion
+                performance = correct(clip, threads=self.workers.threads, **self.simulate).motion
             yield self.rows[index], clip, performance
 
     def _read(self, sources: list[Source], saved: dict[str, Any]) -> None:
@@ -132,20 +132,22 @@ class Job:
         self.rows = [row for source in sources for row in saved[source.key]]
         self._places = [(source, index) for source in sources for index in range(len(saved[source.key]))]
 
-    def _simulate(self, saved: dict[str, Any]) -> None:
-        keys = [key_of(source.key, index, self.effort, self.seed, VERSION) for source, index in self._places]
+    def _simulate(self, how: dict[str, Any], saved: dict[str, Any]) -> None:
+        keys = [key_of(source.key, index, how, VERSION) for source, index in self._places]
         left = [index for index, row in enumerate(self.rows) if row["status"] == "ok" and keys[index] not in saved]
         self.resumed += sum(key in saved for key in keys)
         self.rows = [saved.get(key, row) for key, row in zip(keys, self.rows, strict=True)]
-        work = partial(_simulate_clip, effort=self.effort, seed=self.seed)
         tasks = ((index, self._places[index][0], bare(clip)) for index, clip in self._motions(left))
-        for (index, *_), (row, performance) in self.track(self.workers.run(work, tasks), "Simulating", len(left)):
-            self.rows[index] = row
-            if performance is not None:
-                self._keep(keys[index], row)
-                held = [*self._performances.items(), (index, performance)]
-                order = worst_first([self.rows[index] for index, _ in held])
-                self._performances = dict(held[place] for place in order[: self.shown])
+        results = self.workers.run_batched(partial(_simulate_clips, how=how), tasks, AT_ONCE[how["method"]])
+        for (index, source, clip), result in self.track(results, "Simulating", len(left)):
+            if isinstance(result, str):
+                self.rows[index] = source.row(clip.name, ValueError(result))
+                continue
+            self.rows[index], performance = result
+            self._keep(keys[index], self.rows[index])
+            held = [*self._performances.items(), (index, performance)]
+            order = worst_first([self.rows[index] for index, _ in held])
+            self._performances = dict(held[place] for place in order[: self.shown])
 
     def _motions(self, indices: Iterable[int]) -> Iterator[tuple[int, Motion]]:
         """The clips of these rows, read again."""
@@ -181,12 +183,11 @@ def _score_file(source: Source, threads: int) -> list[Row]:
     return rows
 
 
-def _simulate_clip(
-    task: tuple[int, Source, Motion], threads: int, effort: EffortName, seed: int
-) -> tuple[Row, Motion | None]:
-    _, source, clip = task
-    try:
-        result = score(clip, True, effort, seed, threads=threads, scorer=source.scorer)
-    except Exception as error:
-        return source.row(clip.name, error), None
-    return source.row(clip.name, result), result.correction and result.correction.motion
+def _simulate_clips(
+    tasks: list[tuple[int, Source, Motion]], threads: int, how: dict[str, Any]
+) -> list[tuple[Row, Motion | None]]:
+    results = score([clip for _, _, clip in tasks], True, threads=threads, scorer=tasks[0][1].scorer, **how)
+    return [
+        (source.row(clip.name, result), result.correction and result.correction.motion)
+        for (_, source, clip), result in zip(tasks, results, strict=True)
+    ]

@@ -12,9 +12,8 @@ import numpy as np
 from ..motion import JOINT_NAMES, Motion
 from ..motion.checks import FEWEST_FRAMES
 from .blame import error_by_frame
-from .corrector import EffortName, correct
+from .corrector import AT_ONCE, Correction, EffortName, Method, Tracker, correct
 from .corrector.correction import VERSION
-from .scoring import reason
 from .store import Store, key_of
 from .workers import Workers
 
@@ -32,7 +31,7 @@ class Label:
     frame_errors_mm: np.ndarray
     fell_at: float | None
     corrector_version: int
-    effort: str
+    effort: str  # the search's, or "policy"
     seed: int
 
     @property
@@ -64,6 +63,8 @@ class LabelSet:
         effort: EffortName = "normal",
         seed: int = 0,
         *,
+        method: Method = "search",
+        tracker: Tracker = None,
         threads: int | None = None,
         ray: str | None = None,
         on_error: Callable[[Motion, Tags, str], None] | None = None,
@@ -73,7 +74,8 @@ class LabelSet:
         `clips` may be a generator: only a few are held at once. A clip that cannot be simulated is passed to
         `on_error` with the reason; without that, the others are labelled and then a ValueError is raised.
         """
-        correct([], seed, effort)  # refuses bad settings before any work
+        how: dict[str, Any] = {"seed": seed, "effort": effort, "method": method, "tracker": tracker}
+        correct([], **how)  # refuses bad settings before any work
         held = self._store.facts()
         if others := {facts["corrector_version"] for facts in held.values()} - {VERSION}:
             raise ValueError(
@@ -81,9 +83,11 @@ class LabelSet:
                 f"which do not compare with version {VERSION}'s. Start another set."
             )
         added, failures = 0, []
-        tasks = _new_tasks(clips, set(held), effort, int(seed))
-        work = partial(_label, effort=effort, seed=int(seed))
-        for (key, motion, tags), result in Workers(threads, ray).run(work, tasks):
+        made: dict[str, Any] = (
+            {"effort": effort, "seed": int(seed)} if method == "search" else {"effort": method, "seed": 0}
+        )
+        tasks, work = _new_tasks(clips, set(held), **made), partial(_label, how=how, made=made)
+        for (key, motion, tags), result in Workers(threads, ray).run_batched(work, tasks, AT_ONCE[method]):
             if not isinstance(result, str):
                 self._store.put(key, *result)
                 added += 1
@@ -123,14 +127,17 @@ def _new_tasks(clips: Iterable[Any], seen: set[str], effort: str, seed: int) -> 
             yield key, motion, tags
 
 
-def _label(task: tuple[str, Motion, Tags], threads: int, effort: EffortName, seed: int) -> tuple[Any, bytes] | str:
-    _, motion, tags = task
-    try:
-        fix = correct(motion, seed, effort, threads=threads)
-    except Exception as error:
-        return reason(error)
+def _label(
+    tasks: list[tuple[str, Motion, Tags]], threads: int, how: dict[str, Any], made: dict[str, Any]
+) -> list[tuple[Any, bytes]]:
+    fixes = correct([motion for _, motion, _ in tasks], threads=threads, **how)
+    return [_record(fix, {"tags": tags} | made) for fix, (_, _, tags) in zip(fixes, tasks, strict=True)]
+
+
+def _record(fix: Correction, facts: dict[str, Any]) -> tuple[Any, bytes]:
+    motion = fix.clip
     frames = np.empty(len(motion.positions), _FRAME)
     frames["positions"], frames["error_mm"] = motion.positions, error_by_frame(fix)
-    facts = {"motion": {"fps": motion.fps, "floor": motion.floor, "name": motion.name, "prompt": motion.prompt}}
-    facts |= {"tags": tags, "error_mm": fix.error_mm, "fell_at": fix.fell_at}
-    return facts | {"corrector_version": fix.version, "effort": effort, "seed": seed}, frames.tobytes()
+    facts |= {"motion": {"fps": motion.fps, "floor": motion.floor, "name": motion.name, "prompt": motion.prompt}}
+    facts |= {"error_mm": fix.error_mm, "fell_at": fix.fell_at, "corrector_version": fix.version}
+    return facts, frames.tobytes()

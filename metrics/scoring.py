@@ -10,9 +10,10 @@ from ..motion import Motion
 from ..motion.joints import Array
 from . import rules
 from .blame import worst_stretches
-from .corrector import Correction, EffortName, correct
+from .corrector import Correction, EffortName, Method, Tracker, correct
 from .flags import is_static, needs_support
 from .scorer import weights_file
+from .workers import reason
 
 if TYPE_CHECKING:
     from .scorer.module import Scorer
@@ -73,6 +74,7 @@ class Score:
     score_by_second: tuple[float, ...] = _fact(())
     scorer_version: str | None = _fact()
     corrector_version: int | None = _fact()
+    method: str | None = _fact()
     effort: str | None = _fact()
     seed: int | None = _fact()
     correction: Correction | None = field(default=None, repr=False, compare=False)
@@ -94,6 +96,8 @@ def score(
     effort: EffortName = ...,
     seed: int = ...,
     *,
+    method: Method = ...,
+    tracker: Tracker = ...,
     threads: int | None = ...,
     scorer: ScorerSource = ...,
 ) -> Score: ...
@@ -104,6 +108,8 @@ def score(
     effort: EffortName = ...,
     seed: int = ...,
     *,
+    method: Method = ...,
+    tracker: Tracker = ...,
     threads: int | None = ...,
     scorer: ScorerSource = ...,
 ) -> list[Score]: ...
@@ -113,6 +119,8 @@ def score(
     effort: EffortName = "normal",
     seed: int = 0,
     *,
+    method: Method = "search",
+    tracker: Tracker = None,
     threads: int | None = None,
     scorer: ScorerSource = None,
 ) -> Score | list[Score]:
@@ -127,8 +135,9 @@ def score(
     learned = open_scorer(scorer)
     physical: list[dict[str, Any]] = [{}] * len(clips)
     if simulate:
-        fixes = correct(clips, seed, effort, threads=threads)
-        physical = [_physical(fix) | {"effort": effort, "seed": int(seed)} for fix in fixes]
+        fixes = correct(clips, seed, effort, method=method, tracker=tracker, threads=threads)
+        how = {"method": method} | ({"effort": effort, "seed": int(seed)} if method == "search" else {})
+        physical = [_physical(fix) | how for fix in fixes]
     scores = [
         Score(**_kinematic(clip), **(learned.columns(clip) if learned else {}), **more)
         for clip, more in zip(clips, physical, strict=True)
@@ -151,12 +160,6 @@ def row_of(file: str, clip: str | None, result: Score | Exception) -> Row:
     if isinstance(result, Score):
         return {"file": file, "clip": clip, "status": "ok", **result.as_dict()}
     return {"file": file, "clip": clip, "status": reason(result), **Score().as_dict()}
-
-
-def reason(error: Exception) -> str:
-    """One line. An error of a kind that bad input does not raise is named by its kind too."""
-    expected = isinstance(error, ValueError | OSError | ImportError)
-    return " ".join((str(error) if expected else f"{type(error).__name__}: {error}").split())
 
 
 def shown_columns(rows: Sequence[Row]) -> list[Column]:

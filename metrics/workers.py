@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -18,6 +19,7 @@ from ..native.extras import import_extra
 from ..native.simulator import available_cores
 
 Submit = Callable[[Any], Future[Any]]
+BatchWork = Callable[[list[Any], int], list[Any]]
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,30 @@ class Workers:
                     return
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     yield running.pop(future), future.result()
+
+    def run_batched(self, work: BatchWork, tasks: Iterable[Any], size: int) -> Iterator[tuple[Any, Any]]:
+        """As `run`, for work on lists of up to `size` tasks. A task that fails has its `reason` for a result."""
+        tasks = iter(tasks)
+        batches = iter(lambda: list(itertools.islice(tasks, size)), [])
+        for batch, results in self.run(partial(_each_or_reason, work), batches):
+            yield from zip(batch, results, strict=True)
+
+
+def reason(error: Exception) -> str:
+    """One line. An error of a kind that bad input does not raise is named by its kind too."""
+    expected = isinstance(error, ValueError | OSError | ImportError)
+    return " ".join((str(error) if expected else f"{type(error).__name__}: {error}").split())
+
+
+def _each_or_reason(work: BatchWork, batch: list[Any], threads: int) -> list[Any]:
+    """A batch that fails is halved until the task to blame is alone."""
+    try:
+        return work(batch, threads)
+    except Exception as error:
+        if len(batch) == 1:
+            return [reason(error)]
+    middle = len(batch) // 2
+    return _each_or_reason(work, batch[:middle], threads) + _each_or_reason(work, batch[middle:], threads)
 
 
 @contextmanager

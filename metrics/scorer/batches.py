@@ -11,13 +11,9 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from ...motion.checks import FEWEST_FRAMES
-from ...motion.joints import JOINT_NAMES, PARENTS
+from ..variation import with_other_skeleton
 from .data import Data, Example
 from .features import RATE, resample
-
-# By what share a bone is lengthened or shortened at most, as between one maker's skeleton and another's.
-_DISAGREEMENT = {"spine1": 0.25, "spine2": 0.25, "spine3": 0.25, "head": 0.5, "collar": 0.25, "shoulder": 0.25}
-_DISAGREEMENT |= {"neck": 0.25, "foot": 0.15, "wrist": 0.15}
 
 
 class Clips(NamedTuple):
@@ -47,7 +43,7 @@ def as_clips(examples: Sequence[Example], device: torch.device, rng: np.random.G
     for example in examples:
         motion, measured = example.motion, example.frame_errors_mm
         if rng is not None:
-            motion = motion.with_positions(_other_skeleton(motion.positions, rng))
+            motion = with_other_skeleton(motion, rng)
             if rng.random() < 0.25 and motion.duration > 1:
                 motion = motion.resample(float(rng.choice([30, 120])))
         counts = torch.tensor([len(motion.positions)])
@@ -59,13 +55,3 @@ def as_clips(examples: Sequence[Example], device: torch.device, rng: np.random.G
     floors = torch.tensor([math.nan if one.motion.floor is None else one.motion.floor for one in examples])
     tensors = pad_sequence(positions, True), torch.tensor(list(map(len, positions))), floors, pad_sequence(errors, True)
     return Clips(*(tensor.to(device, torch.float32) for tensor in tensors))
-
-
-def _other_skeleton(positions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The legs stay as they are, so the contacts do too."""
-    scales = {name: 1 + rng.uniform(-most, most) for name, most in _DISAGREEMENT.items()}
-    varied = positions.copy()
-    for joint, parent in enumerate(PARENTS[1:], start=1):
-        scale = scales.get(JOINT_NAMES[joint].split("_")[-1], 1.0)
-        varied[:, joint] = varied[:, parent] + scale * (positions[:, joint] - positions[:, parent])
-    return varied

@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 import os
+import zlib
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import lru_cache
@@ -76,8 +77,10 @@ class Scorer(nn.Module):
     @property
     def version(self) -> str:
         """The format and a digest of the weights. Scores compare only within one version."""
-        weights = b"".join(tensor.detach().cpu().float().numpy().tobytes() for tensor in self.parameters())
-        return f"{FORMAT}-{hashlib.sha256(weights).hexdigest()[:8]}"
+        digest = 0
+        for tensor in self.parameters():
+            digest = zlib.crc32(tensor.detach().cpu().float().contiguous().numpy().data, digest)
+        return f"{FORMAT}-{digest:08x}"
 
     def forward(
         self, positions: Tensor, lengths: Numbers | None = None, fps: float = RATE, floor: Numbers | float | None = None

@@ -11,7 +11,7 @@ from examples.scorer_critic import FPS, FRAMES, descend, train_diffusion, window
 from surefoot.motion import Motion
 from surefoot.native.files import replacing
 
-from .capture import Take
+from ..capture import Take
 
 FORMAT = "1"
 SAMPLES = 1000  # of each generator; the recipe draws among them

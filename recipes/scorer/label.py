@@ -1,6 +1,6 @@
 """Make and label the shipped scorer's data. Run it again to resume, or with more groups to add to the sets.
 
-python -m recipes.scorer.label MOTIONS OUT [--only train ...] [--effort fast] [--groups 700]
+python -m recipes.scorer.label MOTIONS OUT [--only train ...] [--effort fast] [--groups 560]
 
 MOTIONS holds MANIFEST.tsv, mocap/ and generated/. The last is read only for the sets `generated` and `reseeded`.
 """
@@ -17,30 +17,31 @@ from surefoot.metrics.labels import Tags
 from surefoot.metrics.labels import excerpts as parts
 from surefoot.motion import Motion, load_each
 
-from . import capture, spoiling
+from .. import capture
+from . import spoiling
 
-SHARES = {"train": 1.0, "validation": 0.08, "test": 0.14}  # of --groups
-SPOILED = 4  # copies in a group, beside the clean clip
+SHARES = {"train": 1.0, "validation": 0.09, "test": 0.15}  # of --groups
+SINGLES = 3  # copies in a group that have one fault
 GENERATED_SECONDS = 4.0
 SETS = (*SHARES, "unseen", "generated", "reseeded")
 Tagged = Iterator[tuple[Motion, Tags]]
 
 
 def groups(found: list[capture.Take], part: str, count: int, unseen: bool = False) -> Tagged:
-    """Each is an excerpt and its spoiled copies, of which the last has several slight faults at once."""
+    """Each is an excerpt and its spoiled copies, of which the last two have several faults at once."""
     for index, take in enumerate(itertools.islice(capture.excerpts(found, part), count)):
         rng, clean = capture.generator(part, index), take.motion
         clean = replace(clean, floor=clean.floor_height if rng.random() < 0.3 else None)
         tags = {"group": f"{part} {index}", "class": take.kind, "subject": take.subject, "file": take.file}
         yield clean, tags | {"fault": "none"}
         chosen = [spoiling.SEEN[index] for index in rng.permutation(len(spoiling.SEEN))]
-        for fault in [spoiling.UNSEEN] if unseen else chosen[: SPOILED - 1]:
+        for fault in [spoiling.UNSEEN] if unseen else chosen[:SINGLES]:
             motion, size = spoiling.spoil(clean, fault, rng)
             yield motion, tags | {"fault": fault.__name__, "size": size}
         if not unseen:
-            for fault in chosen[-3:]:
-                clean, _ = spoiling.spoil(clean, fault, rng, most=0.5)
-            yield clean, tags | {"fault": "several"}
+            yield spoiling.compound(clean, chosen[-3:], rng, 0, 0.5), tags | {"fault": "several"}
+            lively = [fault for fault in chosen if fault not in spoiling.STILLING]
+            yield spoiling.compound(clean, lively[-rng.integers(2, 6) :], rng, 0.3, 1), tags | {"fault": "severe"}
 
 
 def sampled(path: Path, part: str, count: int) -> Tagged:
@@ -85,7 +86,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("motions", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("--only", nargs="+", choices=SETS, default=SETS)
-    parser.add_argument("--groups", type=int, default=700, help="of training; each gives 6 clips")
+    parser.add_argument("--groups", type=int, default=560, help="of training; each gives 7 clips")
     parser.add_argument("--effort", choices=("fast", "normal", "thorough"), default="normal")
     parser.add_argument("--generator-steps", type=int, default=2000)
     parser.add_argument("--files", type=int, help="read only so many files for each set, as a trial")

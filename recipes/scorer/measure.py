@@ -27,7 +27,8 @@ from surefoot.metrics.scorer.statistics import agreement
 from surefoot.metrics.scorer.training import Settings, predict, train
 from surefoot.motion import Motion
 
-from . import capture, spoiling
+from .. import capture
+from . import spoiling
 
 Figures = Iterator[dict[str, Any]]
 Options = argparse.Namespace

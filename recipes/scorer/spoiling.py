@@ -130,11 +130,17 @@ STILLING = (smoothed, frozen, slowed)  # these may lower the error, so only thei
 SEEN = [fault for fault in SIZES if fault is not UNSEEN] + list(STILLING)
 
 
-def spoil(motion: Motion, fault: Fault, rng: Rng, most: float = 1.0) -> tuple[Motion, float]:
-    """With a size that is uniform in its logarithm, over the lower `most` of the fault's range."""
+def spoil(motion: Motion, fault: Fault, rng: Rng, least: float = 0.0, most: float = 1.0) -> tuple[Motion, float]:
+    """With a size that is uniform in its logarithm, between these shares of the fault's range."""
     low, high = SIZES[fault]
-    size = low * (high / low) ** rng.uniform(0, most)
+    size = low * (high / low) ** rng.uniform(least, most)
     return fault(motion, size, rng), size
+
+
+def compound(motion: Motion, chosen: list[Fault], rng: Rng, least: float, most: float) -> Motion:
+    for fault in chosen:
+        motion, _ = spoil(motion, fault, rng, least, most)
+    return motion
 
 
 def _blur(values: Array, frames: float) -> Array:

@@ -43,9 +43,9 @@ def test_a_killed_job_leaves_no_worker_and_resumes_to_the_same_rows(run, alone, 
             time.sleep(0.005)
         process.kill()
         process.communicate(timeout=60)  # its workers hold the pipe too
-    done, simulated, simulate = len(journal) - COUNT - 1, [], job._simulate_clip
+    done, simulated, simulate = len(journal) - COUNT - 1, [], job._simulate_clips
     assert done > 0
-    monkeypatch.setattr(job, "_simulate_clip", lambda *task, **how: simulated.append(1) or simulate(*task, **how))
+    monkeypatch.setattr(job, "_simulate_clips", lambda *task, **how: simulated.append(1) or simulate(*task, **how))
     assert "Resumed" in run(*COMMAND, "--threads", 1, "-o", "out.jsonl")[2]
     assert (Path("out.jsonl").read_text(), len(simulated)) == (alone, COUNT - done)
     assert not journal.path.exists()
@@ -56,7 +56,7 @@ def test_a_journal_is_not_trusted_for_a_changed_file_or_other_settings(tmp_path)
         return job.Job(journal=tmp_path / "journal", **settings).run([tmp_path / "a.npz"])[0]
 
     WALK.excerpt(0, 0.2).save(tmp_path / "a.npz")
-    assert [rows(simulate=True, effort="fast", seed=seed)["seed"] for seed in (0, 1)] == [0, 1]
+    assert [rows(simulate={"method": "search", "effort": "fast", "seed": seed})["seed"] for seed in (0, 1)] == [0, 1]
     assert (rows()["seed"], rows(options={"fps": 30})["fps"]) == (None, 30)
     WALK.excerpt(0, 0.5).save(tmp_path / "a.npz")
     assert rows()["seconds"] == 0.5
@@ -65,6 +65,12 @@ def test_a_journal_is_not_trusted_for_a_changed_file_or_other_settings(tmp_path)
 def test_a_worker_that_dies_ends_the_job_with_one_line():
     with pytest.raises(OSError, match="a worker process died"):
         list(Workers(2).run(die, range(3)))
+
+
+def test_one_bad_task_in_a_batch_costs_only_its_own_result():
+    results = dict(Workers(1).run_batched(lambda batch, threads: [1 / task for task in batch], range(-3, 4), 5))
+    assert results.pop(0) == "ZeroDivisionError: division by zero"
+    assert results == {task: 1 / task for task in (-3, -2, -1, 1, 2, 3)}
 
 
 def die(task, threads):

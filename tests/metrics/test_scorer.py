@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from torch.nn import functional
 from surefoot.metrics import Scorer, faults, score
 from surefoot.metrics.scorer import features, module
 from surefoot.metrics.scorer.network import Network, Size, load_checkpoint
+from surefoot.metrics.scorer.ratings import Ratings
 from surefoot.motion import Motion
 
 from .scorers import TINY, WALK, untrained
@@ -150,6 +152,14 @@ def test_a_file_keeps_the_scorer_and_a_shipped_one_is_the_default(tmp_path, monk
     path.write_bytes(path.read_bytes()[:-9])
     with pytest.raises(ValueError, match="damaged"):
         Scorer(path)
+
+
+def test_a_scorer_and_ratings_of_the_first_format_still_open():
+    stored = Path(__file__).with_name("format1.safetensors")
+    assert score(WALK, scorer=stored).score == pytest.approx(89.22, abs=0.01)  # as it was when it was written
+    ((left, right, choice, _),) = Ratings(stored.with_suffix(".ratings"))
+    assert (choice, left.kind) == ("right", "walk")
+    np.testing.assert_array_equal(right.motion.positions, left.motion.mirrored().positions)
 
 
 def test_importing_the_metrics_loads_no_torch():

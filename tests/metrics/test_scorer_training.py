@@ -6,8 +6,8 @@ import pytest
 import torch
 from scipy import stats
 
+from recipes.capture import Take
 from recipes.scorer import label, spoiling
-from recipes.scorer.capture import Take
 from surefoot.metrics import Scorer, score
 from surefoot.metrics.scorer.batches import draw_batches
 from surefoot.metrics.scorer.data import labelled
@@ -108,4 +108,4 @@ def test_the_recipe_repeats_itself_and_keeps_one_fault_out():
     few, many = (list(label.groups(takes, "train", count)) for count in (2, 80))
     assert all(np.array_equal(a[0].positions, b[0].positions) for a, b in zip(few, many, strict=False))
     names = {fault.__name__ for fault in spoiling.SIZES if fault is not spoiling.UNSEEN}
-    assert {tags["fault"] for _, tags in many} == names | {"none", "several"}
+    assert {tags["fault"] for _, tags in many} == names | {"none", "several", "severe"}

@@ -11,10 +11,11 @@ import numpy as np
 from surefoot.metrics.job import bare
 from surefoot.motion import Motion, load
 
+Split = dict[str, tuple[str, ...]]
 SECONDS = 2.0
 SHORTEST = 1.0  # s: most of the runs are under 2 s
 # Each part has walks, runs, jumps and upper-body actions. Every other subject is for training.
-HELD_OUT = {"validation": ("cmu02", "cmu09"), "test": ("cmu16", "cmu05", "cmu10", "cmu13")}
+HELD_OUT: Split = {"validation": ("cmu02", "cmu09"), "test": ("cmu16", "cmu05", "cmu10", "cmu13")}
 # Few enough classes for a batch to be of one, and full.
 CLASSES = {
     "walk": ("walk", "turn"),
@@ -44,13 +45,11 @@ def manifest(motions: Path, folder: str) -> list[dict[str, str]]:
         return [row for row in csv.DictReader(file, delimiter="\t") if row["file"].startswith(f"{folder}/")]
 
 
-def part_of(subject: str) -> str:
-    return next((part for part, subjects in HELD_OUT.items() if subject in subjects), "train")
-
-
-def takes(motions: Path, part: str, most: int | None = None) -> list[Take]:
+def takes(motions: Path, part: str, most: int | None = None, held_out: Split = HELD_OUT) -> list[Take]:
     """Takes on flat ground with no known defect, in a fixed random order."""
-    rows = [row for row in manifest(motions, "mocap") if row["support"] == "flat" and part_of(row["subject"]) == part]
+    part_of = {subject: name for name, subjects in held_out.items() for subject in subjects}
+    rows = [row for row in manifest(motions, "mocap") if row["support"] == "flat"]
+    rows = [row for row in rows if part_of.get(row["subject"], "train") == part]
     rows = [row for row in rows if "DEFECT" not in row["notes"] and "obstacle" not in row["notes"]]
     found = []
     for row in sorted(rows, key=lambda row: generator(row["file"]).random()):

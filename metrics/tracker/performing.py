@@ -1,0 +1,73 @@
+"""Many clips performed by a policy in one batch."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from ...envs.setup import Setup
+from ...envs.tasks.track import TRACK
+from ...learn.policy import Policy, load_policy, policy_file
+from ...learn.threads import torch_threads
+from ...motion import Motion
+from ...motion.performing.performer import SUBSTEPS
+from ...motion.performing.script import Script, write_script
+from ..corrector.correction import Correction, as_correction
+from .stage import Stage, track_setup
+
+SHIPPED = "track-humanoid"
+MOST_WORLDS, MOST_STEPS = 256, 200_000  # in a batch; the steps are summed over its worlds
+ROWS = 16  # BLAS rounds a row in the same way only among whole groups of rows
+Actor = Callable[[np.ndarray], np.ndarray]
+
+
+def track(clips: Sequence[Motion], tracker: str | os.PathLike[str] | None, threads: int) -> list[Correction]:
+    file = policy_file(tracker or SHIPPED)
+    policy, setup = _open(file, file.stat().st_mtime_ns)
+    left, done = sorted(range(len(clips)), key=lambda index: -clips[index].duration), {}
+    with torch_threads(1):
+        while left:
+            count = int(np.clip(MOST_STEPS * setup.dt / clips[left[0]].duration, 1, MOST_WORLDS))
+            chosen, left = left[:count], left[count:]
+            done |= zip(chosen, perform_all(setup, [clips[i] for i in chosen], actor_of(policy), threads), strict=True)
+    return [done[index] for index in range(len(clips))]
+
+
+def perform_all(setup: Setup, clips: Sequence[Motion], act: Actor, threads: int = 1) -> list[Correction]:
+    """The batch is a plain simulator, so a simulator of one clip's rig repeats that clip's bits."""
+    scripts: list[Script] = [write_script(clip, batched=True) for clip in clips]
+    stage = Stage(setup, scripts, threads=threads)
+    stage.begin(np.zeros(len(clips), int))
+    starts, positions, controls = stage.simulator.get_state(), [stage.positions[None]], []
+    for _ in range(max(script.steps for script in scripts)):
+        applied, reached = stage.step(act(stage.observe()))
+        controls.append(applied)
+        positions.append(reached)
+    controls, positions = np.stack(controls, axis=1), np.concatenate(positions).swapaxes(0, 1)
+    return [
+        as_correction(clip, script, start, own[: script.steps].copy(), bodies[: SUBSTEPS * script.steps + 1])
+        for clip, script, start, own, bodies in zip(clips, scripts, starts, controls, positions, strict=True)
+    ]
+
+
+def actor_of(policy: Policy) -> Actor:
+    """For one episode in each world."""
+    state = None
+
+    def act(observations: np.ndarray) -> np.ndarray:
+        nonlocal state
+        actions, state = policy.predict(np.pad(observations, ((0, -len(observations) % ROWS), (0, 0))), state)
+        return actions[: len(observations)]
+
+    return act
+
+
+@lru_cache(4)
+def _open(file: Path, modified: int) -> tuple[Policy, Setup]:
+    policy = load_policy(file)
+    if policy.env_id != TRACK.id:
+        raise ValueError(f"{file} is a policy for {policy.env_id}, but a tracker comes from `surefoot train Track`.")
+    policy.make_envs(1, 1, motion=None, mirror=False).close()  # refuses another layout
+    return policy, track_setup(policy.env_kwargs)

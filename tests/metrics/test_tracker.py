@@ -1,0 +1,122 @@
+"""The learned tracker: its lessons, its training, and `correct(method="policy")`."""
+
+from dataclasses import replace
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+from surefoot.metrics import LabelSet, correct, score, train_tracker
+from surefoot.metrics.tracker import distilling
+from surefoot.metrics.tracker.lessons import lessons
+from surefoot.metrics.tracker.stage import Stage, track_setup
+from surefoot.motion import JOINT_NAMES
+from surefoot.motion.builtin import builtin_walk
+from surefoot.motion.performing.script import write_script
+from surefoot.native import Simulator
+
+WALK = builtin_walk(3).resample(30)
+SMALL = replace(WALK, positions=0.85 * WALK.positions[:50] + (30, -20, 2), fps=32.5, floor=None, loop=False)
+TINY = {"hidden": (32,), "critic": (32,), "worlds": 8, "steps": 4, "threads": 1}
+
+
+@pytest.fixture(scope="module")
+def how(tmp_path_factory):
+    """A tracker that has hardly learned, but does act."""
+    folder = tmp_path_factory.mktemp("tracker")
+    train_tracker(folder, samples=200, distil_minutes=0, learning_rate=0.01, **TINY)
+    return {"method": "policy", "tracker": folder}
+
+
+def test_a_plain_simulator_replays_each_clip_of_a_batch(how):
+    for fix in correct([SMALL, WALK], **how):
+        sim, order = Simulator(fix.rig, 1, dt=fix.dt), [fix.rig.body_names.index(name) for name in JOINT_NAMES]
+        sim.set(fix.qpos, fix.qvel)
+        frames = [sim.body_positions[0, order]]
+        for row in fix.controls:
+            sim.step(row[None], fix.substeps)
+            frames.append(sim.body_positions[0, order])
+        shared = np.flatnonzero(np.arange(len(fix.clip.positions)) * 30 % fix.clip.fps == 0)
+        steps = np.round(shared * 30 / fix.clip.fps).astype(int)
+        assert steps[-1] >= 12
+        np.testing.assert_allclose(np.array(frames)[steps], fix.motion.positions[shared], atol=2e-5)  # float32 at 30 m
+
+
+def test_a_clips_result_does_not_depend_on_the_others(how):
+    alone, (_, among, *_) = correct(WALK, **how), correct([SMALL, WALK, *[SMALL] * 17], **how)
+    np.testing.assert_allclose(among.controls[:20], alone.controls[:20], atol=1e-3)  # a BLAS may round by the batch
+
+
+def test_the_stage_sees_what_the_task_sees():
+    envs = gym.make_vec("surefoot/Track-v0", 1, motion=SMALL, mirror=False, random_start=False)
+    stage, actions = Stage(track_setup({}), [write_script(SMALL, batched=True)]), np.full((1, 40), 0.05, np.float32)
+    stage.begin([0])
+    np.testing.assert_allclose(stage.observe(), envs.reset(seed=0)[0], atol=1e-3)  # the floors differ by 2 m
+    for _ in range(3):
+        stage.step(actions)
+        np.testing.assert_allclose(stage.observe(), envs.step(actions)[0], atol=2e-2)
+
+
+def test_a_long_clip_is_cut_into_parts_and_mirrored():
+    envs = gym.make_vec("surefoot/Track-v0", 2, motion=WALK, longest=2.5)
+    assert [("mirrored" in name, "from" in name) for name in envs.clips] == [(False, True)] * 2 + [(True, True)] * 2
+    with pytest.raises(ValueError, match="no option 'rig'"):
+        gym.make_vec("surefoot/Track-v0", 2, rig="creature")
+
+
+def test_the_teacher_answers_in_the_states_that_a_pupil_reaches():
+    asked, script = [], write_script(WALK, batched=True)
+
+    def pupil(observations):
+        asked.append(observations)
+        return np.zeros((len(observations), 40), np.float32)
+
+    taught = list(lessons(track_setup({}), script, pupil, np.random.default_rng(0)))
+    assert taught
+    for observations, actions in taught:
+        assert abs(np.concatenate(asked) - observations[0]).max(axis=1).min() < 1e-4
+        assert 0.005 < abs(actions).mean() < 0.5
+
+
+def test_training_goes_on_after_a_stop_and_gives_a_tracker(how, tmp_path, monkeypatch):
+    WALK.save(tmp_path / "clips" / "walk.npz")
+    plan = {"options": {"motion": tmp_path / "clips"}, "samples": 64, "distil_minutes": 0.01} | TINY
+    rounds, ask = [], distilling._ask
+
+    def stopping(setup, clips, pupil, *arguments):
+        rounds.append("DAgger" if pupil else "cloning")
+        if len(rounds) == 2:
+            raise KeyboardInterrupt
+        return ask(setup, clips, pupil, *arguments)
+
+    monkeypatch.setattr(distilling, "_ask", stopping)
+    with pytest.raises(KeyboardInterrupt):
+        train_tracker(tmp_path / "run", **plan)
+    policy = train_tracker(tmp_path / "run", **plan)
+    assert rounds == ["cloning", "DAgger", "DAgger"]
+    assert [own["method"] for own in policy.training["start"]["rounds"]] == ["cloning", "DAgger"]
+    assert not (tmp_path / "run" / ".lessons").exists()
+    assert train_tracker(tmp_path / "run", samples=160).training["samples"] >= 160
+    own = correct(SMALL, method="policy", tracker=tmp_path / "run")
+    assert own.error_mm != correct(SMALL, **how).error_mm
+
+
+def test_scores_and_labels_say_which_method_made_them(how, tmp_path):
+    result = score(SMALL, True, **how)
+    assert (result.method, result.effort, result.seed) == ("policy", None, None)
+    labels = LabelSet(tmp_path / "a.labels", create=True)
+    assert [labels.add([SMALL], seed=seed, **how) for seed in (0, 1)] == [1, 0]
+    assert [(own.effort, round(own.error_mm)) for own in labels] == [("policy", round(result.physical_error_mm))]
+
+
+@pytest.mark.parametrize(
+    ("wrong", "message"),
+    [
+        ({"method": "net"}, "must be 'search' or 'policy'"),
+        ({"tracker": "track-humanoid"}, "Choose the method 'policy'"),
+        ({"method": "policy", "tracker": "stand-creature"}, "a policy for surefoot/Stand-v0"),
+    ],
+)
+def test_a_wrong_method_or_tracker_is_refused(wrong, message):
+    with pytest.raises(ValueError, match=message):
+        correct(WALK, **wrong)
