@@ -45,32 +45,34 @@ class Arm:
     options: dict[str, Any] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     source: str = "local"  # or "server", "envpool", or "sb3" for stable-baselines3's own PPO
+    samples: float | None = None  # an end that comes before the minutes are up
 
 
 def experiments(clip: Path | None) -> dict[str, dict[str, Arm]]:
     served = {"epochs": 1, "hidden": (128, 128), "critic": (128, 128)}  # so that an update takes as long as a rollout
+    whole_episodes = {"critic": (), "episode_steps": 600}
     blind = CREATURE | {"observe": ["training_judges:positions", "activations", "feet", "objective"]}
     return {
-        "stand-creature": {"ours": Arm("Stand", 3, standing, CREATURE)},
+        "stand-creature": {"ours": Arm("Stand", 4, standing, CREATURE)},
         "stand-humanoid": {"ours": Arm("Stand", 2, standing, {"push": (0.2, 0.6)})},
         "walk-creature": {"ours": Arm("Walk", 15, walking, CREATURE)},
-        "walk-humanoid": {"ours": Arm("Walk", 5, walking)},
+        "walk-humanoid": {"ours": Arm("Walk", 15, walking)},
         "imitate-walk": {"ours": Arm("Imitate", 1.5, imitating)},
-        **({"imitate-clip": {"ours": Arm("Imitate", 1.5, imitating, {"motion": str(clip)})}} if clip else {}),
-        "gym-humanoid": {"ours": Arm("GymHumanoid", 4, running)},
+        **({"imitate-clip": {"ours": Arm("Imitate", 1, imitating, {"motion": str(clip)})}} if clip else {}),
+        "gym-humanoid": {"ours": Arm("GymHumanoid", 3, running)},
         "envpool": {"envpool": Arm("GymHumanoid", 40, running, source="envpool")},
         "throughput": {
-            "ours": Arm("Stand", 0.5, None, ALL_BLOCKS, WIDE),
-            "sb3": Arm("Stand", 0.5, None, ALL_BLOCKS, WIDE, "sb3"),
+            "ours": Arm("Stand", 0.25, None, ALL_BLOCKS, WIDE),
+            "sb3": Arm("Stand", 0.25, None, ALL_BLOCKS, WIDE, "sb3"),
         },
         "overlap": {
-            name: Arm("Stand", 2, standing, CREATURE, served | {"overlap": name == "overlap"}, "server")
+            name: Arm("Stand", 0.75, standing, CREATURE, served | {"overlap": name == "overlap"}, "server")
             for name in ("in-turn", "overlap")
         },
         **{
             name: {
-                kind: Arm("Stand", minutes, standing, options, {"policy": kind, "critic": (), "episode_steps": 600})
-                for kind, minutes in (("mlp", 3), ("mamba", 6))
+                kind: Arm("Stand", 10, standing, options, whole_episodes | {"policy": kind}, samples=1.5e6)
+                for kind in ("mlp", "mamba")
             }
             for name, options in (("mamba", CREATURE), ("mamba-blind", blind))
         },
@@ -115,7 +117,8 @@ def trial(arm: Arm, folder: Path, seed: int, scale: float, threads: int) -> Figu
         given = {"options": arm.options, "seed": seed, "threads": threads, "envs": envs}
         with suppress(Reached):
             on_update = stop_at_goal if arm.source == "envpool" else None
-            train(arm.task, folder, minutes=arm.minutes * scale, on_update=on_update, **given, **arm.settings)
+            given |= {"minutes": arm.minutes * scale, "samples": arm.samples and round(arm.samples * scale)}
+            train(arm.task, folder, on_update=on_update, **given, **arm.settings)
         if arm.source == "server" and envs.server_worked:
             figures["server waited, share"] = envs.server_waited / (envs.server_waited + envs.server_worked)
     log = columns(folder)

@@ -46,7 +46,7 @@ class Recipe(Options):
 
 TUNED: dict[str, dict[str, Any]] = {
     "surefoot/Stand-v0": {"episode_steps": 150},
-    "surefoot/Walk-v0": {"hidden": (128, 128), "episode_steps": 300, "discount": 0.97},
+    "surefoot/Walk-v0": {"hidden": (128, 128), "noise": 0.25, "episode_steps": 300, "discount": 0.97},
     "surefoot/Track-v0": {"hidden": (384, 256), "critic": (256, 128), "noise": 0.15, "worlds": 1024, "minibatch": 2048},
     "surefoot/Imitate-v0": {"noise": 0.25},
     "surefoot/GymHumanoid-v0": {
