@@ -16,6 +16,7 @@ from .track import Track
 ELITE = 0.2
 GROWTH = 0.25  # the share of the generations over which a trial grows to the whole clip
 GOOD = 0.8
+LUCK = 0.8  # the share of a mirrored pair's mean reward that is put down to its start
 PATIENCE, PROGRESS = 80, 0.015  # a search ends after so many generations with no such gain in reward
 STEADYING = 0.12  # the mean leans towards its last start, so what is kept is a running average of it
 CHECK_EVERY, CHECK_WORLDS = 10, 8
@@ -29,7 +30,7 @@ class Plan:
     memory: float  # the share of its variance that a generation keeps
 
 
-ASSISTED, LOOP, ONCE = Plan(64, 20, 0.6), Plan(96, 200, 0.9), Plan(96, 440, 0.94)
+ASSISTED, LOOP, ONCE = Plan(64, 20, 0.6), Plan(96, 200, 0.95), Plan(96, 440, 0.94)
 CYCLES = 3  # of a loop, in a trial
 
 
@@ -51,7 +52,7 @@ def train_move(
 
 
 class Search:
-    """Without the assist each generation has a new start, and the mean is tried on fixed ones now and then."""
+    """Without the assist each mirrored pair has a new start, and the mean is tried on fixed ones now and then."""
 
     def __init__(
         self,
@@ -93,8 +94,9 @@ class Search:
             noise = np.hstack([noise, -noise]) * self._spread[:, None]
             samples = self._mean[:, None] + noise
             rewards = self._try(samples, steps)
-            elite = np.argsort(-rewards, kind="stable")[:count]
-            self.rewards.append(float(rewards[elite[0]]))
+            luck = 0 if self.best.assist else LUCK * np.tile(rewards.reshape(2, -1).mean(axis=0), 2)
+            elite = np.argsort(luck - rewards, kind="stable")[:count]
+            self.rewards.append(float(rewards.max()))
             self._mean = self._mean + noise[:, elite] @ weights
             self._steady = self._steady + max(STEADYING, 1 / (generation + 1)) * (self._mean - self._steady)
             found = np.square(noise[:, elite] - noise[:, elite] @ weights[:, None]) @ weights
@@ -131,8 +133,9 @@ class Search:
     def _try(self, samples: np.ndarray, steps: int) -> np.ndarray:
         track, frame, nudges = self.best.track, 0, 0.0
         if not self.best.assist:
-            frame, nudges = int(self._rng.integers(track.frames)) * track.loop, random_nudges(track, 1, self._rng)
-            nudges *= 1.5 if track.loop else 1  # it must recover from its own stumbles too
+            frame = int(self._rng.integers(track.frames)) * track.loop
+            nudges = np.tile(random_nudges(track, self.plan.population // 2, self._rng), (2, 1))
+            nudges *= 1.6 if track.loop else 1  # it must recover from its own stumbles too
         self._stage.start(self._unflatten(samples), frame, nudges)
         return _mean_reward(self._stage, steps, True)
 
