@@ -60,7 +60,7 @@ def _steps_a_second(policy: "Policy", seed: int, threads: int | None) -> float:
     import time
     from contextlib import closing
 
-    from ..learn.threads import torch_threads
+    from ..learn.devices import torch_threads
 
     with closing(policy.make_envs(WORLDS, threads)) as envs, torch_threads(1):
         observations, seconds = envs.reset(seed=seed)[0], 0.0

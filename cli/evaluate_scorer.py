@@ -38,11 +38,12 @@ def evaluate_scorer(
     """Test a scorer beside the baselines. DATA may also be one .npy of any model's (better, worse) scores."""
     import torch
 
+    from ..learn.devices import usable_device
     from ..metrics import tables
     from ..metrics.scorer.data import read_data
     from ..metrics.scorer.evaluation import CLASS, POOLED, baselines, evaluate, evaluation_cells
     from ..metrics.scorer.network import load_checkpoint
-    from ..metrics.scorer.training import predict, usable_device
+    from ..metrics.scorer.training import predict
     from ..metrics.scoring import open_scorer
 
     torch.set_num_threads(threads or torch.get_num_threads())
@@ -51,9 +52,7 @@ def evaluate_scorer(
     else:
         model = load_checkpoint(scorer) if scorer and scorer.suffix.lower() in (".pth", ".pt") else open_scorer(scorer)
         data = read_data(sources, split.value)
-        if model is None:
-            typer.echo("No scorer is shipped, and none was given with --scorer: these are the baselines.", err=True)
-        scores = {} if model is None else {"Scorer": predict(model.to(usable_device(device)), data.examples)}
+        scores = {"Scorer": predict(model.to(usable_device(device)), data.examples)}
         scores |= baselines(data, _real_examples(real) if real else ())
     rows = evaluate(scores, data, resamples, seed)
     shown = [row for row in rows if by_class or row["scope"] != CLASS]

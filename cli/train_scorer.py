@@ -10,6 +10,7 @@ import typer
 
 from . import jobs
 from .flags import AsJson, Device, Seed, Threads
+from .learning import given
 
 Sources = Annotated[
     list[Path], typer.Argument(metavar="DATA...", help="Label sets, .ratings files, or a MotionPercept folder.")
@@ -43,12 +44,10 @@ def train_scorer(
 
     import torch
 
+    from ..learn.devices import usable_device
     from ..metrics.scorer.data import read_data
     from ..metrics.scorer.network import PAPER
     from ..metrics.scorer.training import Settings, train
-
-    def given(**values: float | None) -> dict[str, float]:
-        return {name: value for name, value in values.items() if value is not None}
 
     jobs.check_output(out, (".pth" if paper else ".safetensors",), [*sources, *(validate or ())])
     torch.set_num_threads(threads or torch.get_num_threads())
@@ -60,9 +59,8 @@ def train_scorer(
         raise ValueError("--paper fixes the network's size. Leave out --width and --depth.")
     data, validation = read_data(sources), read_data(validate, "mdmval") if validate else None
     words = [Path(word).name if Path(word).is_absolute() else word for word in sys.argv[1:]]  # the file may be shared
-    for figures in train(
-        data, out, settings, validation, device, {"command": shlex.join(["surefoot", *words]), "note": note}
-    ):
+    about = {"command": shlex.join(["surefoot", *words]), "note": note}
+    for figures in train(data, out, settings, validation, usable_device(device), about):
         line = ", ".join(f"{name} {value:.4g}" for name, value in figures.items() if value is not None)
         typer.echo(json.dumps(figures) if as_json else line, err=not as_json)
     typer.echo(f"Trained on {len(data.examples):,} clips and {len(data.pairs):,} pairs. Wrote {out}.", err=as_json)

@@ -16,6 +16,7 @@ from gymnasium.spaces import Box
 from gymnasium.vector import AutoresetMode
 
 from ..envs.options import whole
+from .devices import torch_threads, usable_device
 from .making import layout_of, make_envs, task_id
 from .networks import Network
 from .plans import Plan, make_plan
@@ -23,7 +24,6 @@ from .policy import Policy, checkpoints, load_policy
 from .ppo import Learner
 from .rollouts import Collector, Rollout
 from .runs import Run
-from .threads import torch_threads
 
 SAVE_SECONDS = 15.0
 MOST_NAMED = 20  # clips, in a policy's description
@@ -150,11 +150,3 @@ def _checked(envs: Any) -> Any:
     if (mode := envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)) != AutoresetMode.NEXT_STEP:
         raise ValueError(f"envs has {mode}, but the trainer needs the default, which resets on the next step.")
     return envs
-
-
-def usable_device(name: str) -> torch.device:
-    try:
-        torch.zeros(1, device=name).item()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise ValueError(f"The device {name!r} cannot be used: {str(error).splitlines()[0][:200]}. Try cpu.") from error
-    return torch.device(name)

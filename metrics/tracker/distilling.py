@@ -25,12 +25,12 @@ from ...envs.library import gather
 from ...envs.options import number
 from ...envs.setup import Setup
 from ...envs.tasks.track import TRACK, TrackOptions, parts
+from ...learn.devices import torch_threads, usable_device
 from ...learn.making import make_envs
 from ...learn.plans import MINUTES, Plan, make_plan
 from ...learn.policy import Policy, checkpoints, load_policy
 from ...learn.soap import Soap
-from ...learn.threads import torch_threads
-from ...learn.trainer import first_policy, train, usable_device
+from ...learn.trainer import first_policy, train
 from ...motion import Motion
 from ...motion.performing.script import write_script
 from ...native.files import replacing

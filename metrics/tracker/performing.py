@@ -9,8 +9,8 @@ import numpy as np
 
 from ...envs.setup import Setup
 from ...envs.tasks.track import TRACK
+from ...learn.devices import torch_threads
 from ...learn.policy import Policy, load_policy, policy_file
-from ...learn.threads import torch_threads
 from ...motion import Motion
 from ...motion.performing.performer import SUBSTEPS
 from ...motion.performing.script import Script, write_script
