@@ -72,7 +72,7 @@ def retarget(
         turn_weights[[INDEX[name] for name in ("pelvis", "spine1", "spine2", "spine3", "neck")]] = 0.15
     iterations = 12 if not joints.real.all() else 5 if proportions == "rig" else 1
     qpos = inverse_kinematics.solve(rig, joints, frames, positions, weights, turn_weights, iterations * refine)
-    ground = _ground_height(rig, joints, qpos)
+    ground = _ground_height(rig, joints, qpos[:: math.ceil(len(qpos) / (2000 if refine else 64))])
     qpos[:, 2] -= ground
     return Reference(rig, qpos, Coordinates(rig).speeds(qpos, fps, motion.loop), fps, motion.loop, ground)
 
@@ -110,7 +110,6 @@ def _with_rig_bones(positions: Array, frames: Array, offsets: Array, joints: Rig
 
 def _ground_height(rig: Rig, joints: RigJoints, qpos: Array) -> float:
     """The 30th percentile of the lower sole's height while the body is on its feet; else of its lowest point."""
-    qpos = qpos[:: math.ceil(len(qpos) / 2000)]
     heights = Poser(rig, len(qpos)).pose(qpos).clearances + (rig.ground.pos[2] if rig.ground else 0)
     soles, lowest = heights[:, joints.bodies[ANKLES + TOES]].min(axis=1), heights.min(axis=1)
     on_feet = (soles < lowest + 0.01) & (soles < np.quantile(lowest, 0.1) + 0.25)

@@ -84,7 +84,7 @@ class _Anatomy:
         starts = [np.array([self._stations(limb)[0][1] for limb in limbs]) for limbs in (legs, arms)]
         if direction(starts[1].mean(axis=0) - starts[0].mean(axis=0))[2] < 0.7:
             raise self._refusal("no upright trunk, with shoulders above its hips")
-        for limbs, joints in ((legs, ("hip", "knee", "ankle", "foot")), (arms, ("shoulder", "elbow", "wrist"))):
+        for limbs, joints in ((legs, ("hip", "knee", "ankle")), (arms, ("shoulder", "elbow", "wrist"))):
             for side, limb in zip(SIDES, self._left_first(limbs), strict=True):
                 self._name_limb(limb, side, joints)
         shared = len(set(self.paths[pelvis]) & set(self.paths[chest]))
@@ -144,7 +144,7 @@ class _Anatomy:
         stations = self._stations(limb)
         spans = length(np.diff([point for _, point in stations], axis=0))
         first = int(np.minimum(spans[:-1], spans[1:]).argmax())  # the two long bones
-        for joint, (body, point) in zip(joints[:3], stations[first:], strict=False):
+        for joint, (body, point) in zip(joints, stations[first:], strict=False):
             self.places[f"{side}_{joint}"] = (body, point)
             if body in self.anchors and point is self.anchors[body]:
                 self.segments[body] = INDEX[f"{side}_{joint}"]

@@ -81,7 +81,7 @@ def structure(rig: Rig) -> tuple[Any, ...]:
             *((joint.kind, joint.axis, joint.ref, any(joint.pos)) for joint in body.joints),
             *(geom.kind for geom in body.geoms),
         )
-        for index, body in enumerate(rig.bodies)
+        for body in rig.bodies
     ), rig.ground.quat if rig.ground else IDENTITY
 
 

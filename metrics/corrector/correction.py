@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+from scipy.interpolate import make_interp_spline
 
 from ...motion import JOINT_NAMES, Motion
 from ...motion.performing.performer import SUBSTEPS
@@ -72,5 +72,6 @@ def as_correction(
     fallen = np.flatnonzero(has_fallen(script, 0, bodies[::SUBSTEPS, :, 2]))
     fell_at = min(float(fallen[0] * SUBSTEPS * rig.dt), clip.duration) if len(fallen) else None
     joints = bodies[:, [rig.body_names.index(name) for name in JOINT_NAMES]] + origin
-    positions = CubicSpline(np.arange(len(joints)) * rig.dt, joints)(np.arange(len(clip.positions)) / clip.fps)
+    spline = make_interp_spline(np.arange(len(joints)) * rig.dt, joints)
+    positions = spline(np.arange(len(clip.positions)) / clip.fps)
     return Correction(clip, clip.with_positions(positions), fell_at, rig, qpos, qvel, controls, SUBSTEPS)

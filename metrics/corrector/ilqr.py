@@ -52,17 +52,21 @@ class Optimiser:
         return Plan(step, states, np.zeros((0, nu)), np.zeros((0, nu, self.shooter.size)), 0, np.zeros((1, 1, 3)))
 
     def extend(self, plan: Plan, first: int, end: int) -> Plan:
-        """The plan from step `first`, carried on to `end` by the base controller and some of its latest offsets."""
-        base, skipped, known = self.script.controls, first - plan.first, plan.end - first
-        offered = np.repeat(
-            np.concatenate([plan.controls[skipped:], base[plan.end : end]])[:, None], len(STEP_LENGTHS), 1
-        )
-        if known:
-            offered[known:] += STEP_LENGTHS[:, None] * (plan.controls[skipped:] - base[first : plan.end]).mean(axis=0)
+        """The plan from step `first`, carried on to `end` by the best of some guesses."""
+        skipped, known = first - plan.first, plan.end - first
+        kept = np.repeat(plan.controls[skipped:, None], len(STEP_LENGTHS), 1)
+        offered = np.concatenate([kept, self.guesses(plan, first, end)])
         gains = np.zeros((end - first, *plan.gains.shape[1:]), np.float32)
         gains[:known] = plan.gains[skipped:]
         nominal = plan.states[np.minimum(np.arange(first, end), plan.end) - plan.first]
         return self._best(first, plan.states[skipped], offered, gains, nominal)[0]
+
+    def guesses(self, plan: Plan, first: int, end: int) -> np.ndarray:
+        """(steps, lanes, nu) from the plan's end: the base controller, and some of the plan's latest offsets."""
+        base = self.script.controls
+        offsets = plan.controls[first - plan.first :] - base[first : plan.end]
+        usual = offsets.mean(axis=0) if len(offsets) else np.zeros(base.shape[1])
+        return base[plan.end : end, None] + STEP_LENGTHS[:, None] * usual
 
     def improve(self, plan: Plan) -> Plan:
         """One iteration. At the clip's start, the first state is free too."""

@@ -1,6 +1,7 @@
 """Planning a little ahead, keeping the start of the plan, and going back where that turns out badly."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,9 +33,11 @@ GO_BACK = 2  # plans
 GROWTH, WORRYING = 2.0, 0.06  # an error grows if it doubles along a plan, and passes this many metres
 
 
-def search(script: Script, effort: Effort, seed: int, threads: int) -> tuple[np.ndarray, np.ndarray]:
+def search(
+    script: Script, effort: Effort, seed: int, threads: int, make: Callable[..., Optimiser] = Optimiser
+) -> tuple[np.ndarray, np.ndarray]:
     """The first state, and the controls. After a fall that it cannot avoid, those are the base controller's."""
-    optimiser = Optimiser(script, max(effort.horizon, effort.far_horizon), seed, threads)
+    optimiser = make(script, max(effort.horizon, effort.far_horizon), seed, threads)
     plan = optimiser.opening()
     start, controls = plan.states[0], script.controls.copy()
     recent: deque[Plan] = deque(maxlen=GO_BACK)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+from scipy.interpolate import make_interp_spline
 from scipy.ndimage import gaussian_filter1d
 
 from ...native import Rig
@@ -93,7 +93,7 @@ def _smoothed(motion: Motion) -> Motion:
     steps = max(math.ceil(motion.duration * CONTROL_RATE - 1e-6), 3)
     fine = math.ceil(max(motion.fps / PHYSICS_RATE - 1e-3, 1))  # smoothing comes before any frame is left out
     times = np.arange(steps * SUBSTEPS * fine + 1) / (PHYSICS_RATE * fine)
-    spline = CubicSpline(np.arange(len(motion.positions)) / motion.fps, motion.positions, bc_type="natural")
+    spline = make_interp_spline(np.arange(len(motion.positions)) / motion.fps, motion.positions, bc_type="natural")
     within = np.minimum(times, motion.duration)
     positions = spline(within) + (times - within)[:, None, None] * spline(motion.duration, 1)
     sigma = SMOOTHING * PHYSICS_RATE * fine

@@ -57,7 +57,11 @@ def find_support(rig: Rig, qpos: np.ndarray, fps: float) -> Support:
     forces = np.concatenate([needed, -pushes], axis=1)
     # What the ground does not supply is left to accelerate the whole body, and asks nothing of the joints.
     forces[:, :count] -= shares[:, None] * forces.sum(axis=1, keepdims=True)
-    torques = [poser.torques(bodies, place(chunk), forces[chunk]) for chunk in chunks]
+    torques = []
+    for chunk in chunks:
+        if len(chunks) > 1:  # or it is still in those poses
+            poser.pose(qpos[chunk])
+        torques.append(poser.torques(bodies, points[chunk], forces[chunk]))
 
     soles = np.flatnonzero(radii == 0).reshape(2, 4)
     lean = _lean(cross(arms, forces).sum(axis=1), fps)

@@ -7,21 +7,29 @@ import argparse
 import json
 import time
 from collections.abc import Iterator
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.stats import spearmanr
+from threadpoolctl import threadpool_limits
 
+from surefoot.learn import load_policy
 from surefoot.metrics import Correction, LabelSet, correct
+from surefoot.metrics.corrector.correction import perform
+from surefoot.metrics.corrector.ilqr import Optimiser
+from surefoot.metrics.corrector.search import EFFORTS, search
 from surefoot.metrics.labels import excerpts
 from surefoot.metrics.tracker.performing import SHIPPED, perform_all
 from surefoot.metrics.tracker.stage import track_setup
 from surefoot.motion import Motion
+from surefoot.motion.performing.script import write_script
 
 from .. import capture
 from .clips import HELD_OUT
+from .guessing import Guided
 
 SECONDS = 5.0
 FAILURE_MM = 500.0  # PHC's rule: the joints' mean distance from the clip's, at any frame
@@ -66,25 +74,25 @@ def held_out(options: Options) -> Figures:
 
 
 def cost(options: Options) -> Figures:
-    """Processor time for the same clips, with all that `correct` does. They take turns, as a machine drifts."""
+    """Processor time, with all that `correct` does. The search gets some of the clips. Turns even out drift."""
     clips = [clip for _, clip in tests(options.motions, options.files)]
-    clips, spent = clips[:: max(len(clips) // TIMED, 1)], {"policy": 0.0, "fast": 0.0, "policy, one by one": 0.0}
+    some = clips[:: max(len(clips) // TIMED, 1)]
+    spent = {name: np.zeros(2) for name in ("policy", "fast", "policy, one by one")}
     by_policy(clips[:1], options)
 
-    def timed(name: str, work: Any, *arguments: Any, **more: Any) -> None:
+    def timed(name: str, work: Any, given: list[Motion], *arguments: Any, **more: Any) -> None:
         began = time.process_time()
-        work(*arguments, **more)
-        spent[name] += time.process_time() - began
+        work(given, *arguments, **more)
+        spent[name] += time.process_time() - began, sum(clip.duration for clip in given)
 
-    for turn in range(4):
-        timed("policy", by_policy, clips, options)
-        timed("fast", correct, clips[turn::4], effort="fast", threads=1)
-        for clip in clips[turn::4]:
+    for turn in range(2):
+        timed("policy", by_policy, clips[turn::2], options)
+        timed("fast", correct, some[turn::2], effort="fast", threads=1)
+        for clip in some[turn::2]:
             timed("policy, one by one", by_policy, [clip], options)
-    spent["policy"] /= 4
-    for name, seconds in spent.items():
-        rate = seconds / sum(clip.duration for clip in clips)
-        yield {"method": name, "clips": len(clips), "seconds_a_second": rate, "times_less": spent["fast"] / seconds}
+    rates = {name: seconds / motion for name, (seconds, motion) in spent.items()}
+    for name, rate in rates.items():
+        yield {"method": name, "seconds_a_second": rate, "times_less": rates["fast"] / rate}
 
 
 def generated(options: Options) -> Figures:
@@ -98,7 +106,23 @@ def generated(options: Options) -> Figures:
             yield {"controller": controller.__name__, "count": len(labels), "rank_correlation": rank, "fell": falls}
 
 
-MEASURES = (held_out, cost, generated)
+def first_guess(options: Options) -> Figures:
+    """The search with and without the policy's controls among its guesses, on 2 s of some held-out clips."""
+    clips = [clip.excerpt(0, 2) for _, clip in tests(options.motions, options.files)]
+    clips, policy = clips[:: max(len(clips) // TIMED, 1)], load_policy(options.tracker)
+    for name, effort in {"brief": replace(EFFORTS["fast"], horizon=9, most=1), **EFFORTS}.items():
+        for make in (Optimiser, partial(Guided, policy)) if name != "thorough" else ():
+            began, errors = time.process_time(), []
+            with threadpool_limits(1):
+                for clip in clips:
+                    script = write_script(clip)
+                    errors.append(perform(clip, script, *search(script, effort, 0, 1, make)).error_mm)
+            rate = (time.process_time() - began) / sum(clip.duration for clip in clips)
+            figures = {"mean_mm": np.mean(errors), "median_mm": np.median(errors), "seconds_a_second": rate}
+            yield {"effort": name, "guided": make is not Optimiser, "clips": len(clips), **figures}
+
+
+MEASURES = (held_out, cost, generated, first_guess)
 
 
 def main(arguments: list[str] | None = None) -> None:
