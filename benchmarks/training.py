@@ -53,13 +53,13 @@ def experiments(clip: Path | None) -> dict[str, dict[str, Arm]]:
     whole_episodes = {"critic": (), "episode_steps": 600}
     blind = CREATURE | {"observe": ["training_judges:positions", "activations", "feet", "objective"]}
     return {
-        "stand-creature": {"ours": Arm("Stand", 4, standing, CREATURE)},
-        "stand-humanoid": {"ours": Arm("Stand", 2, standing, {"push": (0.2, 0.6)})},
+        "stand-creature": {"ours": Arm("Stand", 5, standing, CREATURE)},
+        "stand-humanoid": {"ours": Arm("Stand", 4, standing, {"push": (0.2, 0.6)})},
         "walk-creature": {"ours": Arm("Walk", 15, walking, CREATURE)},
         "walk-humanoid": {"ours": Arm("Walk", 15, walking)},
         "imitate-walk": {"ours": Arm("Imitate", 1.5, imitating)},
         **({"imitate-clip": {"ours": Arm("Imitate", 1, imitating, {"motion": str(clip)})}} if clip else {}),
-        "gym-humanoid": {"ours": Arm("GymHumanoid", 3, running)},
+        "gym-humanoid": {"ours": Arm("GymHumanoid", 5, running)},
         "envpool": {"envpool": Arm("GymHumanoid", 40, running, source="envpool")},
         "throughput": {
             "ours": Arm("Stand", 0.25, None, ALL_BLOCKS, WIDE),
@@ -71,7 +71,7 @@ def experiments(clip: Path | None) -> dict[str, dict[str, Arm]]:
         },
         **{
             name: {
-                kind: Arm("Stand", 10, standing, options, whole_episodes | {"policy": kind}, samples=1.5e6)
+                kind: Arm("Stand", 10, standing, options, whole_episodes | {"policy": kind}, samples=1e6)
                 for kind in ("mlp", "mamba")
             }
             for name, options in (("mamba", CREATURE), ("mamba-blind", blind))
