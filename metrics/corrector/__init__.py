@@ -9,10 +9,9 @@ from typing import Literal, get_args, overload
 from threadpoolctl import threadpool_limits
 
 from ...motion import Motion
-from ...motion.performing.script import write_script
 from ...native.simulator import available_cores
-from .correction import Correction, perform
-from .search import EFFORTS, search
+from .correction import Correction
+from .search import EFFORTS, nearest
 
 EffortName = Literal["fast", "normal", "thorough"]
 Method = Literal["search", "policy"]
@@ -75,8 +74,7 @@ def correct(
     side_by_side = min(threads, len(clips))
 
     def correct_one(clip: Motion) -> Correction:
-        script = write_script(clip)
-        return perform(clip, script, *search(script, EFFORTS[effort], seed, threads // side_by_side))
+        return nearest(clip, EFFORTS[effort], seed, threads // side_by_side)
 
     with threadpool_limits(1, "blas"):  # the matrices are small, and its idle threads would spin on our cores
         if method == "policy":

@@ -1,22 +1,32 @@
 """What the search minimises: half the sum of squared, weighted differences from the script."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ...motion.performing.script import Script
 from ...motion.performing.support import TOPPLING_RATE
 from ...native.kinematics import Coordinates, Poser
 
-# Weights are before squaring, and relative to a metre of a joint's distance from the clip's.
-HUBER = 0.12  # m: beyond this, a joint's distance counts in proportion and not as its square
-WEIGHTS = {
-    "posture": 1.0,  # the joints about their horizontal centre of mass: better late than fallen
-    "drift": 0.3,  # the centre of mass's velocity
-    "balance": 1.0,  # the capture point over the feet, which stands for the future that a plan cannot see
-    "footing": 0.35,  # a foot that the clip stands on is still: without this, the body tap-dances after a glide
-    "angles": 0.06,
-    "speeds": 0.005,
-    "offsets": 0.06,  # of the PD targets from the base controller's
-}
+
+class Priorities(NamedTuple):
+    huber: float  # m: beyond this, a joint's distance counts in proportion and not as its square
+    weights: dict[str, float]  # before squaring, and relative to a metre of a joint's distance from the clip's
+
+
+FOLLOWING = Priorities(
+    0.12,
+    {
+        "posture": 1.0,  # the joints about their horizontal centre of mass: better late than fallen
+        "drift": 0.3,  # the centre of mass's velocity
+        "balance": 1.0,  # the capture point over the feet, which stands for the future that a plan cannot see
+        "footing": 0.35,  # a foot that the clip stands on is still: without this, the body tap-dances after a glide
+        "angles": 0.06,
+        "speeds": 0.005,
+        "offsets": 0.06,  # of the PD targets from the base controller's
+    },
+)
+SCRAMBLING = Priorities(0.03, FOLLOWING.weights | {"posture": 2.0, "drift": 0.1, "footing": 0.1})  # to stay up
 LAST_BALANCE = 5.0  # times as much at a plan's end
 LEAN = 0.7  # how much of the estimated lean is asked for
 FIRM_FOOTING = 0.3  # the share of its weight that "footing" has where the clip does not slip
@@ -24,8 +34,9 @@ HORIZONTAL = np.array([1, 1, 0], np.float32)
 
 
 class Cost:
-    def __init__(self, script: Script, steps: int, rollouts: int) -> None:
+    def __init__(self, script: Script, steps: int, rollouts: int, priorities: Priorities) -> None:
         self.script, self.rig = script, script.rig
+        self.huber, self.weights = priorities
         self.coordinates = Coordinates(self.rig)
         self.posers = {count: Poser(self.rig, (steps + 1) * count, "float32") for count in (1, rollouts)}
         self.shares = np.array([body.inertial.mass / self.rig.mass for body in self.rig.bodies], np.float32)
@@ -41,8 +52,9 @@ class Cost:
         """Each rollout's cost, and its (steps + 1, rollouts, bodies, 3) differences from the clip's joints."""
         residuals = self._residuals(first, states, controls)
         misses = residuals["positions"]
-        total = HUBER**2 * (np.sqrt(1 + np.einsum("...i,...i", misses, misses) / HUBER**2) - 1).sum(axis=(0, 2))
-        for name, weight in WEIGHTS.items():
+        squares = np.einsum("...i,...i", misses, misses)
+        total = self.huber**2 * (np.sqrt(1 + squares / self.huber**2) - 1).sum(axis=(0, 2))
+        for name, weight in self.weights.items():
             values = residuals[name].reshape(*residuals[name].shape[:2], -1)
             total += weight**2 / 2 * np.einsum("tri,tri->r", values, values)
         return total, misses
@@ -67,7 +79,7 @@ class Cost:
         hessian = np.zeros((count, 2 * nv, 2 * nv), np.float32)
 
         def add(name: str, columns: slice, jacobian: np.ndarray, squared_weight: np.ndarray | None = None) -> None:
-            weighted = jacobian * (WEIGHTS[name] ** 2 if squared_weight is None else squared_weight)
+            weighted = jacobian * (self.weights[name] ** 2 if squared_weight is None else squared_weight)
             weighted = weighted.reshape(count, -1, jacobian.shape[-1])
             gradient[:, columns] += (residuals[name].reshape(count, 1, -1) @ weighted)[:, 0]
             hessian[:, columns, columns] += jacobian.reshape(weighted.shape).swapaxes(1, 2) @ weighted
@@ -75,15 +87,15 @@ class Cost:
         squares = (residuals["positions"] ** 2).sum(axis=-1)[..., None, None]
         centre = mean(self.shares, jacobians[:, bodies:])
         balance = np.concatenate([mean(self.over_feet, joints), centre / TOPPLING_RATE], axis=2)[:, :2]
-        add("positions", slice(nv), joints, (1 + squares / HUBER**2) ** -0.5)
+        add("positions", slice(nv), joints, (1 + squares / self.huber**2) ** -0.5)
         add("posture", slice(nv), joints - (mean(self.shares, joints) * HORIZONTAL[:, None])[:, None])
         add("drift", slice(nv, 2 * nv), centre)
         add("balance", slice(2 * nv), balance * self._balance_scale(first, count))
         add("footing", slice(nv, 2 * nv), joints[:, self.feet] * self.planted[first : first + count, :, None, None])
         for name, columns in (("angles", slice(6, nv)), ("speeds", slice(nv + 3, 2 * nv))):
-            gradient[:, columns] += WEIGHTS[name] ** 2 * residuals[name]
-            np.einsum("tii->ti", hessian)[:, columns] += WEIGHTS[name] ** 2
-        gradient[:-1, 2 * nv :] = WEIGHTS["offsets"] ** 2 * residuals["offsets"]
+            gradient[:, columns] += self.weights[name] ** 2 * residuals[name]
+            np.einsum("tii->ti", hessian)[:, columns] += self.weights[name] ** 2
+        gradient[:-1, 2 * nv :] = self.weights["offsets"] ** 2 * residuals["offsets"]
         return gradient, hessian
 
     def _balance_scale(self, first: int, count: int) -> np.ndarray:

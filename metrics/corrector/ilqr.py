@@ -8,7 +8,7 @@ from scipy.linalg.lapack import sposv  # pyright: ignore[reportAttributeAccessIs
 from ...motion.performing.performer import SUBSTEPS
 from ...motion.performing.script import Script
 from ...native.shooting import Shooter
-from .cost import WEIGHTS, Cost
+from .cost import FOLLOWING, Cost, Priorities
 
 STEP_LENGTHS = np.array([1, 0.7, 0.45, 0.28, 0.15, 0.07, 0.025, 0], np.float32)  # tried side by side, one to a lane
 DAMPING_CHANGES = (0.4, 0.7, 2, 3, 4, 6, 8, 10)  # after each of those has won
@@ -37,11 +37,13 @@ class Plan:
 
 
 class Optimiser:
-    def __init__(self, script: Script, horizon: int, seed: int, threads: int) -> None:
+    def __init__(
+        self, script: Script, horizon: int, seed: int, threads: int, priorities: Priorities = FOLLOWING
+    ) -> None:
         rig = script.rig
         self.script, self.rng = script, np.random.default_rng(seed)
         self.shooter = Shooter(rig, SUBSTEPS, len(STEP_LENGTHS), threads)
-        self.cost = Cost(script, horizon, len(STEP_LENGTHS))
+        self.cost = Cost(script, horizon, len(STEP_LENGTHS), priorities)
         self.nudges = np.repeat(np.array(NUDGES, np.float32), (rig.nv, rig.nv, rig.nu))
         self.damping = LEAST_DAMPING
 
@@ -73,7 +75,8 @@ class Optimiser:
         signs = self.rng.choice(np.array([-1, 1], np.float32), (len(plan.controls), len(self.nudges)))
         effects = self.shooter.linearise(plan.states, plan.controls, signs * self.nudges)
         gradient, hessian = self.cost.expand(plan.first, plan.states, plan.controls)
-        while (solved := _backward(effects, gradient, hessian, WEIGHTS["offsets"] ** 2 + self.damping)) is None:
+        offsets = self.cost.weights["offsets"] ** 2
+        while (solved := _backward(effects, gradient, hessian, offsets + self.damping)) is None:
             if self.damping >= MOST_DAMPING:
                 return plan
             self.damping *= 10

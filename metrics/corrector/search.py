@@ -3,10 +3,14 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from ...motion.performing.script import Script
+from ...motion import Motion
+from ...motion.performing.script import Script, write_script
+from .correction import Correction, perform
+from .cost import SCRAMBLING
 from .falls import has_fallen
 from .ilqr import Optimiser, Plan
 
@@ -19,7 +23,7 @@ class Effort:
     fewest: int  # iterations for each plan
     most: int
     progress: float  # the share of the cost that an iteration must save to earn another
-    far_horizon: int  # after going back; 0 never to go back
+    far_horizon: int  # after going back; 0 never to go back, nor to try again
 
 
 EFFORTS = {
@@ -31,6 +35,16 @@ SMALL_COST = 0.0001  # for each step: a saving below this is not worth an iterat
 STRIDE = 6  # the most steps by which a plan grows at once
 GO_BACK = 2  # plans
 GROWTH, WORRYING = 2.0, 0.06  # an error grows if it doubles along a plan, and passes this many metres
+
+
+def nearest(clip: Motion, effort: Effort, seed: int, threads: int) -> Correction:
+    """A fall is more often the search's failure than the clip's, so it earns a second try with freer feet."""
+    script = write_script(clip)
+    fix = perform(clip, script, *search(script, effort, seed, threads))
+    if not (fix.fell and effort.far_horizon):
+        return fix
+    again = perform(clip, script, *search(script, effort, seed, threads, partial(Optimiser, priorities=SCRAMBLING)))
+    return min(fix, again, key=lambda own: own.error_mm)
 
 
 def search(

@@ -3,8 +3,11 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from surefoot.metrics import correct, faults
+from surefoot.metrics.corrector.correction import perform
+from surefoot.metrics.corrector.search import EFFORTS, search
 from surefoot.motion import JOINT_NAMES, Motion, load
 from surefoot.motion.builtin import builtin_walk
+from surefoot.motion.performing.script import write_script
 from surefoot.native import Simulator
 
 WALK = builtin_walk(2).excerpt(0, 1.2)
@@ -122,6 +125,17 @@ def test_a_body_that_cannot_stay_up_falls_and_still_has_a_finite_error():
     assert 0 < fix.fell_at < plank.duration
     assert 100 < fix.error_mm < np.inf
     assert joints_of(fix, replay(fix))[: len(plank.positions)] == pytest.approx(fix.motion.positions, abs=1e-4)
+
+
+def test_a_fall_gets_a_second_try_which_is_kept_where_it_is_nearer():
+    clips = [spoil(faults.gliding, speed) for speed in (4.0, 5.0)]
+    first = [
+        perform(clip, script, *search(script, EFFORTS["normal"], 0, 1))
+        for clip, script in zip(clips, map(write_script, clips), strict=True)
+    ]
+    savings = [one.error_mm - fix.error_mm for one, fix in zip(first, correct(clips), strict=True)]
+    assert min(savings) >= 0
+    assert max(savings) > 50  # mm; a fall costs hundreds
 
 
 def test_knees_that_bend_backwards_are_not_followed():
