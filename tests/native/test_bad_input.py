@@ -1,5 +1,6 @@
 """Bad input gets a ValueError that names the cause, changes nothing, and never crashes."""
 
+import errno
 import math
 import threading
 from dataclasses import replace
@@ -10,6 +11,7 @@ from hypothesis import given
 
 from surefoot.native import Rig, Simulator
 from surefoot.native.exercise import random_controls
+from surefoot.native.files import replacing
 
 from .rigs import chain, generators, idle, make_rig, mjcf, rigs
 
@@ -210,3 +212,11 @@ def test_a_model_past_a_limit_is_refused(make, message):
 def test_a_batch_too_large_for_memory_is_refused_before_it_is_allocated():
     with pytest.raises(ValueError, match="GiB"):
         Simulator(Rig.load("creature"), 2**20, precision="float64", max_contacts=1024)
+
+
+def test_a_full_disk_keeps_the_earlier_file_and_is_reported_by_its_name(tmp_path):
+    (path := tmp_path / "é kept.csv").write_text("earlier")
+    with pytest.raises(OSError, match=r"No space.*é kept\.csv"), replacing(path) as draft:
+        draft.write_text("half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+    assert {own.name: own.read_text() for own in tmp_path.iterdir()} == {"é kept.csv": "earlier"}
