@@ -60,7 +60,7 @@ def experiments(clip: Path | None) -> dict[str, dict[str, Arm]]:
         "imitate-walk": {"ours": Arm("Imitate", 1.5, imitating)},
         **({"imitate-clip": {"ours": Arm("Imitate", 1, imitating, {"motion": str(clip)})}} if clip else {}),
         "gym-humanoid": {"ours": Arm("GymHumanoid", 5, running)},
-        "envpool": {"envpool": Arm("GymHumanoid", 40, running, source="envpool")},
+        "envpool": {"envpool": Arm("GymHumanoid", 80, running, source="envpool")},
         "throughput": {
             "ours": Arm("Stand", 0.25, None, ALL_BLOCKS, WIDE),
             "sb3": Arm("Stand", 0.25, None, ALL_BLOCKS, WIDE, "sb3"),
