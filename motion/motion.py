@@ -114,11 +114,17 @@ class Motion:
 
 
 def _sample_bones(positions: Array, frames: Array) -> Array:
-    """Interpolate each bone's direction and length apart: a straight line between poses would shorten it."""
+    """Each bone's direction and length apart, since a straight line between poses would shorten it.
+
+    The curve is Catmull-Rom's: straight pieces would turn a low rate's acceleration into a jolt at each of its frames.
+    """
     before, after, share = neighbours(frames, len(positions))
+    late = share[:, None, None]
 
     def blend(values: Array) -> Array:
-        return values[before] + share[:, None, None] * (values[after] - values[before])
+        slopes, change = np.gradient(values, axis=0), values[after] - values[before]
+        bend = (1 - late) * (slopes[before] - change) - late * (slopes[after] - change)
+        return values[before] + late * (change + (1 - late) * bend)
 
     bones = positions[:, 1:] - positions[:, PARENTS[1:]]
     bones = direction(blend(direction(bones))) * blend(length(bones)[..., None])

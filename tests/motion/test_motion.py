@@ -38,6 +38,12 @@ def test_resampling_keeps_the_speed_and_the_bones(written, rotations, fps):
     assert (again.skeleton is not None) == rotations
 
 
+def test_resampling_keeps_a_thrown_bodys_acceleration():
+    heights = 9 - 9.81 / 2 * (np.arange(12) / 12.5) ** 2
+    thrown = Motion.from_positions(WALK.positions[0] + heights[:, None, None] * (0, 0, 1), 12.5).resample(50)
+    assert np.diff(thrown.positions[4:-4, 0, 2], 2) * 50**2 == pytest.approx(-9.81, abs=0.01)  # float32's rounding
+
+
 def test_resampling_turns_a_joint_at_a_steady_rate():
     poses = np.zeros((4, 72))
     poses[:, 1] = np.arange(4) * 2.5
