@@ -41,5 +41,9 @@ class Layout(Mapping[str, slice]):
 
 def _digest(value: Any) -> str:
     """Numbers are rounded, because their last bits differ between mathematics libraries."""
-    rounded = json.loads(json.dumps(value), parse_float=lambda text: round(float(text), 6) + 0.0, parse_int=float)
+    rounded = json.loads(json.dumps(value), parse_float=_rounded, parse_int=float)
     return hashlib.sha256(json.dumps(rounded, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _rounded(text: str) -> float:
+    return round(float(text) + 3.14159e-8, 6) + 0.0  # the shift keeps a number such as 0.0000125 off the tie

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..native import Rig
+from ..native.inertia import tensor
 from .actions import Drive, with_actions
 from .anatomy import Anatomy, is_built_in, on_level_ground
 from .batch import Batch
@@ -62,9 +63,17 @@ class Setup:
     def layout(self, example: Batch) -> Layout:
         meanings = {
             "task": [self.task.id, self.goal.meaning()],
-            "rig": [asdict(self.rig.replace(actuators=())), self.anatomy.feet.tolist()],
+            "rig": [_described(self.rig), self.anatomy.feet.tolist()],
             "actions": [[*map(asdict, self.rig.actuators)], self.drive.centre.tolist(), self.drive.span.tolist()],
             "scales": [SCALES, self.task.clamp],
             "control rate": [self.dt, self.substeps],
         }
         return Layout({name: block(example).shape[1] for name, block in self.blocks.items()}, meanings)
+
+
+def _described(rig: Rig) -> dict[str, Any]:
+    """With inertias as tensors: their principal axes are not unique, and each processor may choose its own."""
+    described = asdict(rig.replace(actuators=()))
+    for own, body in zip(described["bodies"], rig.bodies, strict=True):
+        own["inertial"] = [body.inertial.mass, body.inertial.pos, tensor(body.inertial).tolist()]
+    return described

@@ -1,5 +1,7 @@
 """Observation blocks, and the layout that names them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -108,3 +110,14 @@ def test_the_hash_covers_what_a_policy_depends_on_and_no_more(options, differenc
     usual, other = (make(**{"observe": ["root", "joints"]} | own).unwrapped.layout for own in ({}, options))
     assert set(usual.differences(other.parts)) == differences
     assert (usual.hash != other.hash) == bool(differences)
+
+
+def test_the_hash_depends_on_an_inertia_and_not_on_the_choice_of_its_principal_axes():
+    def hashed(quat, moments):
+        root, *others = (rig := Rig.load("humanoid")).bodies
+        root = replace(root, inertial=replace(root.inertial, quat=quat, moments=moments))
+        return make(rig=rig.replace(bodies=(root, *others))).unwrapped.layout.hash
+
+    plain = hashed((1, 0, 0, 0), (0.0500125, 0.06, 0.07))
+    assert hashed((0.5**0.5, 0, 0, 0.5**0.5), (0.06, 0.0500125, 0.07)) == plain
+    assert hashed((1, 0, 0, 0), (0.06, 0.0500125, 0.07)) != plain
