@@ -56,7 +56,7 @@ def compare(
     journal, workers = jobs.journal_beside(out), Workers(threads, ray)
     summaries, rows = [], []
     for name, path, chosen, read in sets:
-        job = Job(how if simulate else None, chosen, read, workers, journal, jobs.track, scorer=scorer)
+        job = Job(jobs.wanted(how, simulate), chosen, read, workers, journal, jobs.track, scorer=scorer)
         summaries.append(summarise(name, own := job.run(found[path]), how["seed"], skip_flagged))
         rows += own
     typer.echo(_render(summaries, "jsonl" if as_json else style.value), nl=False)

@@ -51,6 +51,11 @@ def _performing(
 performs = sharing("how", _performing)
 
 
+def wanted(how: dict[str, Any], simulate: bool) -> dict[str, Any] | None:
+    """Choosing a method asks for a simulation too."""
+    return how if simulate or how["method"] != "search" else None
+
+
 def track(steps: Iterable[Any], name: str, total: int) -> Iterator[Any]:
     """A bar on a terminal, and a line every half minute in a log."""
     from rich import console, progress

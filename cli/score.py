@@ -38,7 +38,7 @@ def score(
     jobs.check_output(out, writers, [*files, *options.values()])
     jobs.check_output(report, (".html", ".htm"), files)
     journal, shown = jobs.journal_beside(out or report), WORST_SHOWN if report else 0
-    job = Job(how if simulate else None, clip, options, Workers(threads, ray), journal, jobs.track, shown, scorer)
+    job = Job(jobs.wanted(how, simulate), clip, options, Workers(threads, ray), journal, jobs.track, shown, scorer)
     rows = [*job.run(files), *missing]
     scored = [row for row in rows if row["status"] == "ok"]
     if job.resumed:

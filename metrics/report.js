@@ -23,7 +23,7 @@ function play(chosen) {
 }
 
 function listExhibits() {
-  const ranking = columns.findIndex((column) => column.ranks);
+  const ranking = columns.findIndex((column) => column.name === "score");
   exhibits.forEach(({ name }, index) => {
     const row = Object.assign(rows.find((row) => row.name === name && !("exhibit" in row)) ?? {}, { exhibit: index });
     const button = add(part("#choices"), "button", name, { type: "button", onclick: () => play(index) });

@@ -15,7 +15,7 @@ from ..motion.checks import FEWEST_FRAMES
 from ..motion.joints import length
 from ..native.files import replacing
 from ..view.player import pack_panel, player_script
-from .scoring import Column, Row, ScorerSource, open_scorer, ranking_column, shown_columns, worst_first
+from .scoring import Column, Row, ScorerSource, open_scorer, shown_columns, worst_first
 from .tables import namer
 
 WORST_SHOWN = 12
@@ -43,8 +43,7 @@ def write_report(
     """`worst` holds the rows to play, each with its clip and perhaps the clip's performance."""
     name = namer(rows)
     exhibits = [{"name": name(row), **_exhibit(row, clip, performance, scorer)} for row, clip, performance in worst]
-    columns, ranking = shown_columns(rows), ranking_column(rows)
-    ranked = worst_first(rows)
+    columns, ranked = shown_columns(rows), worst_first(rows)
     order = [*ranked, *sorted(set(range(len(rows))).difference(ranked))]
     data = {
         "columns": [asdict(column) for column in columns],
@@ -61,7 +60,6 @@ def write_report(
         unscored=len(rows) - len(scored),
         simulated=next((row for row in scored if row["corrector_version"] is not None), None),
         flags=[(column, sum(bool(row[column.name]) for row in scored)) for column in columns if column.kind == "flag"],
-        ranking=ranking,
         player=player_script(),
         script=Markup((_FILES / "report.js").read_text("utf-8")),
     )
@@ -76,13 +74,14 @@ def _line(row: Row, columns: list[Column]) -> dict[str, Any]:
 
 
 def _exhibit(row: Row, clip: Motion, performance: Motion | None, scorer: ScorerSource) -> dict[str, Any]:
-    """Of a long clip, only the part about its largest error or lowest score, or else its start."""
-    errors = None if performance is None else 1000 * length(performance.positions - clip.positions).mean(axis=1)
-    learned = open_scorer(scorer) if errors is None and row["score"] is not None else None
-    scores = learned and learned.columns(clip)["curve"]
+    """Of a long clip, only the part about its largest error or lowest score."""
+    if performance is None:
+        values, title = open_scorer(scorer).columns(clip)["curve"], "Score"
+        peak = values.argmin()
+    else:
+        values, title = 1000 * length(performance.positions - clip.positions).mean(axis=1), "Error (mm)"
+        peak = values.argmax() if row["fell_at"] is None else round(row["fell_at"] * clip.fps)
     count = max(round(LONGEST_SHOWN * clip.fps) + 1, FEWEST_FRAMES)
-    peak = 0 if errors is None else errors.argmax() if row["fell_at"] is None else round(row["fell_at"] * clip.fps)
-    peak = peak if scores is None else scores.argmin()
     first = int(np.clip(peak - count // 2, 0, max(len(clip.positions) - count, 0)))
     frames = slice(first, first + count)
     floor = (clip if performance is None else performance).floor_height
@@ -91,9 +90,7 @@ def _exhibit(row: Row, clip: Motion, performance: Motion | None, scorer: ScorerS
         return replace(motion.with_positions(motion.positions[frames]), floor=floor)
 
     label = f"The clip, from {first / clip.fps:.1f} s" if count < len(clip.positions) else "The clip"
-    values, title = (errors, "Error (mm)") if scores is None else (scores, "Score")
-    curve = None if values is None else values[frames]
-    panels = [pack_panel(cut(clip), label, curve=curve, curve_label=title, max_fps=30)]
+    panels = [pack_panel(cut(clip), label, curve=values[frames], curve_label=title, max_fps=30)]
     if performance is not None:
         shot = (cut(performance), cut(clip))
         panels.append(pack_panel(shot, "What a simulated body can do", prompt="The ghost is the clip.", max_fps=30))

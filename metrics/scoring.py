@@ -32,7 +32,6 @@ class Column:
     meaning: str = ""
     digits: int = 1
     higher_is_better: bool = False
-    ranks: bool = False  # whether it may say which clips are worst. The first such column that has values does.
 
 
 def _measure(title: str, meaning: str, **more: Any) -> Any:
@@ -51,15 +50,15 @@ def _fact(default: Any = None) -> Any:
 class Score:
     """How physical a clip is. What was not measured, or is undefined for this clip, is None."""
 
-    score: float | None = _measure("Score", "The learned score, from 0 to 100", higher_is_better=True, ranks=True)
+    score: float = _measure("Score", "The learned score, from 0 to 100", higher_is_better=True)
     predicted_error_mm: float | None = _measure("Predicted (mm)", "The physical error that the scorer expects")
     physical_error_mm: float | None = _measure(
-        "Error (mm)", "The mean joint distance to a simulated body's nearest performance", ranks=True
+        "Error (mm)", "The mean joint distance to a simulated body's nearest performance"
     )
     penetration_mm: float = _measure("Penetrate (mm)", "The lowest joint's mean depth below the file's floor")
     floating_mm: float = _measure("Float (mm)", "The lowest joint's mean height above the file's floor")
     skating_mm: float = _measure("Skate (mm)", "The lowest joint's move a frame while on the file's floor", digits=2)
-    skating_ratio: float = _measure("Skate ratio", "The share of frames with a low, fast toe", digits=3, ranks=True)
+    skating_ratio: float = _measure("Skate ratio", "The share of frames with a low, fast toe", digits=3)
     pfc: float | None = _measure("PFC", "The root's acceleration while both feet move", digits=2)
     jerk: float | None = _measure("Jerk (m/s³)", "The joints' mean change of acceleration", digits=0)
     fell: bool | None = _flag("Fell", "The simulated body fell")
@@ -72,7 +71,7 @@ class Score:
     prompt: str | None = _fact()
     notes: tuple[str, ...] = _fact(())
     score_by_second: tuple[float, ...] = _fact(())
-    scorer_version: str | None = _fact()
+    scorer_version: str = _fact()
     corrector_version: int | None = _fact()
     method: str | None = _fact()
     effort: str | None = _fact()
@@ -126,7 +125,7 @@ def score(
 ) -> Score | list[Score]:
     """Measure a clip, or each of a list. `simulate` adds the physical error and its blame, by running `correct`.
 
-    `scorer`, a `Scorer` or its file, takes the place of the shipped one.
+    Choosing a `method` simulates too. `scorer`, a `Scorer` or its file, takes the place of the shipped one.
     """
     clips: list[Any] = list(motion) if isinstance(motion, list | tuple) else [motion]
     for clip in clips:
@@ -134,26 +133,22 @@ def score(
             raise ValueError(f"score takes a Motion or a list of them, not {type(clip).__name__}. Use motion.load.")
     learned = open_scorer(scorer)
     physical: list[dict[str, Any]] = [{}] * len(clips)
-    if simulate:
+    if simulate or method != "search":
         fixes = correct(clips, seed, effort, method=method, tracker=tracker, threads=threads)
         how = {"method": method} | ({"effort": effort, "seed": int(seed)} if method == "search" else {})
         physical = [_physical(fix) | how for fix in fixes]
+    version = learned.version
     scores = [
-        Score(**_kinematic(clip), **(learned.columns(clip) if learned else {}), **more)
+        Score(**_kinematic(clip), **learned.columns(clip), scorer_version=version, **more)
         for clip, more in zip(clips, physical, strict=True)
     ]
     return scores[0] if isinstance(motion, Motion) else scores
 
 
-def open_scorer(source: ScorerSource) -> "Scorer | None":
-    """None, with torch left unloaded, if none is given and none is shipped."""
-    if not isinstance(source, str | os.PathLike | None):
-        return source
-    if (path := weights_file(source)) is None:
-        return None
-    from .scorer.module import stored_scorer
+def open_scorer(source: ScorerSource) -> "Scorer":
+    from .scorer.module import stored_scorer  # loads torch
 
-    return stored_scorer(path)
+    return stored_scorer(weights_file(source)) if isinstance(source, str | os.PathLike | None) else source
 
 
 def row_of(file: str, clip: str | None, result: Score | Exception) -> Row:
@@ -169,15 +164,8 @@ def shown_columns(rows: Sequence[Row]) -> list[Column]:
 
 def worst_first(rows: Sequence[Row]) -> list[int]:
     """The indices of the scored rows."""
-    column = ranking_column(rows)
-    if column is None:
-        return []
-    scored = [index for index, row in enumerate(rows) if row[column.name] is not None]
-    return sorted(scored, key=lambda index: rows[index][column.name], reverse=not column.higher_is_better)
-
-
-def ranking_column(rows: Sequence[Row]) -> Column | None:
-    return next((column for column in shown_columns(rows) if column.ranks), None)
+    scored = [index for index, row in enumerate(rows) if row["score"] is not None]
+    return sorted(scored, key=lambda index: rows[index]["score"])
 
 
 def _kinematic(clip: Motion) -> dict[str, Any]:

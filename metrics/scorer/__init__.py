@@ -6,10 +6,10 @@ from pathlib import Path
 SHIPPED = Path(__file__).with_name("scorer.safetensors")
 
 
-def weights_file(path: str | os.PathLike[str] | None) -> Path | None:
-    """The file that was named, or else the shipped one if there is one."""
+def weights_file(path: str | os.PathLike[str] | None) -> Path:
+    """The file that was named, or else the shipped one."""
     if path is None:
-        return SHIPPED if SHIPPED.exists() else None
+        return SHIPPED
     if not Path(path).is_file():
         raise ValueError(f"{os.fspath(path)}: no such scorer. Name a file that `surefoot train-scorer` wrote.")
     return Path(path).absolute()

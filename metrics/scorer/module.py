@@ -69,10 +69,8 @@ class Scorer(nn.Module):
         """How it was made: the command, the data and the figures on validation."""
         if isinstance(source, Size):
             self.network = Network(source)
-        elif path := weights_file(source):
-            self.network, self.card = _read(path)
         else:
-            raise ValueError("no scorer is shipped yet. Name a file that `surefoot train-scorer` wrote.")
+            self.network, self.card = _read(weights_file(source))
 
     @property
     def version(self) -> str:
@@ -117,7 +115,7 @@ class Scorer(nn.Module):
         positions = positions if weight.is_cpu else positions.to(weight)
         torch.set_num_threads(1)  # so that no result depends on the cores
         try:
-            with torch.no_grad():
+            with torch.inference_mode():
                 result = self.assess(positions, None, motion.fps, motion.floor)
         finally:
             torch.set_num_threads(threads)
@@ -126,7 +124,6 @@ class Scorer(nn.Module):
         return {
             "score": float(result.score),
             "predicted_error_mm": float(result.error_mm) if self.card.get("predicts_error", True) else None,
-            "scorer_version": self.version,
             "score_by_second": tuple(round(float(second.mean()), 1) for second in seconds),
             "curve": np.interp(np.arange(len(motion.positions)) * RATE / motion.fps, np.arange(len(curve)), curve),
         }

@@ -23,6 +23,7 @@ from .statistics import agreement
 
 PROGRESS_FORMAT = 1
 SHARPNESS = 8.0  # the logit of a preference, for each factor of e between two clips' millimetres
+THRIFT = 0.4  # the cost of a penalty. Without it, pairs raise the penalty of every fault that can be told apart
 SCORE_MEAN, SCORE_SPREAD = 85.0, 15.0  # the scores that the MSE asks for
 Model = Scorer | Network  # a bare network reads MotionPercept's rotations
 
@@ -45,7 +46,7 @@ def train(
     out: Path,
     settings: Settings,
     validation: Data | None = None,
-    device: str = "cpu",
+    device: torch.device | str = "cpu",
     about: dict[str, str] | None = None,
 ) -> Iterator[dict[str, Any]]:
     """Yield each epoch's figures, and then write `out`: the epoch that was best on `validation`, or else the last.
@@ -56,7 +57,7 @@ def train(
     _check(data, validation, settings)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(settings.seed)
-        model = (Scorer if settings.size.reach else Network)(settings.size).to(usable_device(device))
+        model = (Scorer if settings.size.reach else Network)(settings.size).to(device)
     if isinstance(model, Scorer):
         optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.05)
     else:
@@ -113,13 +114,6 @@ def predict(model: Model, examples: Sequence[Example]) -> np.ndarray:
     return torch.cat(scores).cpu().double().numpy()
 
 
-def usable_device(name: str) -> torch.device:
-    try:
-        return torch.zeros(1, device=name).device
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise ValueError(f"the device {name!r} cannot be used: {str(error).splitlines()[0][:200]}") from error
-
-
 def _epoch(model: Model, optimiser: torch.optim.Optimizer, data: Data, settings: Settings, epoch: int) -> float:
     rng = np.random.default_rng([settings.seed, epoch])
     batches, losses = draw_batches(data, settings.batch, settings.mixed, rng), []
@@ -160,6 +154,7 @@ def _loss(
             frames = result.errors_mm[measured], clips.errors_mm[measured], result.valid[measured]
             loss = settings.frame_weight * error_loss(*frames)
             error = error.detach()  # a preference may move the penalty, but not bend the predicted error
+            loss = loss + THRIFT * (result.penalty_mm / (error + SLIGHT_MM))[measured].log1p().mean()
         logits = -SHARPNESS * (error + result.penalty_mm + SLIGHT_MM).log()
         scores = (result.score - SCORE_MEAN) / SCORE_SPREAD
     else:

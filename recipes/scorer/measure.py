@@ -33,6 +33,7 @@ from . import spoiling
 Figures = Iterator[dict[str, Any]]
 Options = argparse.Namespace
 ABLATIONS = {
+    "unchanged": {},
     "no physical loss": {"physical_weight": 0.0, "frame_weight": 0.0},
     "no loss by frame": {"frame_weight": 0.0},
     "mse": {"mse": True},
@@ -136,8 +137,9 @@ def published(options: Options, scorer: Scorer) -> Figures:
 
 
 def ablations(options: Options, scorer: Scorer) -> Figures:
-    """Each is trained as the scorer was, but for one change."""
-    settings = Settings(**scorer.card["settings"] | {"size": Size(**scorer.card["settings"]["size"])})
+    """Each is trained as the scorer was, but for fewer epochs and with one change."""
+    settings = Settings(**scorer.card["settings"])
+    settings = replace(settings, size=Size(**scorer.card["settings"]["size"]), epochs=options.epochs)
     tests = {name: _data(options, name) for name in ("test", "generated")}
     for name, change in ABLATIONS.items():
         path = options.labels / f"{scorer.version} {name}.safetensors".replace(" ", "-")
@@ -178,9 +180,10 @@ def main(arguments: list[str] | None = None) -> None:
         parser.add_argument(name, type=Path)
     parser.add_argument("--only", nargs="+", choices=[measure.__name__ for measure in MEASURES])
     parser.add_argument("--resamples", type=int, default=200)
+    parser.add_argument("--epochs", type=int, default=4, help="of each ablation")
     parser.add_argument("--effort", default="normal", help="for the critic's samples")
     parser.add_argument("--critic", nargs=3, type=int, default=(4000, 400, 48), metavar=("STEPS", "TUNING", "SAMPLES"))
-    parser.add_argument("--anchor", type=float, default=1.0, help="how near the tuned generator stays to its start")
+    parser.add_argument("--anchor", type=float, default=2.0, help="how near the tuned generator stays to its start")
     parser.add_argument("--files", type=int, help="read only so many takes, as a trial")
     options = parser.parse_args(arguments)
     scorer = Scorer(options.scorer)

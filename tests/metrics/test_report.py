@@ -18,15 +18,16 @@ def column(tab, index):
 def test_ten_thousand_rows_sort_filter_and_turn(tab, tmp_path):
     base = score(WALK)
     errors = np.random.default_rng(0).permutation(10_000)
-    rows = [row_of(f"clip{error}.npy", "0", replace(base, physical_error_mm=float(error))) for error in errors]
+    scores = (replace(base, score=100 - error / 100, physical_error_mm=error) for error in errors.astype(float))
+    rows = [row_of(f"clip{index}.npy", "0", result) for index, result in enumerate(scores)]
     rows.append(row_of("broken.npy", None, ValueError("frame 3 holds NaN")))
     write_report(tmp_path / "report.html", rows, [])
     tab.goto((tmp_path / "report.html").as_uri())
-    assert column(tab, 2) == [f"{error}.0" for error in range(9999, 9899, -1)]
+    assert column(tab, 4) == [f"{error}.0" for error in range(9999, 9899, -1)]
     assert "median 4999.5" in tab.inner_text("#distributions")
-    tab.click("th:has-text('Error')", click_count=2)
+    tab.click("th:nth-child(4)", click_count=2)
     tab.click("#next")
-    assert column(tab, 2) == [f"{error}.0" for error in range(100, 200)]
+    assert column(tab, 4) == [f"{error}.0" for error in range(100, 200)]
     tab.fill("#filter", "nan")
     assert column(tab, 1) == ["broken.npyframe 3 holds NaN"]
 

@@ -136,16 +136,11 @@ def test_bad_input_is_refused():
             scorer(*arguments)
 
 
-def test_a_file_keeps_the_scorer_and_a_shipped_one_is_the_default(tmp_path, monkeypatch):
+def test_a_file_keeps_the_scorer(tmp_path, monkeypatch):
     scorer, path = untrained(module.SMALL), tmp_path / "a.safetensors"
-    monkeypatch.setattr("surefoot.metrics.scorer.SHIPPED", path)
-    assert score(WALK).score is None
-    with pytest.raises(ValueError, match="no scorer is shipped"):
-        Scorer()
     scorer.card = {"command": "by a test"}
     scorer.save(path)
-    assert (Scorer().card, score(WALK)) == (scorer.card, score(WALK, scorer=scorer))
-    assert path.stat().st_size < 5e6
+    assert (Scorer(path).card, score(WALK, scorer=path)) == (scorer.card, score(WALK, scorer=scorer))
     monkeypatch.setattr(module, "FORMAT", 2)
     with pytest.raises(ValueError, match="has format 1"):
         Scorer(path)

@@ -1,0 +1,52 @@
+"""The shipped scorer and tracker, on the built-in walk. Neither was trained on it."""
+
+import numpy as np
+import pytest
+
+from surefoot.metrics import Scorer, correct, faults, score
+from surefoot.motion.builtin import builtin_walk
+
+WALK = builtin_walk(3)
+
+
+def spoiled(fault, size):
+    return fault(WALK, size, np.random.default_rng(0))
+
+
+@pytest.mark.parametrize(
+    ("fault", "sizes"),
+    [
+        (faults.sliding, (0.3, 1.0)),
+        (faults.floating, (0.1, 0.3)),
+        (faults.leaning, (8, 20)),
+        (faults.jitter, (0.005, 0.02)),
+        (faults.gliding, (0.3, 1.0)),
+    ],
+)
+def test_a_larger_fault_scores_lower(fault, sizes):
+    clean, small, large = (own.score for own in score([WALK, *(spoiled(fault, size) for size in sizes)]))
+    assert clean > small > large
+
+
+def test_a_frozen_walk_does_not_beat_the_walk():
+    frozen = WALK.with_positions(WALK.positions[:1].repeat(len(WALK.positions), axis=0))
+    assert score(frozen).score < score(WALK).score
+
+
+def test_the_frame_rate_hardly_moves_the_score():
+    assert np.ptp([score(WALK.resample(fps)).score for fps in (20, 30, 120)]) < 2
+
+
+def test_the_scorers_card_says_where_its_preferences_came_from():
+    assert {source["preferences"] for source in Scorer().card["data"]} == {"rule-labelled"}
+
+
+def test_the_tracker_performs_a_walk_and_not_a_glide():
+    walked, glided = correct([WALK, spoiled(faults.gliding, 1.0)], method="policy")
+    assert not walked.fell
+    assert walked.error_mm < 70
+    assert glided.error_mm > 3 * walked.error_mm
+
+
+def test_choosing_a_method_simulates():
+    assert score(WALK, method="policy").physical_error_mm == correct(WALK, method="policy").error_mm
