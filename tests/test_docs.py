@@ -1,0 +1,116 @@
+"""The docs' code runs, their commands exist, their links lead somewhere, and each guide works from start to end."""
+
+import csv
+import json
+import re
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import typer
+
+from surefoot.cli.app import app
+from surefoot.learn import load_moves
+from surefoot.metrics.faults import floating, sliding
+from surefoot.motion import load
+from surefoot.motion.builtin import builtin_walk
+from surefoot.motion.keyframed import builtin_attack
+
+from .cli.conftest import run  # noqa: F401
+
+ROOT = Path(__file__).parents[1]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
+GUIDES = ROOT / "docs/guides.md"
+WALK = builtin_walk().resample(20)
+QUICKER = {"--minutes 1": "--samples 2000 --worlds 16", "--simulate": "--simulate --effort fast --threads 1"}
+QUICKER |= {
+    "--bake": "--generations 2 --bake",
+    "--clip Slash": "--clip Slash --effort fast",
+    "seconds 4": "seconds 0.3",
+}
+
+
+def blocks(text):
+    return re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL)
+
+
+def commands(block):
+    lines = re.split(r"\n|&&", block.replace("\\\n", " "))
+    return [words[1:] for line in lines if (words := shlex.split(line, comments=True))[:1] == ["surefoot"]]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if page != GUIDES], ids=lambda page: page.name)
+def test_a_pages_python_runs_and_its_commands_and_links_exist(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text, names, known = page.read_text("utf-8"), {"__name__": "__main__"}, typer.main.get_command(app).commands
+    for language, block in blocks(text):
+        if language == "python":
+            exec(block, names)
+        for name, *arguments in commands(block) if language in ("sh", "bash") else ():
+            known[name].make_context(name, arguments)  # parses, and runs nothing
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        linked = page.parent / (target or page.name)
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", own).lower().replace(" ", "-") for own in headings]
+
+
+@pytest.fixture
+def follow(run):  # noqa: F811
+    def follow(title):
+        text, names = GUIDES.read_text("utf-8").split(f"\n## {title}\n")[1].split("\n## ")[0], {}
+        for language, block in blocks(text):
+            if language == "python":
+                exec(block, names)
+            elif language == "xml":
+                Path(re.search(r"Save this as `(.*)`", text)[1]).write_text(block)
+            else:
+                for usual, quick in QUICKER.items():
+                    block = block.replace(usual, quick)
+                for arguments in commands(block):
+                    code, _, errors = run(*arguments)
+                    assert not code, errors
+        return names
+
+    return follow
+
+
+def test_the_guide_to_reinforcement_learning(follow):
+    video = pytest.importorskip("imageio_ffmpeg")
+    assert follow("Reinforcement learning")["envs"].step(np.ones((64, 17)))[3][0]["reward_straight"] < 0
+    assert video.count_frames_and_secs("stool.mp4")[0] == 10
+
+
+def test_the_guide_to_a_papers_evaluation(follow):
+    rng = np.random.default_rng(0)
+    for index in range(2):
+        WALK.save(f"capture/{index}.bvh")
+        floating(WALK, 0.03, rng).save(f"ours/{index}.npz")
+        sliding(WALK, 0.4 + 0.5 * index, rng).save(f"theirs/{index}.npz")
+    follow("A paper's evaluation")
+    rows = [line for line in Path("table.tex").read_text("utf-8").splitlines() if " & " in line]
+    assert [row.split(" & ")[0] for row in rows[1:]] == ["Real capture", "ours", "theirs"]
+    worst = min(csv.DictReader(Path("theirs.csv").read_text("utf-8").splitlines()), key=lambda row: float(row["score"]))
+    assert worst["file"] == "theirs/1.npz"
+    assert "slides" in worst["blame"]
+    assert "slides" in Path("report.html").read_text("utf-8")
+
+
+def test_the_guide_to_cleaning_a_data_set(follow):
+    WALK.save("data/good é.bvh")
+    sliding(WALK, 1.5, np.random.default_rng(0)).save("data/sliding.npz")
+    Path("data/broken.bvh").write_bytes(Path("data/good é.bvh").read_bytes()[:900])
+    names = follow("Cleaning a data set")
+    assert (len(names["rows"]), [row["file"] for row in names["kept"]]) == (3, ["data/good é.bvh"])
+
+
+def test_the_guide_for_a_game(follow):
+    replace(attack := builtin_attack(), name="Slash").save("hero.glb")
+    follow("A game")
+    assert list(load_moves("hero_moves.json")) == ["attack1"]
+    assert json.loads(Path("hero_moves.json").read_bytes())["format"]
+    for written in ("slash_corrected.glb", "hero_moves_attack1.glb"):
+        assert load(written).duration == pytest.approx(attack.duration, abs=0.05)
