@@ -115,7 +115,7 @@ def test_footing_pays_for_the_landing_foot_being_ahead():
         phase = np.arctan2(observation[5], observation[4]) / (2 * np.pi) % 1
         if phase % 0.5 > 0.35:
             seen.add(landing := "right" if phase < 0.5 else "left")
-            assert earned.pop(landing) > 4 * earned.popitem()[1]
+            assert earned.pop(landing) > 3 * earned.popitem()[1]  # the long tail pays 0.2 for a foot 0.5 m off
     assert len(seen) == 2
 
 

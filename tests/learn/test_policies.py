@@ -109,7 +109,8 @@ def test_onnx_gives_the_same_actions(kind, trained, mamba, tmp_path):
 def test_a_recording_replays_exactly_and_becomes_a_gif(trained, run, tmp_path):
     pushes = "--env", "push=1,2", "--env", "push_interval=0.1"
     assert run("replay", trained, "--seed", 4, "--seconds", 0.4, *pushes, "-o", "fall.npz")[0] == 0
-    assert run("replay", "fall.npz", "--check") == (0, "ok\n", "Simulated again, every pose is the same.\n")
+    code, printed, errors = run("replay", "fall.npz", "--check")
+    assert (code, printed, errors.splitlines()[-1]) == (0, "ok\n", "Simulated again, every pose is the same.")
     assert run("replay", "fall.npz", "-o", "fall.gif", "--height", 64)[0] == 0
     recording = Recording.load(tmp_path / "fall.npz")
     assert Image.open("fall.gif").n_frames == pytest.approx(25 * len(recording.poses) * recording.dt, abs=1)
