@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
 from surefoot.metrics import correct, faults
 from surefoot.metrics.corrector.correction import perform
-from surefoot.metrics.corrector.search import EFFORTS, search
+from surefoot.metrics.corrector.search import EFFORTS, nearest, search
 from surefoot.motion import JOINT_NAMES, Motion, load
 from surefoot.motion.builtin import builtin_walk
 from surefoot.motion.performing.script import write_script
@@ -128,12 +130,11 @@ def test_a_body_that_cannot_stay_up_falls_and_still_has_a_finite_error():
 
 
 def test_a_fall_gets_a_second_try_which_is_kept_where_it_is_nearer():
-    clips = [spoil(faults.gliding, speed) for speed in (4.0, 5.0)]
-    first = [
-        perform(clip, script, *search(script, EFFORTS["normal"], 0, 1))
-        for clip, script in zip(clips, map(write_script, clips), strict=True)
-    ]
-    savings = [one.error_mm - fix.error_mm for one, fix in zip(first, correct(clips), strict=True)]
+    effort, savings = replace(EFFORTS["fast"], far_horizon=15), []
+    for speed in (3.0, 4.0, 5.0):
+        script = write_script(clip := spoil(faults.gliding, speed))
+        first = perform(clip, script, *search(script, effort, 0, 1))
+        savings.append(first.error_mm - nearest(clip, effort, 0, 1).error_mm)
     assert min(savings) >= 0
     assert max(savings) > 50  # mm; a fall costs hundreds
 
