@@ -18,6 +18,7 @@ from surefoot.motion import Motion, find_motions, load_all
 
 FPS, FRAMES = 20, 41
 SAMPLING_STEPS = 10
+ANCHOR = 2.0
 
 
 def windows(motions: Iterable[Motion], stride: int = 5) -> Tensor:
@@ -98,7 +99,7 @@ def train_diffusion(clips: Tensor, steps: int) -> Diffusion:
     return model
 
 
-def fine_tune(start: Diffusion, clips: Tensor, scorer: Scorer, steps: int, anchor: float = 2.0) -> Diffusion:
+def fine_tune(start: Diffusion, clips: Tensor, scorer: Scorer, steps: int, anchor: float = ANCHOR) -> Diffusion:
     """Ordinary steps alternate with steps that raise the score. `anchor` holds each sample near what it was."""
     model = copy.deepcopy(start)
     optimiser = torch.optim.Adam(model.parameters(), 1e-4)
@@ -138,7 +139,7 @@ def measure(model: Diffusion, noise: Tensor, scorer: Scorer, effort: str) -> dic
 
 
 def experiment(
-    clips: Tensor, scorer: Scorer, steps: int, tuning_steps: int, samples: int, effort: str, anchor: float = 2.0
+    clips: Tensor, scorer: Scorer, steps: int, tuning_steps: int, samples: int, effort: str, anchor: float = ANCHOR
 ) -> dict[str, dict[str, float]]:
     """Both models are measured on the same noise."""
     torch.manual_seed(0)
@@ -157,7 +158,7 @@ if __name__ == "__main__":
     parser.add_argument("--tuning-steps", type=int, default=400)
     parser.add_argument("--samples", type=int, default=48)
     parser.add_argument("--effort", default="normal")
-    parser.add_argument("--anchor", type=float, default=2.0)
+    parser.add_argument("--anchor", type=float, default=ANCHOR)
     options = vars(parser.parse_args())
     critic = Scorer(options.pop("scorer"))
     capture = windows(clip for file in find_motions(options.pop("capture")) for clip in load_all(file))

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from examples.scorer_critic import experiment, windows
+from examples.scorer_critic import ANCHOR, experiment, windows
 from surefoot.metrics import Scorer, score
 from surefoot.metrics.scorer.data import CLEAN, Data, read_data
 from surefoot.metrics.scorer.evaluation import CLASS, baselines, evaluate
@@ -142,7 +142,7 @@ def ablations(options: Options, scorer: Scorer) -> Figures:
     settings = replace(settings, size=Size(**scorer.card["settings"]["size"]), epochs=options.epochs)
     tests = {name: _data(options, name) for name in ("test", "generated")}
     for name, change in ABLATIONS.items():
-        path = options.labels / f"{scorer.version} {name}.safetensors".replace(" ", "-")
+        path = options.labels / f"{scorer.version} {name} {options.epochs}.safetensors".replace(" ", "-")
         if not path.exists():
             for figures in train(
                 _data(options, "train"), path, replace(settings, **change), _data(options, "validation")
@@ -183,7 +183,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--epochs", type=int, default=4, help="of each ablation")
     parser.add_argument("--effort", default="normal", help="for the critic's samples")
     parser.add_argument("--critic", nargs=3, type=int, default=(4000, 400, 48), metavar=("STEPS", "TUNING", "SAMPLES"))
-    parser.add_argument("--anchor", type=float, default=2.0, help="how near the tuned generator stays to its start")
+    parser.add_argument("--anchor", type=float, default=ANCHOR, help="how near the generator stays to its start")
     parser.add_argument("--files", type=int, help="read only so many takes, as a trial")
     options = parser.parse_args(arguments)
     scorer = Scorer(options.scorer)

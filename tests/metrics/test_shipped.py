@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from surefoot.metrics import Scorer, correct, faults, score
+from surefoot.metrics.scorer import SHIPPED
 from surefoot.motion.builtin import builtin_walk
 
 WALK = builtin_walk(3)
@@ -37,7 +38,8 @@ def test_the_frame_rate_hardly_moves_the_score():
     assert np.ptp([score(WALK.resample(fps)).score for fps in (20, 30, 120)]) < 2
 
 
-def test_the_scorers_card_says_where_its_preferences_came_from():
+def test_the_scorer_is_small_and_says_where_its_preferences_came_from():
+    assert SHIPPED.stat().st_size < 5e6
     assert {source["preferences"] for source in Scorer().card["data"]} == {"rule-labelled"}
 
 
