@@ -1,10 +1,8 @@
-from pathlib import Path
 from typing import ClassVar
 
 import gymnasium as gym
 import numpy as np
 
-FIXTURES = Path(__file__).with_name("fixtures")
 TINY = {"worlds": 8, "steps": 8, "hidden": [16], "critic": [16], "minibatch": 32}
 TINY_FLAGS = [*(word for name, value in TINY.items() for word in ("--set", f"{name}={value}")), "--threads", "1"]
 

@@ -21,8 +21,10 @@ from surefoot.motion.joints import length
 from surefoot.native import Rig, Simulator
 from surefoot.native.kinematics import Coordinates
 
+from ..stored import STORED
+
 SCHEMA = json.loads((Path(surefoot.learn.moves.__file__).parent / "schema.json").read_text())
-STORED = Path(__file__).parent / "fixtures" / "moves_version_1.json"
+MOVES_1 = STORED / "moves_1.json"
 CLIPS = builtin_clips()
 
 
@@ -127,8 +129,8 @@ def test_a_saved_file_fits_its_schema_and_plays_the_same_bits(rehearsal, tmp_pat
 
 
 def test_a_file_of_the_first_version_still_opens():
-    jsonschema.validate(json.loads(STORED.read_bytes()), SCHEMA)
-    moves = load_moves(STORED)
+    jsonschema.validate(json.loads(MOVES_1.read_bytes()), SCHEMA)
+    moves = load_moves(MOVES_1)
     assert [(move.controller, move.assist) for move in moves.values()] == [("simple", True), ("balance", False)]
     assert all(move.play(0.2).pose_error_deg < 10 for move in moves.values())
 
@@ -206,8 +208,8 @@ def test_an_engine_that_follows_the_docs_gets_the_same_targets(tmp_path, name, s
     ],
 )
 def test_a_spoilt_file_is_refused_with_the_cause(tmp_path, old, new, message):
-    assert old in STORED.read_text()
-    (tmp_path / "bad.json").write_text(STORED.read_text().replace(old, new))
+    assert old in MOVES_1.read_text()
+    (tmp_path / "bad.json").write_text(MOVES_1.read_text().replace(old, new))
     with pytest.raises(ValueError, match=message):
         load_moves(tmp_path / "bad.json")
 

@@ -20,7 +20,8 @@ from surefoot.learn.recordings import Recording
 from surefoot.learn.watching import Watcher
 from surefoot.view import LivePage
 
-from .common import FIXTURES, TINY
+from ..stored import STORED
+from .common import TINY
 
 pytestmark = pytest.mark.unsanitized
 
@@ -129,7 +130,7 @@ def test_a_recording_of_imitate_has_the_reference_as_a_ghost(mamba):
 
 
 def test_the_stored_recording_of_format_1_opens():
-    assert len([*Recording.load(FIXTURES / "episode.npz").figures(30)]) == 4
+    assert len([*Recording.load(STORED / "episode_1.npz").figures(30)]) == 4
 
 
 def test_the_watcher_shows_new_checkpoints_and_its_button_pushes(tab, tmp_path):

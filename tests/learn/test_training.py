@@ -21,7 +21,8 @@ from surefoot.learn.playing import play
 from surefoot.learn.policy import checkpoints, read_policy
 from surefoot.learn.runs import read_log
 
-from .common import FIXTURES, TINY, TINY_FLAGS, Cue
+from ..stored import STORED
+from .common import TINY, TINY_FLAGS, Cue
 
 pytestmark = pytest.mark.unsanitized
 
@@ -110,7 +111,7 @@ def test_a_run_goes_on_with_its_optimiser_its_clock_and_its_settings(trained, tm
 
 
 def test_the_stored_run_of_format_1_goes_on(tmp_path):
-    folder = shutil.copytree(FIXTURES / "run", tmp_path / "run")
+    folder = shutil.copytree(STORED / "run_1", tmp_path / "run")
     assert train("Cue", folder, samples=200, envs=Cue(8)).training["updates"] == len(read_log(folder)) == 4
 
 

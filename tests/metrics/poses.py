@@ -20,3 +20,7 @@ def standing(frames=41, lowest=0.0):
 def moving(velocity=(0, 0, 0), lowest=0.0, fps=20, floor=None):
     times = np.arange(41)[:, None, None] / fps
     return Motion.from_positions(standing(41, lowest) + times * velocity, fps, floor=floor)
+
+
+def spoiled(fault, size, motion=WALK):
+    return fault(motion, size, np.random.default_rng(0))

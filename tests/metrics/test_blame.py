@@ -8,13 +8,9 @@ from surefoot.metrics.blame import error_by_frame, error_by_joint, worst_stretch
 from surefoot.metrics.flags import is_static, needs_support
 from surefoot.motion import Motion, load
 
-from .poses import WALK, moving, standing
+from .poses import WALK, moving, spoiled, standing
 
 STILL = moving(lowest=0.015)
-
-
-def spoiled(fault, size, motion=WALK):
-    return fault(motion, size, np.random.default_rng(0))
 
 
 def fixed(clip, performance=WALK, fell_at=None):

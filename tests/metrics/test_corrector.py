@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -12,12 +13,11 @@ from surefoot.motion.builtin import builtin_walk
 from surefoot.motion.performing.script import write_script
 from surefoot.native import Simulator
 
+from .poses import spoiled
+
 WALK = builtin_walk(2).excerpt(0, 1.2)
 SHORT = WALK.excerpt(0, 0.5)
-
-
-def spoil(fault, size, motion=WALK):
-    return fault(motion, size, np.random.default_rng(0))
+spoil = partial(spoiled, motion=WALK)
 
 
 def replay(fix):
@@ -121,7 +121,7 @@ def test_a_seed_gives_the_same_bits_alone_in_a_list_and_on_any_threads():
 
 
 def test_a_body_that_cannot_stay_up_falls_and_still_has_a_finite_error():
-    plank = spoil(faults.leaning, 50, spoil(faults.gliding, 3.0, builtin_walk(2)))
+    plank = spoiled(faults.leaning, 50, spoiled(faults.gliding, 3.0))
     fix = correct(plank, effort="fast")
     assert fix.fell
     assert 0 < fix.fell_at < plank.duration
@@ -181,7 +181,7 @@ def test_an_empty_list_gives_an_empty_list():
 @pytest.mark.parametrize("take", ["07_01", "35_01", "16_15"])
 def test_a_real_walk_is_performed_and_sliding_spoils_it(shared, take):
     walk = load(shared / f"motions/mocap/cmu_bvh/{take}.bvh.gz").excerpt(0, 1.5)
-    clean, slid = correct([walk, spoil(faults.sliding, 0.5, walk)], effort="fast")
+    clean, slid = correct([walk, spoiled(faults.sliding, 0.5, walk)], effort="fast")
     assert not clean.fell
     assert clean.error_mm < 10
     assert slid.error_mm > 1.5 * clean.error_mm

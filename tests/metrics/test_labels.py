@@ -1,6 +1,5 @@
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +7,7 @@ import pytest
 from surefoot.metrics import LabelSet, correct, labels
 from surefoot.metrics.labels import excerpts
 
+from ..stored import STORED
 from .poses import SHORT, WALK
 
 TAGS = {"group": "g", "class": "walk", "subject": "built in", "size": np.float32(0.5)}
@@ -40,7 +40,7 @@ def test_an_interrupted_set_keeps_its_labels_and_resumes(tmp_path, monkeypatch):
 
 
 def test_a_set_of_the_first_format_still_opens():
-    stored = {label.tags["fault"]: label for label in LabelSet(Path(__file__).with_name("format1.labels"))}
+    stored = {label.tags["fault"]: label for label in LabelSet(STORED / "walks_1.labels")}
     drift = stored["sliding"].motion.positions - stored["none"].motion.positions
     assert np.linalg.norm(drift[-1], axis=1) == pytest.approx([0.2] * 22, abs=1e-5)  # 0.5 m/s for 0.4 s
     assert stored["none"].error_mm == pytest.approx(stored["none"].frame_errors_mm.mean())
@@ -53,7 +53,7 @@ def test_other_files_are_refused_and_left_alone(tmp_path):
     assert (tmp_path / "text").read_text() == "my notes " * 50
     with pytest.raises(ValueError, match="no such label set"):
         LabelSet(tmp_path / "absent")
-    (tmp_path / "later").write_bytes(Path(__file__).with_name("format1.labels").read_bytes())
+    (tmp_path / "later").write_bytes((STORED / "walks_1.labels").read_bytes())
     with closing(sqlite3.connect(tmp_path / "later")) as database:
         database.execute("PRAGMA user_version = 99")
     with pytest.raises(ValueError, match="has format 99"):

@@ -1,7 +1,6 @@
 import subprocess
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +14,7 @@ from surefoot.metrics.scorer.network import Network, Size, load_checkpoint
 from surefoot.metrics.scorer.ratings import Ratings
 from surefoot.motion import Motion
 
+from ..stored import STORED
 from .scorers import TINY, WALK, untrained
 
 CLIP = faults.floating(WALK, 0.1, np.random.default_rng(0))
@@ -150,9 +150,9 @@ def test_a_file_keeps_the_scorer(tmp_path, monkeypatch):
 
 
 def test_a_scorer_and_ratings_of_the_first_format_still_open():
-    stored = Path(__file__).with_name("format1.safetensors")
+    stored = STORED / "scorer_1.safetensors"
     assert score(WALK, scorer=stored).score == pytest.approx(89.22, abs=0.01)  # as it was when it was written
-    ((left, right, choice, _),) = Ratings(stored.with_suffix(".ratings"))
+    ((left, right, choice, _),) = Ratings(STORED / "walks_1.ratings")
     assert (choice, left.kind) == ("right", "walk")
     np.testing.assert_array_equal(right.motion.positions, left.motion.mirrored().positions)
 

@@ -3,7 +3,6 @@ import os
 import shutil
 import subprocess
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +12,7 @@ from hypothesis import strategies as st
 from surefoot.motion import JOINT_NAMES, Motion, load
 from surefoot.motion.formats.gltf_data import Asset
 
+from ..stored import STORED
 from .bodies import COINCIDENT, MIXAMO, REST, SPARSE, WHOLE_RIGS, kinematics, rig, walk, walk_parameters, z_up
 from .documents import Gltf
 from .oracle import bvhio_positions
@@ -78,7 +78,7 @@ def test_our_glb_is_not_second_guessed(tmp_path):
 
 
 def test_the_first_stored_format_still_opens():
-    motion = load(Path(__file__).with_name("stored") / "walk_version_1.npz")
+    motion = load(STORED / "walk_1.npz")
     assert motion.positions == pytest.approx(z_up(walk(4)))
     assert (motion.fps, motion.prompt, motion.floor, motion.notes) == (30, "a person walks", 0, ("Made of sines.",))
 
