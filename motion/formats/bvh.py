@@ -98,6 +98,8 @@ def _read_hierarchy(text: str) -> tuple[list[_Joint], int]:
             continue
         joint = joints[open_joints[-1]]
         if match["offset"]:
+            if joint.offset is not None:
+                raise ValueError(f"joint {joint.name} has two OFFSETs. Is a JOINT line missing?")
             joint.offset = _numbers(match["offset"], f"the OFFSET of {joint.name}")
         elif match["close"]:
             if joint.offset is None:

@@ -5,7 +5,7 @@ import socket
 import struct
 import threading
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import gymnasium as gym
 import numpy as np
@@ -155,7 +155,7 @@ def pretending(data, then_drop=True):
     """The address of a server that sends `data`, whatever it is asked."""
 
     def answer():
-        with listener.accept()[0] as peer:
+        with listener.accept()[0] as peer, suppress(OSError):  # a client that refuses it leaves at once
             peer.sendall(data)
             if then_drop:
                 peer.shutdown(socket.SHUT_WR)

@@ -120,6 +120,7 @@ def test_frames_beyond_the_headers_count_are_read_and_reported(written):
         ("0.0333333\n0 ", "0.0333333\nnan ", "frame 0 holds NaN"),
         ("Time: 0.0333333", "Time: 0", "Frame Time is 0 s.*fps="),
         ("OFFSET 0 0.95 0\n", "", "Hips has no OFFSET"),
+        ("OFFSET 0 0.95 0\n", "OFFSET 0 0.95 0\nOFFSET 0 1 0\n", "Hips has two OFFSETs"),
         ("OFFSET 0 0.95 0", "OFFSET 0 1e308 0", "offset of mixamorig:Hips is NaN, or too large"),
         ("CHANNELS 3", "CHANNELS 4", "CHANNELS of mixamorig:Spine"),
         ("JOINT", "JIONT", "line 6 has 'JIONT"),
