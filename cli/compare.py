@@ -8,6 +8,8 @@ import typer
 
 from . import jobs, reading
 from .flags import AsJson, Threads
+from .outputs import check_output, journal_beside, write_text
+from .progress import track
 
 
 class Style(StrEnum):
@@ -51,17 +53,17 @@ def compare(
     sets = [("Real capture", real, None, {})] if real else []
     sets += [(name, path, clip, options) for name, path in zip(_names(paths), paths, strict=True)]
     found = {path: find_motions(path) for _, path, _, _ in sets}
-    inputs = [*(file for files in found.values() for file in files)]
-    jobs.check_output(out, (".md", ".tex", ".csv", ".jsonl", ".json"), inputs)
-    journal, workers = jobs.journal_beside(out), Workers(threads, ray)
+    inputs = [*(file for files in found.values() for file in files), *options.values()]
+    check_output(out, (".md", ".tex", ".csv", ".jsonl", ".json"), inputs)
+    journal, workers = journal_beside(out), Workers(threads, ray)
     summaries, rows = [], []
     for name, path, chosen, read in sets:
-        job = Job(jobs.wanted(how, simulate), chosen, read, workers, journal, jobs.track, scorer=scorer)
+        job = Job(jobs.wanted(how, simulate), chosen, read, workers, journal, track, scorer=scorer)
         summaries.append(summarise(name, own := job.run(found[path]), how["seed"], skip_flagged))
         rows += own
     typer.echo(_render(summaries, "jsonl" if as_json else style.value), nl=False)
     if out and journal:
-        jobs.write_text(out, _render(summaries, out.suffix.lower()[1:]))
+        write_text(out, _render(summaries, out.suffix.lower()[1:]))
         journal.unlink(missing_ok=True)
     raise typer.Exit(jobs.complain(rows, list(found)))
 

@@ -1,5 +1,6 @@
 """`surefoot convert`."""
 
+import json
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,12 +9,14 @@ import typer
 
 from . import reading
 from .flags import AsJson
+from .outputs import check_output
 
 
 @reading.reads
 def convert(
     file: Annotated[Path, typer.Argument(help="A motion file of any format.")],
-    out: Annotated[Path, typer.Argument(help="The .bvh, .glb or .npz file to write.")],
+    target: Annotated[Path | None, typer.Argument(metavar="OUT", help="The .bvh, .glb or .npz file to write.")] = None,
+    out: Annotated[Path | None, typer.Option("-o", "--out", metavar="FILE", help="The same as OUT.")] = None,
     resample: Annotated[
         float | None, typer.Option(metavar="RATE", help="Write this many frames a second, at the same speed.")
     ] = None,
@@ -23,13 +26,12 @@ def convert(
     options: dict[str, Any],
 ) -> None:
     """Write a motion as BVH, GLB or NPZ, for other tools."""
-    import json
-
     from ..motion import load
     from ..motion.writing import WRITERS
     from .info import facts
-    from .jobs import check_output
 
+    if (target and out) or not (out := out or target):
+        raise typer.BadParameter("name one file to write, as OUT or with -o.")
     check_output(out, WRITERS, [file, *options.values()])
     motion = load(file, clip=clip, **options)
     motion = motion if resample is None else motion.resample(resample)

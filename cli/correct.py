@@ -7,6 +7,7 @@ import typer
 
 from . import jobs, reading
 from .flags import AsJson, Threads
+from .outputs import check_output
 
 
 @reading.reads
@@ -27,7 +28,7 @@ def correct(
     from ..motion import load
     from ..motion.writing import WRITERS
 
-    jobs.check_output(out, WRITERS, [file, *options.values()])
+    check_output(out, WRITERS, [file, *options.values()])
     motion = load(file, clip=clip, **options)
     for note in () if as_json else motion.notes:
         typer.echo(note, err=True)

@@ -7,6 +7,7 @@ import typer
 
 from . import jobs
 from .flags import AsJson, Seed, Threads
+from .outputs import check_output
 
 if TYPE_CHECKING:
     from ..learn import Policy
@@ -31,7 +32,7 @@ def demo(
     from ..metrics.scoring import worst_first
 
     page = out / "report.html"
-    jobs.check_output(page, (), [])
+    check_output(page, (), [])
     typer.echo(f"Running {WORLDS} trained humanoids...", err=True)
     policy = load_policy(POLICY)
     rate, task = _steps_a_second(policy, seed, threads), policy.env_id

@@ -7,6 +7,7 @@ import typer
 
 from .flags import AsJson, say
 from .learning import PolicyName
+from .outputs import check_output
 
 
 def export(
@@ -16,7 +17,6 @@ def export(
 ) -> None:
     """Write a run's newest policy as ONNX, or as a small file that `load_policy` reads."""
     from ..learn.policy import load_policy, policy_file
-    from .jobs import check_output
 
     source = policy_file(run)
     check_output(out, (".onnx", ".safetensors"), [source])

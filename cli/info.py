@@ -2,7 +2,6 @@
 
 import json
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -25,10 +24,11 @@ def info(
 ) -> None:
     """Print what was read from motion files, and what was guessed."""
     from ..motion import find_motions
+    from ..motion.loading import read_clips
 
     refused = False
     for file in find_motions(paths):
-        for name, result in _clips(file, clip, options):
+        for name, result in read_clips(file, clip, options):
             refused |= isinstance(result, Exception)
             if as_json:
                 status = {"status": str(result)} if isinstance(result, Exception) else {"status": "ok", **facts(result)}
@@ -51,19 +51,6 @@ def facts(motion: "Motion") -> dict[str, Any]:
         "joints": motion.source_joints,
         "notes": list(motion.notes),
     }
-
-
-def _clips(file: Path, clip: str | None, options: dict[str, Any]) -> Iterator[tuple[str | None, "Motion | Exception"]]:
-    from ..motion import load, load_each
-
-    try:
-        if clip is None:
-            yield from load_each(file, **options)
-        else:
-            motion = load(file, clip=clip, **options)
-            yield motion.name, motion
-    except (ValueError, OSError, ImportError) as error:
-        yield clip, error
 
 
 def _describe(file: Path, motion: "Motion") -> str:

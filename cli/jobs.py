@@ -1,8 +1,6 @@
-"""What the commands that measure motions share: their options, progress, and care for files."""
+"""What the commands that measure motions share: their options, and how they tell of clips that failed."""
 
-import sys
-import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,7 +10,6 @@ import typer
 from .flags import Seed, sharing
 
 MOST_ERRORS = 20
-LOG_SECONDS = 30
 
 
 class EffortName(StrEnum):
@@ -54,51 +51,6 @@ performs = sharing("how", _performing)
 def wanted(how: dict[str, Any], simulate: bool) -> dict[str, Any] | None:
     """Choosing a method asks for a simulation too."""
     return how if simulate or how["method"] != "search" else None
-
-
-def track(steps: Iterable[Any], name: str, total: int) -> Iterator[Any]:
-    """A bar on a terminal, and a line every half minute in a log."""
-    from rich import console, progress
-
-    if sys.stderr.isatty() and total:
-        yield from progress.track(steps, name, total, console=console.Console(stderr=True), transient=True)
-        return
-    said = time.monotonic()
-    for done, step in enumerate(steps, start=1):
-        yield step
-        if time.monotonic() > said + LOG_SECONDS:
-            said = time.monotonic()
-            typer.echo(f"{name}: {done:,} of {total:,}", err=True)
-
-
-def check_output(out: Path | None, suffixes: Collection[str], inputs: Iterable[Any]) -> None:
-    """Refuse, before any work, an output that is an input or that could not be written. Any suffix suits no list."""
-    import tempfile
-
-    if out is None:
-        return
-    if suffixes and out.suffix.lower() not in suffixes:
-        raise ValueError(f"cannot write {out.name!r}: the name must end in one of {', '.join(suffixes)}.")
-    if out.is_dir():
-        raise ValueError(f"{out} is a folder. Name a file.")
-    if out.exists() and any(isinstance(file, Path) and file.exists() and out.samefile(file) for file in inputs):
-        raise ValueError(f"{out} is an input, and would be overwritten. Choose another name.")
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=out.parent).close()
-    except OSError as error:
-        raise OSError(f"cannot write {out}: {error.strerror}.") from error
-
-
-def journal_beside(out: Path | None) -> Path | None:
-    return out and out.with_name(f"{out.name}.progress")
-
-
-def write_text(out: Path, text: str) -> None:
-    from ..native.files import replacing
-
-    with replacing(out) as draft:
-        draft.write_text(text, "utf-8", errors="backslashreplace", newline="")
 
 
 def complain(rows: Sequence[dict[str, Any]], paths: Sequence[str]) -> int:

@@ -10,6 +10,8 @@ import typer
 
 from . import jobs, reading
 from .flags import AsJson, Threads
+from .outputs import check_output
+from .progress import track
 
 
 @reading.reads
@@ -39,17 +41,17 @@ def label(
     from ..motion import Motion
 
     files, rows = find_files(paths)
-    jobs.check_output(out, (), [*files, *options.values(), tags])
+    check_output(out, (), [*files, *options.values(), tags])
     labels, given = LabelSet(out, create=True), read_tags(tags, files) if tags else {}
     sources: dict[str, str] = {}  # a label's `file` tag, and that file as it was named
     good: Counter[str] = Counter()  # each file's clips that are in the set, or on their way there
 
     def clips() -> Iterator[tuple[Motion, dict[str, Any]]]:
-        for file in jobs.track(files, "Labelling", len(files)) if len(files) > 1 else files:
+        for file in track(files, "Labelling", len(files)) if len(files) > 1 else files:
             found, refused = tagged_clips(file, clip, options, excerpt)
             rows.extend(refused)
             good[str(file)] += len(found)
-            for motion, own in found if len(files) > 1 else jobs.track(found, "Labelling", len(found)):
+            for motion, own in found if len(files) > 1 else track(found, "Labelling", len(found)):
                 sources[own["file"]] = str(file)
                 yield motion, own | given.get(file.resolve(), {})
 

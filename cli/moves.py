@@ -12,7 +12,8 @@ import typer
 
 from . import reading
 from .flags import AsJson, Port, Seed, Solver, Threads, sharing
-from .jobs import check_output
+from .outputs import check_output
+from .progress import progress
 
 if TYPE_CHECKING:
     from ..learn.moves.rehearsal import Rehearsal
@@ -128,14 +129,12 @@ def _open_page(stack: contextlib.ExitStack, rehearsal: "Rehearsal", filename: st
 
 
 def _follow(rehearsal: "Rehearsal", advance: Callable[[], None] | None) -> None:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    searches, console = rehearsal.searches.values(), Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task("Training", total=sum(search.plan.generations for search in searches))
+    searches = rehearsal.searches.values()
+    total = sum(search.plan.generations for search in searches)
+    with progress("Training") as show:
         while not rehearsal.wait(0 if advance else 0.1):
-            progress.update(task, completed=sum(len(search.rewards) for search in searches))
+            done = sum(len(search.rewards) for search in searches)
+            show(done / max(total, 1), f"Training: {done:,} of {total:,} generations")
             if advance:
                 advance()
 

@@ -8,6 +8,8 @@ import typer
 
 from . import jobs, reading
 from .flags import AsJson, Port, Seed, announce
+from .outputs import check_output
+from .progress import track
 
 
 @reading.reads
@@ -33,9 +35,9 @@ def rate(
     from ..view.browser import LOOPBACK, open_browser
 
     files, refused = find_files(paths)
-    jobs.check_output(out, (SUFFIX,), files)
+    check_output(out, (SUFFIX,), files)
     given, clips = read_tags(tags, files) if tags else {}, []
-    for file in jobs.track(files, "Reading", len(files)):
+    for file in track(files, "Reading", len(files)):
         found, bad = tagged_clips(file, clip, options, None)
         clips += [Candidate(bare(motion), (own | given.get(file.resolve(), {}))["class"]) for motion, own in found]
         refused += bad

@@ -7,6 +7,8 @@ import typer
 
 from .flags import AsJson, Port, Seed, announce, say
 from .learning import EnvOptions, assignments, ticks
+from .outputs import check_output
+from .progress import track
 from .view import VIDEO_FPS
 
 
@@ -32,7 +34,6 @@ def replay(
     from ..learn.making import storable
     from ..learn.recordings import Recording
     from ..view import LivePage, Renderer, save_video
-    from .jobs import check_output, track
 
     check_output(out, (*VIDEO_FPS, ".npz"), [Path(source)])
     if Path(source).suffix.lower() != ".npz":

@@ -7,6 +7,8 @@ import typer
 
 from . import jobs, reading
 from .flags import AsJson, Threads
+from .outputs import check_output, journal_beside, write_text
+from .progress import track
 
 
 @reading.reads
@@ -35,10 +37,10 @@ def score(
 
     writers = {".csv": tables.as_csv, ".jsonl": tables.as_json_lines, ".json": tables.as_json}
     files, missing = find_files(paths)
-    jobs.check_output(out, writers, [*files, *options.values()])
-    jobs.check_output(report, (".html", ".htm"), files)
-    journal, shown = jobs.journal_beside(out or report), WORST_SHOWN if report else 0
-    job = Job(jobs.wanted(how, simulate), clip, options, Workers(threads, ray), journal, jobs.track, shown, scorer)
+    check_output(out, writers, [*files, *options.values()])
+    check_output(report, (".html", ".htm"), files)
+    journal, shown = journal_beside(out or report), WORST_SHOWN if report else 0
+    job = Job(jobs.wanted(how, simulate), clip, options, Workers(threads, ray), journal, track, shown, scorer)
     rows = [*job.run(files), *missing]
     scored = [row for row in rows if row["status"] == "ok"]
     if job.resumed:
@@ -50,7 +52,7 @@ def score(
         for line in scored[0]["blame"] if len(scored) == 1 else ():
             typer.echo(line)
     if out and files:
-        jobs.write_text(out, writers[out.suffix.lower()](rows))
+        write_text(out, writers[out.suffix.lower()](rows))
     if report and files:
         write_report(report, rows, job.worst(), scorer=scorer)
     if journal and files:

@@ -2,20 +2,17 @@
 
 import json
 import math
-import sys
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from .flags import AsJson, Device, Threads
-from .jobs import track
 from .learning import EnvOptions, Motions, RigOption, TaskName, assignments, given, task_options
-
-LOG_SECONDS = 15
+from .progress import counted, progress
 
 
 def train(
@@ -66,7 +63,9 @@ def train(
             if envs.env_id != env_id or any(envs.env_kwargs.get(name) != own for name, own in options.items()):
                 raise ValueError(f"The server has {envs.env_id} with {envs.env_kwargs}, not {env_id} with {options}.")
             options = envs.env_kwargs
-        show = stack.enter_context(_progress(folder))
+        stack.enter_context(_resumable(folder))
+        typer.echo(f"Training in {folder}." + " The clips are read first." * ("motion" in options), err=True)
+        show = stack.enter_context(progress("Starting"))
         plan: dict[str, Any] = {
             "minutes": minutes,
             "samples": samples,
@@ -74,41 +73,33 @@ def train(
             "threads": threads,
             "device": device,
         }
-        plan |= {"options": options, "start": first, "on_update": show}
+        plan |= {"options": options, "start": first, "on_update": lambda row, share: show(share, _describe(row))}
         if env_id == TASKS["Track"].id and not connect:
-            metrics.train_tracker(folder, distil_minutes=distil_minutes, track=track, **plan, **settings)
+            metrics.train_tracker(
+                folder, distil_minutes=distil_minutes, track=partial(counted, show), **plan, **settings
+            )
         elif distil_minutes is None:
             learn.train(env_id, folder, envs=envs, **plan, **settings)
         else:
             raise ValueError("--distil-minutes is only for the task Track, and not with --connect.")
     last = (read_log(folder) or [{}])[-1]
+    if last:
+        typer.echo(_describe(last), err=True)
     figures = {name: value if math.isfinite(value) else None for name, value in last.items()}
     typer.echo(json.dumps({"run": str(folder), **figures}) if as_json else folder)
 
 
+def _describe(row: dict[str, float]) -> str:
+    text = f"{row['seconds'] / 60:.1f} min, {row['samples']:,.0f} samples ({row['samples_per_second']:,.0f}/s)"
+    if math.isfinite(row["return"]):
+        text += f", return {row['return']:,.1f}, {row['length']:.0f} steps, {row['survival']:.0%} survive"
+    return text
+
+
 @contextmanager
-def _progress(folder: Path) -> Iterator[Callable[[dict[str, float], float], None]]:
-    """A bar on a terminal, and a line now and then in a log."""
-    from rich import console, progress
-
-    columns = progress.BarColumn(20), progress.TaskProgressColumn(), progress.TextColumn("{task.description}")
-    terminal, said = sys.stderr.isatty(), -math.inf
-
-    def show(row: dict[str, float], share: float) -> None:
-        nonlocal said
-        text = f"{row['seconds'] / 60:.1f} min, {row['samples']:,} samples ({row['samples_per_second']:,.0f}/s)"
-        if math.isfinite(row["return"]):
-            text += f", return {row['return']:,.1f}, {row['length']:.0f} steps, {row['survival']:.0%} survive"
-        bar.update(task, completed=share, description=text)
-        if not terminal and (share == 1 or time.monotonic() > said + LOG_SECONDS):
-            said = time.monotonic()
-            typer.echo(text, err=True)
-
-    bar = progress.Progress(*columns, console=console.Console(stderr=True), refresh_per_second=2, disable=not terminal)
-    task = bar.add_task("Starting", total=1)
+def _resumable(folder: Path) -> Iterator[None]:
     try:
-        with bar if terminal else ExitStack():
-            yield show
+        yield
     except KeyboardInterrupt:
         typer.echo(f"Stopped. The same command goes on with {folder}.", err=True)
         raise

@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
-from . import jobs
 from .flags import AsJson, Device, Seed, Threads
 from .learning import given
+from .outputs import check_output
 
 Sources = Annotated[
     list[Path], typer.Argument(metavar="DATA...", help="Label sets, .ratings files, or a MotionPercept folder.")
@@ -49,7 +49,7 @@ def train_scorer(
     from ..metrics.scorer.network import PAPER
     from ..metrics.scorer.training import Settings, train
 
-    jobs.check_output(out, (".pth" if paper else ".safetensors",), [*sources, *(validate or ())])
+    check_output(out, (".pth" if paper else ".safetensors",), [*sources, *(validate or ())])
     torch.set_num_threads(threads or torch.get_num_threads())
     usual = Settings(PAPER, epochs=200, batch=64, learning_rate=4e-5) if paper else Settings()
     settings = replace(usual, **given(epochs=epochs, batch=batch, learning_rate=learning_rate))

@@ -7,7 +7,8 @@ import typer
 
 from . import reading
 from .flags import AsJson, Port, announce, say
-from .jobs import check_output
+from .outputs import check_output
+from .progress import track
 
 if TYPE_CHECKING:
     from ..motion import Motion
@@ -105,8 +106,6 @@ def _serve(page: str, port: int, as_json: bool) -> None:
 
 def _write(shots: list["Shot"], labels: list[str], out: Path, height: int) -> None:
     from PIL import Image
-    from rich.console import Console
-    from rich.progress import track
 
     from ..native.files import replacing
     from ..view import Renderer, contact_sheet, film, save_video
@@ -115,9 +114,8 @@ def _write(shots: list["Shot"], labels: list[str], out: Path, height: int) -> No
     suffix = out.suffix.lower()
     if fps := VIDEO_FPS.get(suffix):
         renderer = Renderer(height * 4 // 3 if len(shots) == 1 else height, height)
-        frames, console = film(shots, fps, labels=labels, renderer=renderer), Console(stderr=True)
-        total = frame_count(shots, fps)
-        save_video(track(frames, "Drawing", total, console=console, disable=not console.is_terminal), out, fps)
+        frames = film(shots, fps, labels=labels, renderer=renderer)
+        save_video(track(frames, "Drawing", frame_count(shots, fps)), out, fps)
         return
     with replacing(out) as draft:
         if suffix == ".png":

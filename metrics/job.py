@@ -10,7 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..motion import Motion, find_motions, load, load_each
+from ..motion import Motion, find_motions
+from ..motion.loading import read_clips
 from .corrector import AT_ONCE, correct
 from .corrector.correction import VERSION
 from .scorer import weights_file
@@ -34,17 +35,6 @@ def find_files(paths: Iterable[str]) -> tuple[list[Path], list[Row]]:
         except (ValueError, OSError) as error:
             missing.append(row_of(path, None, error))
     return list(dict.fromkeys(files)), missing
-
-
-def read_clips(file: Path, clip: str | None, options: dict[str, Any]) -> list[tuple[str | None, Motion | Exception]]:
-    """Each clip's name, with its motion or the reason why it has none. It never raises."""
-    try:
-        if clip is None:
-            return list(load_each(file, **options))
-        motion = load(file, clip=clip, **options)
-        return [(motion.name, motion)]
-    except Exception as error:
-        return [(clip, error)]
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..motion import Motion
-from .job import read_clips
+from ..motion.loading import read_clips
 from .labels import excerpts
 from .scoring import Row, row_of
 

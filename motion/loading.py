@@ -72,6 +72,17 @@ def load_each(source: Any, **options: Unpack[Options]) -> Iterator[tuple[str, Mo
         yield str(clip.name), result
 
 
+def read_clips(file: Path, clip: str | None, options: dict[str, Any]) -> list[tuple[str | None, Motion | Exception]]:
+    """As `load_each`, for every clip or for one. It never raises."""
+    try:
+        if clip is None:
+            return list(load_each(file, **options))
+        motion = load(file, clip=clip, **options)
+        return [(motion.name, motion)]
+    except Exception as error:
+        return [(clip, error)]
+
+
 def _read(source: Any, options: Options) -> list[Clip]:
     if unknown := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"{', '.join(sorted(unknown))} is not among the options: {', '.join(Options.__annotations__)}.")

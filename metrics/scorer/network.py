@@ -1,5 +1,6 @@
 """PP-Motion's network: two streams of spatial and temporal attention, and an MLP. Names follow its checkpoints."""
 
+import io
 import os
 import pickle
 from collections.abc import Mapping
@@ -158,6 +159,12 @@ def read_torch(path: str | os.PathLike[str]) -> object:
         raise ValueError(f"{os.fspath(path)} is not a torch file of plain tensors, or is damaged.") from error
 
 
+def write_torch(value: object, path: str | os.PathLike[str]) -> None:
+    torch.save(value, data := io.BytesIO())  # torch would report a full disk as a fault of its own
+    with replacing(path) as draft:
+        draft.write_bytes(data.getbuffer())
+
+
 def load_checkpoint(path: str | os.PathLike[str], size: Size = PAPER) -> Network:
     """From a checkpoint in the published layout."""
     stored, network = read_torch(path), Network(size)
@@ -173,5 +180,4 @@ def load_checkpoint(path: str | os.PathLike[str], size: Size = PAPER) -> Network
 
 def save_checkpoint(network: Network, path: str | os.PathLike[str], card: Mapping[str, object]) -> None:
     tensors = {f"module.{name}": tensor.cpu() for name, tensor in network.state_dict().items()}
-    with replacing(path) as draft:
-        torch.save({"model_state_dict": tensors, "format": 1, "card": card}, draft)
+    write_torch({"model_state_dict": tensors, "format": 1, "card": card}, path)

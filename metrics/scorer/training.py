@@ -12,13 +12,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ...native.files import replacing
 from ..store import key_of
 from .batches import as_clips, draw_batches
 from .data import Data, Example
 from .losses import SLIGHT_MM, bradley_terry, error_loss, pearson_loss
 from .module import SMALL, Scorer
-from .network import Network, Size, read_torch, save_checkpoint
+from .network import Network, Size, read_torch, save_checkpoint, write_torch
 from .statistics import agreement
 
 PROGRESS_FORMAT = 1
@@ -84,8 +83,7 @@ def train(
         if state["best"] is None or merit >= state["best"]["merit"]:
             state["best"] = {"merit": merit, "figures": figures, "model": copy.deepcopy(model.state_dict())}
         state |= {"epoch": epoch + 1, "model": model.state_dict(), "optimiser": optimiser.state_dict()}
-        with replacing(progress) as draft:
-            torch.save(state, draft)
+        write_torch(state, progress)
         yield figures
 
     model.load_state_dict(state["best"]["model"])

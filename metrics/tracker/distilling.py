@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 import torch
 from filelock import FileLock
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 from threadpoolctl import threadpool_limits
 from torch.nn import functional
 
@@ -94,7 +94,7 @@ def _distil(plan: Plan, folder: Path, minutes: float, threads: int, device: str,
             seconds, guided = 60 * minutes / rounds, index >= CLONING * rounds
             taught = _ask(setup, clips, pupil if guided else None, rng, ASKING * seconds, threads)
             with replacing(folder / f"{index}.safetensors") as draft:
-                save_file(taught, draft, {"format": "1"})
+                draft.write_bytes(save(taught, {"format": "1"}))
             known = [load_file(folder / f"{earlier}.safetensors") for earlier in range(index + 1)]
             with torch_threads(threads):
                 loss = _study(pupil, known, rng, (1 - ASKING) * seconds, place)

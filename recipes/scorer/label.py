@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from surefoot.cli.jobs import track
+from surefoot.cli.progress import track
 from surefoot.metrics import LabelSet
 from surefoot.metrics.labels import Tags
 from surefoot.metrics.labels import excerpts as parts

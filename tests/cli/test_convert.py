@@ -1,27 +1,18 @@
 import json
-import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from surefoot.cli import main
 from surefoot.motion import load
 
 from ..motion.bodies import MIXAMO, rig, walk, z_up
 
 
 @pytest.fixture
-def surefoot(monkeypatch, capsys, tmp_path):
-    """Run a command in a folder that holds a walk, and give its exit code or message, and what it printed."""
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "my wälk.bvh").write_text(rig(MIXAMO).bvh())
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["surefoot", *arguments])
-        with pytest.raises(SystemExit) as exit:
-            main()
-        return exit.value.code, *capsys.readouterr()
-
+def surefoot(run):
+    """In a folder that holds a walk."""
+    Path("my wälk.bvh").write_text(rig(MIXAMO).bvh())
     return run
 
 
