@@ -1,10 +1,10 @@
 """MJCF's actuators. Its shortcuts, in a default class or not, all set the fields of one general actuator."""
 
-import xml.etree.ElementTree as ET
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ..parts import UNLIMITED, ZERO, Actuator, Joint, Vector
+from .defaults import Layers
 from .element import Element, Units, describe
 from .schema import ACTUATORS
 
@@ -41,15 +41,24 @@ class Law:
         return Law(tag)
 
 
-def read_actuator(layers: tuple[ET.Element, ...], units: Units, name: str, joints: dict[str, Joint]) -> Actuator:
+def _law(classes: list[Layers], units: Units) -> Law:
+    """A shortcut takes its gains from the nearest class that ends in its own kind or in <general>."""
     laws = [Law()]
+    for own in classes:
+        laws.append(laws[-1])
+        for layer in own:
+            base = next(law for law in reversed(laws) if "general" in (layer.tag, law.tag) or layer.tag == law.tag)
+            laws[-1] = base.under(layer.tag, Element(layer, units))
+    return laws[-1]
+
+
+def read_actuator(classes: list[Layers], units: Units, name: str, joints: dict[str, Joint]) -> Actuator:
+    """The last of the classes is the actuator's own element."""
+    layers = sum(classes, ())
     for layer in layers:
         if layer.tag not in ACTUATORS:
             raise ValueError(f"{describe(layers[-1])} inherits from a default <{layer.tag}>, which is not supported.")
-        # A shortcut inherits its gains from its own kind and from <general>, but not from another shortcut.
-        base = next(law for law in reversed(laws) if "general" in (layer.tag, law.tag) or layer.tag == law.tag)
-        laws.append(base.under(layer.tag, Element(layer, units)))
-    law, element = laws[-1], Element(layers[-1], units)
+    law, element = _law(classes, units), Element(layers[-1], units)
     element.layers = [layer.attrib for layer in layers]
     if not element.has("joint"):
         raise element.error("names no joint")

@@ -15,13 +15,13 @@ TAGS = {"joint", "geom", "tendon", *ACTUATORS, *OTHER_ACTUATORS, *IGNORED_DEFAUL
 class Defaults:
     def __init__(self, root: ET.Element, units: Units) -> None:
         self.units = units
-        self._classes: dict[str, Layers] = {"main": ()}
+        self._classes: dict[str, list[Layers]] = {"main": []}
         for depth, default in enumerate(root.findall("default")):
             if (name := default.get("class") or "main") != "main":
                 raise ValueError(f"The outermost <default> is always the class 'main', but is named {name!r}.")
             self._read(default, "main", self._classes["main"], depth)
 
-    def _read(self, default: ET.Element, name: str, inherited: Layers, depth: int) -> None:
+    def _read(self, default: ET.Element, name: str, inherited: list[Layers], depth: int) -> None:
         if depth > MAX_LAYERS:
             raise ValueError(f"A default class may inherit from at most {MAX_LAYERS} others.")
         Element(default, self.units)
@@ -33,7 +33,7 @@ class Defaults:
                 own[child.tag] = _checked(child, default)
             elif child.tag != "default":
                 raise unsupported(child, default)
-        self._classes[name] = layers = (*inherited, *own.values())
+        self._classes[name] = layers = [*inherited, tuple(own.values())]
         for child in default.findall("default"):
             if not child.get("class") or child.get("class") in self._classes:
                 raise ValueError(f"A nested <default> needs a class name of its own, but has {child.get('class')!r}.")
@@ -45,14 +45,15 @@ class Defaults:
             raise ValueError(f"{describe(element)} uses the class {name!r}, which does not exist.")
         return name
 
-    def layers(self, element: ET.Element, tags: tuple[str, ...], inherited: str = "main") -> Layers:
-        """What an element inherits, from the most general class to its own."""
-        return tuple(layer for layer in self._classes[self.class_of(element, inherited)] if layer.tag in tags)
+    def layers(self, element: ET.Element, tags: tuple[str, ...], inherited: str = "main") -> list[Layers]:
+        """What an element inherits, class by class, from the most general to its own."""
+        classes = self._classes[self.class_of(element, inherited)]
+        return [tuple(layer for layer in own if layer.tag in tags) for own in classes]
 
     def resolve(self, element: ET.Element, inherited: str = "main") -> Element:
         if len(element):
             raise unsupported(element[0], element)
-        return Element(element, self.units, self.layers(element, (element.tag,), inherited))
+        return Element(element, self.units, sum(self.layers(element, (element.tag,), inherited), ()))
 
 
 def _checked(layer: ET.Element, default: ET.Element) -> ET.Element:

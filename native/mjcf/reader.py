@@ -46,7 +46,7 @@ def _read(root: ET.Element) -> Rig:
     )
     defaults, names = Defaults(root, _units(compiler)), Names(root)
     for tendon in root.findall("tendon/*"):  # refused unless it only measures
-        Element(tendon, defaults.units, defaults.layers(tendon, ("tendon",)), kind="tendon")
+        Element(tendon, defaults.units, sum(defaults.layers(tendon, ("tendon",)), ()), kind="tendon")
     tree = Tree(root, compiler, defaults, names, constraints and contacts, constraints and limits)
     excludes = [defaults.resolve(exclude) for exclude in root.findall("contact/exclude")]
     rig = Rig(
@@ -106,7 +106,7 @@ def _actuators(elements: list[ET.Element], tree: Tree, defaults: Defaults, names
     joints = {joint.name: joint for body in tree.bodies for joint in body.joints}
     siblings = Counter(element.get("joint") for element in elements)
     for element in elements:
-        layers = (*defaults.layers(element, ACTUATORS + OTHER_ACTUATORS), element)
-        actuator = read_actuator(layers, defaults.units, names.of(element, "actuator"), joints)
+        classes = [*defaults.layers(element, ACTUATORS + OTHER_ACTUATORS), (element,)]
+        actuator = read_actuator(classes, defaults.units, names.of(element, "actuator"), joints)
         limit = tree.joint_force_limits.get(actuator.joint, UNLIMITED)
         yield within_joint_limit(actuator, limit, siblings[actuator.joint])

@@ -97,7 +97,8 @@ def test_actuators_inherit_from_defaults_of_any_kind_as_in_mujoco():
     own += ['general biastype="affine" biasprm="4"', 'general dyntype="filterexact"', 'position inheritrange="2"']
     body = '<body><joint name="j" range="-20 40"/><geom size="1"/></body>'
     actuators = "".join(f'<{start} class="inner" joint="j"/>' for start in own)
-    for outer, inner in itertools.product(defaults[:-1], defaults):
+    several = ["".join(own) for count in (2, 3) for own in itertools.permutations(defaults[1:5], count)]
+    for outer, inner in [*itertools.product(defaults[:-1], defaults + several), *itertools.product(several, defaults)]:
         text = mjcf(
             body, f'<default>{outer}<default class="inner">{inner}</default></default><actuator>{actuators}</actuator>'
         )
