@@ -129,7 +129,7 @@ def test_a_killed_run_goes_on_from_its_checkpoint(tmp_path, run):
     command = ["train", "GymHumanoid", "--out", tmp_path, *TINY_FLAGS]
     with subprocess.Popen([sys.executable, "-m", "surefoot.cli", *command], stderr=subprocess.PIPE) as process:
         try:
-            assert b"samples" in process.stderr.readline()
+            assert any(b" samples" in line for line in process.stderr)
             with pytest.raises(ValueError, match="being trained already"):
                 train("GymHumanoid", tmp_path)
         finally:
