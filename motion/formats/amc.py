@@ -1,7 +1,9 @@
 """Acclaim's AMC, with its ASF skeleton: the format of the CMU and HDM05 databases."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +34,7 @@ def read(path: Path, options: Options) -> list[Clip]:
     asf = Path(options.get("asf") or _find_asf(path))
     sections = _sections(_rows(asf))
     with damaged(f"ASF ({asf.name})", ValueError):
-        units = {row[0]: row[1] for row in sections.get("units", [])}
+        units = {key: " ".join(words) for key, words in _fields(sections.get("units", [])).items()}
         radian = 1.0 if units.get("angle", "deg").startswith("rad") else np.pi / 180
         unit = _INCH / float(units.get("length", 1))
         bones = _read_bones(sections, radian)
@@ -79,6 +81,14 @@ def _sections(rows: Rows) -> dict[str, Rows]:
     return sections
 
 
+def _fields(rows: Iterable[list[str]]) -> dict[str, list[str]]:
+    fields: dict[str, list[str]] = {}
+    for key, *words in rows:
+        if fields.setdefault(key, words) != words and key.isalpha():  # the further lines of limits begin with "("
+            raise ValueError(f"{key} is given twice, as {' '.join(fields[key])} and as {' '.join(words)}")
+    return fields
+
+
 def _turn(axes: str, angles: Array) -> Array:
     """Turns about fixed axes, in the order given."""
     return quaternions.from_euler(axes[::-1], angles[..., ::-1])
@@ -90,18 +100,23 @@ def _vector(words: list[str]) -> Array:
 
 def _read_bones(sections: dict[str, Rows], radian: float) -> dict[str, _Bone]:
     def axes(order: str, angles: list[str]) -> Array:
+        if sorted(order) != list("xyz"):
+            raise ValueError(f"the order of axes is {order.upper()}, which needs each of X, Y and Z once")
         return _turn(order, _vector(angles)[["xyz".index(axis) for axis in order]] * radian)
 
-    root = {row[0]: row[1:] for row in sections["root"]}
+    root = _fields(sections["root"])
     orientation = axes(root.get("axis", ["xyz"])[0], root.get("orientation", ["0"] * 3))
     bones = {"root": _Bone(np.zeros(3), orientation, root["order"])}
-    fields: dict[str, list[str]] = {}
-    for key, *words in sections["bonedata"]:
-        if key == "end":
-            span = _vector(fields["direction"]) * float(fields["length"][0])
-            bones[fields["name"][0]] = _Bone(span, axes(fields["axis"][3], fields["axis"][:3]), fields.get("dof", []))
-            check_size(0, len(bones))
-        fields = {} if key in ("begin", "end") else fields | {key: words}
+    for outside, rows in groupby(sections["bonedata"], lambda row: row[0] in ("begin", "end")):
+        if outside:
+            continue
+        fields = _fields(rows)
+        name, (*angles, order) = fields["name"][0], fields["axis"]
+        if name in bones:
+            raise ValueError(f"two bones are named {name}")
+        span = _vector(fields["direction"]) * float(" ".join(fields["length"]))
+        bones[name] = _Bone(span, axes(order, angles), fields.get("dof", []))
+        check_size(0, len(bones))
     for name, bone in bones.items():
         if len(_FREEDOMS.intersection(bone.freedoms)) != len(bone.freedoms):
             raise ValueError(f"{name} moves by {' '.join(bone.freedoms)}")
@@ -130,7 +145,9 @@ def _read_frames(rows: Rows, bones: dict[str, _Bone]) -> tuple[int, dict[str, Ar
     words: dict[str, Rows] = {name: [] for name, bone in bones.items() if bone.freedoms}
     first, frames = 0, 0
     for name, *numbers in rows:
-        if name in words and frames:
+        if name in words:
+            if not frames:
+                raise ValueError(f"{name} moves before the first frame's number.")
             if len(numbers) != len(bones[name].freedoms) or len(words[name]) != frames - 1:
                 raise ValueError(f"frame {first + frames - 1} has the wrong numbers for {name}, or the one before has.")
             words[name].append(numbers)

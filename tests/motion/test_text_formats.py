@@ -161,6 +161,7 @@ def test_an_amc_file_asks_for_its_skeleton(written):
     ("pattern", "new", "message"),
     [
         (r"\n7\n", "\n8\n", "frame 8 follows frame 6"),
+        (r"\n1\n", "\n", "root moves before the first frame's number"),
         (r"ltibia .*\n", "", "frame 2 has the wrong numbers for ltibia, or the one before"),
         (r"ltibia \S+", "ltibia", "frame 1 has the wrong numbers for ltibia"),
         (r"ltibia", "tail", "'tail', which the skeleton does not move"),
@@ -171,6 +172,23 @@ def test_a_fault_in_an_amc_file_is_named(written, pattern, new, message):
     written("01.asf", ASF)
     with pytest.raises(ValueError, match=message):
         load(written("01_01.amc", re.sub(pattern, new, AMC, count=1)))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("length 0.45", "length 0.45\nlength 1", "length is given twice, as 0.45 and as 1"),
+        ("length 0.45", "length 0 .45", "'0 .45'"),
+        ("name ltibia", "name ltibia\ndirection 1 0 0", "direction is given twice"),
+        ("name ltibia", "name lfemur", "two bones are named lfemur"),
+        ("0 0 0 XYZ", "0 0 0 XZ", "order of axes is XZ"),
+        ("axis XYZ", "axis XYY", "order of axes is XYY"),
+    ],
+)
+def test_a_skeleton_that_can_be_read_two_ways_is_refused(written, old, new, message):
+    written("01.asf", ASF.replace(old, new, 1))
+    with pytest.raises(ValueError, match=message):
+        load(written("01_01.amc", AMC))
 
 
 def test_deepmimic_joints_are_where_its_character_has_them(written):
