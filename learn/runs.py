@@ -53,7 +53,7 @@ class Run:
     def locked(self) -> Iterator[None]:
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
-            held = FileLock(self.folder / LOCK, blocking=False).acquire()
+            held = FileLock(self.folder / LOCK, timeout=0).acquire()
         except Timeout:
             raise ValueError(f"{self.folder} is being trained already. Stop that, or name another folder.") from None
         with held:

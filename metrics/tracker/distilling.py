@@ -88,7 +88,7 @@ def _distil(plan: Plan, folder: Path, minutes: float, threads: int, device: str,
         if (kept := folder / "pupil.safetensors").exists():
             pupil = first_policy(plan, envs, load_policy(kept), None)
     rounds, done = max(math.ceil(minutes / ROUND), FEWEST_ROUNDS), pupil.training.setdefault("rounds", [])
-    with FileLock(folder / ".lock", blocking=False):
+    with FileLock(folder / ".lock", timeout=0):
         for index in track(range(len(done), rounds), "Learning from the search", rounds - len(done)):
             rng, began = np.random.default_rng([plan.seed, index]), time.perf_counter()
             seconds, guided = 60 * minutes / rounds, index >= CLONING * rounds
