@@ -48,7 +48,7 @@ def make_plan(
     minutes: float | None,
     samples: int | None,
 ) -> Plan:
-    """A run that goes on keeps whatever is not given again, and may change nothing but its end."""
+    """A run that goes on keeps whatever is not given again, and may change only its end and `bfloat16`."""
     minutes = minutes if minutes is None else number(1e-6, 1e7)("minutes", minutes)
     samples = samples if samples is None else whole(1)("samples", samples)
     seed = seed if seed is None else whole(0)("seed", seed)
@@ -57,6 +57,8 @@ def make_plan(
         minutes = minutes if minutes or samples else MINUTES
         return Plan(env_id, options, recipe_for(env_id, settings), seed or 0, minutes, samples)
     stored["recipe"] = recipe_for(env_id, stored["recipe"])
+    if "bfloat16" in settings:  # the run may have moved to another processor
+        stored["recipe"] = recipe_for(env_id, asdict(stored["recipe"]) | {"bfloat16": settings["bfloat16"]})
     plan = Plan(**stored)
     before = plan.env_kwargs | asdict(plan.recipe) | {"the task": plan.env_id, "seed": plan.seed}
     now = options | asdict(recipe_for(env_id, asdict(plan.recipe) | dict(settings)))

@@ -35,7 +35,9 @@ class Recipe(Options):
     bound_weight: float = option(0.01, "Of the loss on mean actions outside [-1, 1].", number(0, 1000))
     action_weight: float = option(0.01, "Of the loss on mean actions: it keeps idle joints still.", number(0, 1000))
     normalise: bool = option(True, "Keep updating the observations' normaliser.", one_of(True, False))
-    bfloat16: bool = option(False, "Faster on a processor that has it, and far slower on others.", one_of(True, False))
+    bfloat16: bool = option(
+        False, "Faster on a processor that has it, and far slower on others. A run may change it.", one_of(True, False)
+    )
     overlap: bool = option(False, "Collect the next rollout during the update.", one_of(True, False))
 
     def __post_init__(self) -> None:

@@ -110,6 +110,12 @@ def test_a_run_goes_on_with_its_optimiser_its_clock_and_its_settings(trained, tm
     assert after.env_kwargs == {"rig": "creature"} and same_weights(after, load_policy(folder))
 
 
+def test_a_run_may_change_its_precision_as_it_goes_on(trained, tmp_path):
+    folder = shutil.copytree(trained, tmp_path / "run")
+    assert "bfloat16=true" in train("Stand", folder, samples=300, bfloat16=True).training["command"]
+    assert "bfloat16=false" in train("Stand", folder, samples=400, bfloat16=False).training["command"]
+
+
 def test_the_stored_run_of_format_1_goes_on(tmp_path):
     folder = shutil.copytree(STORED / "run_1", tmp_path / "run")
     assert train("Cue", folder, samples=200, envs=Cue(8)).training["updates"] == len(read_log(folder)) == 4
