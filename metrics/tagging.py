@@ -33,19 +33,26 @@ def tagged_clips(
 
 def read_tags(table: Path, files: list[Path]) -> dict[Path, dict[str, str]]:
     """Each file's tags. Files are named from the table's folder."""
-    lines = table.read_text("utf-8-sig", errors="replace").splitlines()
+    tags: dict[Path, dict[str, str]] = {}
+    spellings: dict[tuple[str, str], str] = {}
+    for record in _records(table):
+        words = {tag: " ".join(record[tag].split()) for tag in TAGS if record.get(tag)}
+        own = {tag: spellings.setdefault((tag, text.casefold()), text) for tag, text in words.items()}
+        if tags.setdefault((table.parent / record["file"]).resolve(), own) != own:
+            raise ValueError(f"{table} has two rows for {record['file']}, and they differ. Keep one.")
+    if absent := [file for file in files if file.resolve() not in tags]:
+        raise ValueError(f"{table} has no row for {absent[0]}. Name every file, from the table's folder.")
+    return tags
+
+
+def _records(table: Path) -> list[dict[str, str]]:
+    """The rows that name a file, below the first heading."""
+    lines = table.read_text("utf-8-sig", errors="replace").splitlines(keepends=True)
     for delimiter in ",\t;":
         rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter)]
         for place, row in enumerate(rows):
             heading = [{"category": "class"}.get(cell.lower(), cell.lower()) for cell in row]
             if "file" in heading and not set(TAGS).isdisjoint(heading):
-                records = [dict(zip(heading, row, strict=False)) for row in rows[place + 1 :]]
-                tags = {
-                    (table.parent / record["file"]).resolve(): {tag: record[tag] for tag in TAGS if record.get(tag)}
-                    for record in records
-                    if record.get("file")
-                }
-                if absent := [file for file in files if file.resolve() not in tags]:
-                    raise ValueError(f"{table} has no row for {absent[0]}. Name every file, from the table's folder.")
-                return tags
+                records = (dict(zip(heading, row, strict=False)) for row in rows[place + 1 :])
+                return [record for record in records if record.get("file")]
     raise ValueError(f"{table} needs a heading with the column file, and one of {', '.join(TAGS)}.")

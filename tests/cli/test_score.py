@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from surefoot.metrics import LabelSet, faults
+from surefoot.metrics.tagging import read_tags
 from surefoot.motion import load
 
 from ..metrics.poses import SHORT, WALK
@@ -96,6 +97,16 @@ def test_label_cuts_tags_and_adds_only_what_is_new(run, clips):
     assert tags == [(0, "walk", "s1"), (0.15, "walk", "s1")]
     assert "no row for good/my wälk.npz" in run("label", "good", "-o", "set", "--tags", "tags.csv")[0]
     assert run("label", "absent", "-o", "set")[0] == 1
+
+
+def test_a_tag_is_one_however_it_is_typed_and_rows_must_agree(tmp_path):
+    table, files = tmp_path / "tags.csv", [tmp_path / name for name in "abc"]
+    text = 'file,subject\na,Anna B\nb,anna\xa0b\nc,"ANNA\nB"\na,Anna B\n'
+    table.write_text(text, "utf-8")
+    assert [*read_tags(table, files).values()] == [{"subject": "Anna B"}] * 3
+    table.write_text(text + "b,Carl\n", "utf-8")
+    with pytest.raises(ValueError, match="two rows for b"):
+        read_tags(table, files)
 
 
 def test_the_demo_scores_the_sliding_walk_worse(run):
