@@ -162,7 +162,7 @@ def read_torch(path: str | os.PathLike[str]) -> object:
 def write_torch(value: object, path: str | os.PathLike[str]) -> None:
     torch.save(value, data := io.BytesIO())  # torch would report a full disk as a fault of its own
     with replacing(path) as draft:
-        draft.write_bytes(data.getbuffer())
+        draft.write_bytes(data.getvalue())
 
 
 def load_checkpoint(path: str | os.PathLike[str], size: Size = PAPER) -> Network:
