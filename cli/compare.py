@@ -31,6 +31,9 @@ def compare(
     skip_flagged: Annotated[
         bool, typer.Option("--skip-flagged", help="Leave out of the means the clips that are static or need support.")
     ] = False,
+    columns: Annotated[
+        str, typer.Option(metavar="NAME,...", help="The table's columns, such as score,physical_error_mm,fell.")
+    ] = "",
     style: Annotated[Style, typer.Option("--format", case_sensitive=False, help="What to print.")] = Style.text,
     out: Annotated[
         Path | None,
@@ -45,11 +48,12 @@ def compare(
     how: dict[str, Any],
 ) -> None:
     """Set generators side by side: each column's mean, with its 95% interval."""
-    from ..metrics.comparison import summarise
+    from ..metrics.comparison import comparison_cells, named_columns, summarise
     from ..metrics.job import Job
     from ..metrics.workers import Workers
     from ..motion import find_motions
 
+    shown = named_columns(columns)
     sets = [("Real capture", real, None, {})] if real else []
     sets += [(name, path, clip, options) for name, path in zip(_names(paths), paths, strict=True)]
     found = {path: find_motions(path) for _, path, _, _ in sets}
@@ -61,9 +65,10 @@ def compare(
         job = Job(jobs.wanted(how, simulate), chosen, read, workers, journal, track, scorer=scorer)
         summaries.append(summarise(name, own := job.run(found[path]), how["seed"], skip_flagged))
         rows += own
-    typer.echo(_render(summaries, "jsonl" if as_json else style.value), nl=False)
+    cells = comparison_cells(summaries, shown)
+    typer.echo(_render(summaries, cells, "jsonl" if as_json else style.value), nl=False)
     if out and journal:
-        write_text(out, _render(summaries, out.suffix.lower()[1:]))
+        write_text(out, _render(summaries, cells, out.suffix.lower()[1:]))
         journal.unlink(missing_ok=True)
     raise typer.Exit(jobs.complain(rows, list(found)))
 
@@ -74,11 +79,10 @@ def _names(paths: list[str]) -> list[str]:
     return names if all(names) and len(set(names)) == len(names) else paths
 
 
-def _render(summaries: list[dict[str, Any]], form: str) -> str:
+def _render(summaries: list[dict[str, Any]], cells: list[list[str]], form: str) -> str:
     from ..metrics import tables
-    from ..metrics.comparison import comparison_cells
 
     if write := {"csv": tables.as_csv, "jsonl": tables.as_json_lines, "json": tables.as_json}.get(form):
         return write(summaries)
     styles = {"text": tables.as_text, "markdown": tables.as_markdown, "latex": tables.as_latex}
-    return styles[{"md": "markdown", "tex": "latex"}.get(form, form)](comparison_cells(summaries))
+    return styles[{"md": "markdown", "tex": "latex"}.get(form, form)](cells)

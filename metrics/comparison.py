@@ -29,9 +29,18 @@ def summarise(name: str, rows: Sequence[Row], seed: int = 0, skip_flagged: bool 
     return summary | {name: scored[0][name] if scored else None for name in PROVENANCE}
 
 
-def comparison_cells(summaries: Sequence[dict[str, Any]]) -> list[list[str]]:
-    """A heading and a line for each set."""
-    columns = shown_columns(summaries)
+def named_columns(names: str) -> list[Column]:
+    """From names with commas or spaces between them."""
+    known = {column.name: column for column in COLUMNS if column.kind != "fact"}
+    wanted = names.lower().replace(",", " ").split()
+    if unknown := [name for name in wanted if name not in known]:
+        raise ValueError(f"There is no column {unknown[0]!r}. Choose among: {', '.join(known)}.")
+    return [known[name] for name in wanted]
+
+
+def comparison_cells(summaries: Sequence[dict[str, Any]], columns: Sequence[Column] = ()) -> list[list[str]]:
+    """A heading and a line for each set. By default, of every column that was measured."""
+    columns = columns or shown_columns(summaries)
     lines = [[one["name"], str(one["clips"]), *(_cell(one, column) for column in columns)] for one in summaries]
     return [["Set", "Clips", *(column.title for column in columns)], *lines]
 

@@ -80,6 +80,8 @@ def test_compare_gives_a_row_to_each_folder(run, clips):
     assert "\nstill\\_ones & 1 & " in Path("table.tex").read_text("utf-8")
     assert run("compare", "good", "--format", "markdown")[1].splitlines()[2].startswith("| good | 2 |")
     assert "no such file" in run("compare", "good", "absent")[0]
+    assert run("compare", "good", "--columns", "Static, jerk")[1].split()[:4] == ["Set", "Clips", "Static", "Jerk"]
+    assert "no column 'jolt'" in run("compare", "good", "--columns", "jolt")[0]
 
 
 @pytest.mark.parametrize("out", ["fixed.npz", "fixed.glb"])
