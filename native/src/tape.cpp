@@ -52,12 +52,16 @@ void apply(float* __restrict result, const float* first, const float* second, Fu
 
 // to[j][i] = from[i][j], four by four where possible, which compiles to shuffles.
 void transpose(float* to, long to_stride, const float* from, long from_stride, long rows, long columns) {
-  using Four = float __attribute__((vector_size(16), aligned(4), may_alias));
+  using Four = float __attribute__((vector_size(16)));
   const long whole_rows = rows / 4 * 4, whole_columns = columns / 4 * 4;
   for (long i = 0; i < whole_rows; i += 4) {
     for (long j = 0; j < whole_columns; j += 4) {
-      const auto row = [&](long k) { return *reinterpret_cast<const Four*>(from + (i + k) * from_stride + j); };
-      const auto put = [&](long k, Four values) { *reinterpret_cast<Four*>(to + (j + k) * to_stride + i) = values; };
+      const auto row = [&](long k) {
+        Four values;  // copied, because rows are not aligned
+        std::memcpy(&values, from + (i + k) * from_stride + j, sizeof values);
+        return values;
+      };
+      const auto put = [&](long k, Four values) { std::memcpy(to + (j + k) * to_stride + i, &values, sizeof values); };
       const Four a = row(0), b = row(1), c = row(2), d = row(3);
       const Four p{a[0], b[0], a[1], b[1]}, q{c[0], d[0], c[1], d[1]};
       const Four r{a[2], b[2], a[3], b[3]}, s{c[2], d[2], c[3], d[3]};
