@@ -66,4 +66,4 @@ def aim(figure: Figure, floor: float) -> np.ndarray:
 def fitting_distance(size: tuple[float, float], aspect: float) -> float:
     """From how far a figure of this size fills a picture that is `aspect` times as wide as it is high."""
     width, height = size
-    return MARGIN * max(height, 0.7 * width, width / aspect) / 2 / math.tan(FIELD_OF_VIEW / 2)
+    return MARGIN * max(height, 0.9 * width, width / aspect) / 2 / math.tan(FIELD_OF_VIEW / 2)

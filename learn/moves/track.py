@@ -73,7 +73,7 @@ class Track:
         if not 3 / FPS <= motion.duration <= LONGEST:
             raise ValueError(
                 f"the clip is {motion.duration:.3g} s long, but a move takes {3 / FPS:g} to {LONGEST} s. "
-                "Choose a part of a long one."
+                "Choose a part of a long one, with FILE@START:END or Motion.excerpt."
             )
         reference = retarget(motion, "ragdoll", fps=FPS)
         rig, poses = reference.rig, reference.qpos.copy()
