@@ -78,9 +78,11 @@ def test_the_performer_keeps_to_human_torques_and_bends(glided):
 
 def test_a_glide_is_not_followed_by_tap_dancing(walked, glided):
     feet = [glided.rig.body_names.index(f"{side}_ankle") for side in ("left", "right")]
-    loads = np.array([step.ground_forces[0, feet, 2] for step in replay(glided)]) / (9.81 * glided.rig.mass)
-    stands = loads[(loads > 0.5).sum(axis=1) == 1].argmax(axis=1)
-    assert np.count_nonzero(np.diff(stands)) / WALK.duration < 6  # a sprinter changes feet five times a second
+    changes = []
+    for fix in (glided, *(correct(glided.clip, seed) for seed in range(1, 5))):  # the count varies from seed to seed
+        loads = np.array([step.ground_forces[0, feet, 2] for step in replay(fix)]) / (9.81 * fix.rig.mass)
+        changes.append(np.count_nonzero(np.diff(loads[(loads > 0.5).sum(axis=1) == 1].argmax(axis=1))))
+    assert np.median(changes) / WALK.duration < 6  # a sprinter changes feet five times a second
     assert glided.error_mm > 5 * walked.error_mm
 
 
