@@ -8,7 +8,7 @@ from ..native import Rig
 from ..native.builtin.anatomy import vector
 from ..native.builtin.humanoid import build_humanoid
 from ..native.parts import Geom
-from ..native.rotations import to_matrix
+from ..native.rotations import to_matrix, within
 from .joints import INDEX, JOINT_NAMES, PARENTS, SIDES, Array, direction, length, pair
 from .rig_joints import rig_joints
 
@@ -16,7 +16,7 @@ from .rig_joints import rig_joints
 def mean_offsets(positions: Array, frames: Array) -> Array:
     """(22, 3): each joint's mean place in its parent's segment. A bone that stretches is not followed."""
     parents = [0, *PARENTS[1:]]
-    return np.einsum("fjba,fjb->ja", frames[:, parents], positions - positions[:, parents]) / len(positions)
+    return within(frames.take(parents, axis=1), positions - positions.take(parents, axis=1)).mean(axis=0)
 
 
 def fit_rig(rig: Rig, offsets: Array) -> Rig:

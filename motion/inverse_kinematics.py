@@ -50,7 +50,7 @@ def solve(
         wanted = targets[first : first + CHUNK]
         qpos, aims = first_guess(rig, joints, frames[first : first + CHUNK])
         pose = poser.pose(qpos)
-        qpos[:, :3] += np.average(wanted - joints.locate(pose.positions, pose.rotations), axis=1, weights=weights)
+        qpos[:, :3] += weights / weights.sum() @ (wanted - joints.locate(pose.positions, pose.rotations))
         for _ in range(iterations):
             pose = poser.pose(qpos)
             points = joints.locate(pose.positions, pose.rotations)

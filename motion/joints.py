@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ..native.rotations import normalise
+
 Array = NDArray[np.float64]
 
 JOINT_NAMES = (
@@ -57,6 +59,8 @@ def length(vectors: Array) -> Array:
 
 def direction(vectors: Array) -> Array:
     """Unit vectors, and zero for zero."""
+    if np.shape(vectors)[-1] == 3:
+        return normalise(vectors)
     return vectors / np.maximum(length(vectors), 1e-30)[..., None]
 
 

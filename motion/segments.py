@@ -7,7 +7,7 @@ starts at. Positions cannot show the twist of a straight limb or the roll of a f
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..native.rotations import between, cross, from_rotation_vector, to_matrix
+from ..native.rotations import between, cross, frame_along, from_rotation_vector, to_matrix, within
 from .joints import INDEX, PARENTS, SIDES, Array, direction, length, pair
 
 FLAT_PITCH = np.radians(21)  # by which the line from ankle to toes dips in a flat foot, if the clip never shows it
@@ -40,6 +40,7 @@ def segment_rotations(positions: Array, fps: float) -> Array:
         return _swung(frames["spine3"], _mean_within(frames["spine3"], direction(bone)) + 1e-9, bone)
 
     frames["neck"] = swung_from_mean(at["head"] - at["neck"])
+    lowest = positions[..., 2].min(axis=1)
     for side, outward in zip(SIDES, (1, -1), strict=True):
         collar, shoulder, elbow, wrist, hip, knee, ankle, toe = (
             f"{side}_{joint}" for joint in ("collar", "shoulder", "elbow", "wrist", "hip", "knee", "ankle", "foot")
@@ -55,19 +56,17 @@ def segment_rotations(positions: Array, fps: float) -> Array:
         likely = direction(untwisted[..., 1] + cross(direction(foot), direction(lower)))
         axis = _hinge_axis(upper, lower, likely, fps, backward_below=np.inf)
         frames[hip], frames[knee] = (_frame(2, -bone, 1, axis) for bone in (upper, lower))
-        frames[ankle] = _foot(at[ankle], foot, frames[knee], positions[..., 2].min(axis=1), fps)
+        frames[ankle] = _foot(at[ankle], foot, frames[knee], lowest, fps)
     names = list(INDEX)
     return np.stack([frames.get(name, frames[names[PARENTS[INDEX[name]] if INDEX[name] else 0]]) for name in names], 1)
 
 
 def _frame(exact_axis: int, exact: Array, near_axis: int, near: Array) -> Array:
     """Rotations with one axis along `exact`, and another as close to `near` as it then can be."""
-    exact = direction(exact + np.eye(3)[exact_axis] * 1e-12)  # coincident joints still give a rotation
-    near = near + np.array([1e-9, 2e-9, 3e-9])
-    axes = {exact_axis: exact, near_axis: direction(near - exact * np.sum(exact * near, axis=-1, keepdims=True))}
-    third = 3 - exact_axis - near_axis
-    axes[third] = cross(axes[(third + 1) % 3], axes[(third + 2) % 3])
-    return np.stack([axes[0], axes[1], axes[2]], axis=-1)
+    frame = frame_along(exact, near)
+    if near_axis != (exact_axis + 1) % 3:
+        frame[..., 2] *= -1
+    return frame.take([0 if axis == exact_axis else 1 if axis == near_axis else 2 for axis in range(3)], axis=-1)
 
 
 def _mean_within(frame: Array, vectors: Array) -> Array:
@@ -80,7 +79,7 @@ def _pitched(angle: float) -> Array:
 
 def _swung(parent: Array, rest: ArrayLike, bone: Array) -> Array:
     """The parent's frame, turned by the least that takes a bone from its direction at rest to where it is."""
-    return parent @ to_matrix(between(rest, np.einsum("fji,fj->fi", parent, bone) + np.multiply(rest, 1e-12)))
+    return parent @ to_matrix(between(rest, within(parent, bone) + np.multiply(rest, 1e-12)))
 
 
 def _hinge_axis(upper: Array, lower: Array, likely: Array, fps: float, backward_below: float) -> Array:
@@ -90,18 +89,18 @@ def _hinge_axis(upper: Array, lower: Array, likely: Array, fps: float, backward_
     """
     from scipy.linalg import solveh_banded  # slow to load, and reading a file needs none of it
 
-    basis = _frame(2, upper, 0, likely)[..., :2]
-    bend = np.einsum("fji,fj->fi", basis, cross(direction(upper), direction(lower)))
+    basis = _frame(2, upper, 0, likely)
+    bend = within(basis, cross(basis[..., 2], direction(lower)))[:, :2]
     sine = length(bend)
     backward = (bend[:, 0] < -0.35 * sine) & (sine < backward_below)
-    weight = (sine / _SURE_BEND) ** 4
+    weight = np.square(np.square(sine / _SURE_BEND))
     seen = direction(np.where(backward[:, None], -bend, bend)) * weight[:, None] + (0.003, 0)
     link = 0.1 * (_AXIS_MEMORY * fps) ** 2
     bands = np.array([np.full(len(sine), -link), weight + 0.003 + 2 * link])
     bands[1, 0] -= link
     bands[1, -1] -= link
-    twist = solveh_banded(bands, seen) if len(sine) > 1 else seen
-    return np.einsum("fij,fj->fi", basis, direction(twist))
+    twist = solveh_banded(bands, seen, check_finite=False) if len(sine) > 1 else seen
+    return np.einsum("fij,fj->fi", basis[..., :2], direction(twist))
 
 
 def _foot(ankle: Array, foot: Array, shin: Array, lowest: Array, fps: float) -> Array:

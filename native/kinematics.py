@@ -20,11 +20,8 @@ class Coordinates:
 
     def __init__(self, rig: Rig) -> None:
         self.rig = rig
-        turning = [joint.name for joint in rig.joints if joint.nq > 1]
-        self.quaternions = np.array([rig.qpos_slices[name].stop for name in turning], int)[:, None] + np.arange(-4, 0)
-        self.spins = np.array([rig.qvel_slices[name].stop for name in turning], int)[:, None] + np.arange(-3, 0)
-        self.scalars = np.delete(np.arange(rig.nq), self.quaternions)
-        self.scalar_speeds = np.delete(np.arange(rig.nv), self.spins)
+        sizes = tuple((joint.nq, joint.nv) for joint in rig.joints)
+        self.quaternions, self.spins, self.scalars, self.scalar_speeds = _places(sizes)
 
     def advance(self, qpos: np.ndarray, change: np.ndarray) -> np.ndarray:
         """The pose reached by moving at the speeds `change` for one second."""
@@ -79,6 +76,15 @@ class Coordinates:
         matrix[..., self.scalar_speeds, self.scalars] = 1
         matrix[..., self.spins[:, :, None], self.quaternions[:, None]] = blocks
         return matrix
+
+
+@lru_cache(32)
+def _places(sizes: tuple[tuple[int, int], ...]) -> tuple[np.ndarray, ...]:
+    """From each joint's `nq` and `nv`."""
+    ends = np.cumsum(sizes, axis=0)
+    turning = ends[[nq > 1 for nq, _ in sizes]]
+    quaternions, spins = turning[:, :1] + np.arange(-4, 0), turning[:, 1:] + np.arange(-3, 0)
+    return quaternions, spins, np.delete(np.arange(ends[-1, 0]), quaternions), np.delete(np.arange(ends[-1, 1]), spins)
 
 
 class Poser:

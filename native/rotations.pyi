@@ -18,3 +18,12 @@ def to_rotation_vector(quaternion: ArrayLike, /) -> np.ndarray:
 
 def between(first: ArrayLike, second: ArrayLike, /) -> np.ndarray:
     """The shortest turn from one direction to another. Opposite directions turn about x, or y if they lie along x."""
+
+def normalise(vector: ArrayLike, /) -> np.ndarray:
+    """Zero stays zero."""
+
+def within(axes: ArrayLike, vector: ArrayLike, /) -> np.ndarray:
+    """The vector's components along a matrix's columns."""
+
+def frame_along(exact: ArrayLike, near: ArrayLike, /) -> np.ndarray:
+    """The rotation matrix whose x is along `exact`, and whose y is as close to `near` as it then can be."""

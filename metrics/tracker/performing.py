@@ -41,8 +41,11 @@ def perform_all(setup: Setup, clips: Sequence[Motion], act: Actor, threads: int 
     stage = Stage(setup, scripts, threads=threads)
     stage.begin(np.zeros(len(clips), int))
     starts, positions, controls = stage.simulator.get_state(), [stage.positions[None]], []
-    for _ in range(max(script.steps for script in scripts)):
-        applied, reached = stage.step(act(stage.observe()))
+    lengths, actions = np.array([script.steps for script in scripts]), np.zeros((len(clips), setup.rig.nu), np.float32)
+    for step in range(lengths.max()):
+        going = np.flatnonzero(lengths > step)[-1] + 1  # with the longest clips first, these are no more than need be
+        actions[:going] = act(stage.observe()[:going])
+        applied, reached = stage.step(actions)
         controls.append(applied)
         positions.append(reached)
     controls, positions = np.stack(controls, axis=1), np.concatenate(positions).swapaxes(0, 1)
@@ -53,12 +56,13 @@ def perform_all(setup: Setup, clips: Sequence[Motion], act: Actor, threads: int 
 
 
 def actor_of(policy: Policy) -> Actor:
-    """For one episode in each world."""
+    """For one episode in each world. Later calls may leave out the last worlds."""
     state = None
 
     def act(observations: np.ndarray) -> np.ndarray:
         nonlocal state
-        actions, state = policy.predict(np.pad(observations, ((0, -len(observations) % ROWS), (0, 0))), state)
+        rows = np.concatenate([observations, np.zeros((-len(observations) % ROWS, observations.shape[1]), np.float32)])
+        actions, state = policy.predict(rows, None if state is None else state[: len(rows)])
         return actions[: len(observations)]
 
     return act

@@ -49,7 +49,7 @@ def write_script(motion: Motion, batched: bool = False) -> Script:
 
     A `batched` script is for the tracker. Its body can share a simulator with others, and its poses are not refined.
     """
-    smooth = _smoothed(motion.with_positions(motion.positions - start_of(motion)))
+    smooth = _smoothed(motion)
     reference = retarget(smooth, proportions="clip", travel=False, refine=not batched)
     ground = reference.ground
     if motion.floor is not None:
@@ -64,8 +64,9 @@ def write_script(motion: Motion, batched: bool = False) -> Script:
     qvel = np.concatenate([qvel[:1], qvel])
     targets = _pd_targets(rig, coordinates.flatten(qpos[1:]), qvel[1:])
     knots = slice(None, None, SUBSTEPS)
-    measured = Poser(rig, len(qpos[knots])).pose(qpos[knots], qvel[knots])
-    support = find_support(rig, qpos[knots], CONTROL_RATE)
+    poser = Poser(rig, len(qpos[knots]))
+    measured = poser.pose(qpos[knots], qvel[knots])
+    support = find_support(poser, CONTROL_RATE)
     limits = np.array([motor.forcerange[1] for motor in rig.actuators])
     targets += ((support.torques[:-1] + support.torques[1:]) / 2)[:, 6:].clip(-limits, limits) / [
         motor.kp for motor in rig.actuators
@@ -89,13 +90,14 @@ def start_of(motion: Motion) -> np.ndarray:
 
 
 def _smoothed(motion: Motion) -> Motion:
-    """At the physics rate, for a whole number of control steps. The ends keep their velocity."""
+    """From over the origin, at the physics rate, for a whole number of control steps. Ends keep their velocity."""
     steps = max(math.ceil(motion.duration * CONTROL_RATE - 1e-6), 3)
     fine = math.ceil(max(motion.fps / PHYSICS_RATE - 1e-3, 1))  # smoothing comes before any frame is left out
     times = np.arange(steps * SUBSTEPS * fine + 1) / (PHYSICS_RATE * fine)
-    spline = make_interp_spline(np.arange(len(motion.positions)) / motion.fps, motion.positions, bc_type="natural")
-    within = np.minimum(times, motion.duration)
-    positions = spline(within) + (times - within)[:, None, None] * spline(motion.duration, 1)
+    given = motion.positions - start_of(motion)
+    spline = make_interp_spline(np.arange(len(given)) / motion.fps, given, bc_type="natural", check_finite=False)
+    positions, beyond = spline(np.minimum(times, motion.duration)), times > motion.duration
+    positions[beyond] += (times[beyond] - motion.duration)[:, None, None] * spline(motion.duration, 1)
     sigma = SMOOTHING * PHYSICS_RATE * fine
     pad = math.ceil(4 * sigma)
     padded = np.pad(positions, ((pad, pad), (0, 0), (0, 0)), mode="reflect", reflect_type="odd")

@@ -22,6 +22,12 @@ TOPPLING_RATE = 3.3  # 1/s: the root of g over the centre of mass's height
 SLIP_TIME = 0.06  # s
 CAPTURE_SLIP = 0.2  # m/s: a loaded foot of real capture seems to move about this fast
 
+# A force's effect on the wrench is linear in its point's place (1, x, y, z), so the points count only by their moments.
+_EFFECTS = np.zeros((4, 3, 6))
+_EFFECTS[0, :, :3], _EFFECTS[1:, :, 3:] = np.eye(3), cross(np.eye(3)[:, None], np.eye(3))
+_EASE = np.array([0.2, 0.2, 1])  # friction is asked for less than pressure is
+_NORMAL = np.einsum("iaw,a,jav->ijwv", _EFFECTS, _EASE, _EFFECTS).reshape(16, 36)
+
 
 class Support(NamedTuple):
     """A row for each frame."""
@@ -32,18 +38,14 @@ class Support(NamedTuple):
     slips: np.ndarray  # (frames, 2, 3): each foot's velocity where it bears, less what real capture has
 
 
-def find_support(rig: Rig, qpos: np.ndarray, fps: float) -> Support:
+def find_support(poser: Poser, fps: float) -> Support:
+    """`poser` is in the clip's poses."""
+    rig, pose, count = poser.rig, poser.measured, len(poser.rig.bodies)
     assert rig.ground
-    poser, count = Poser(rig, min(len(qpos), CHUNK)), len(rig.bodies)
     shares = np.array([body.inertial.mass for body in rig.bodies]) / rig.mass
     bodies, offsets, radii = _points(rig)
-    chunks = [slice(first, first + CHUNK) for first in range(0, len(qpos), CHUNK)]
-
-    def place(chunk: slice) -> np.ndarray:
-        pose = poser.pose(qpos[chunk])
-        return pose.positions[:, bodies] + rotate(to_quaternion(pose.rotations)[:, bodies], offsets)
-
-    points = np.concatenate([place(chunk) for chunk in chunks])
+    chunks = [slice(first, first + CHUNK) for first in range(0, len(pose.qpos), CHUNK)]
+    points = pose.positions[:, bodies] + rotate(to_quaternion(pose.rotations)[:, bodies], offsets)
     arms = points - (shares @ points[:, :count])[:, None]
     accelerations = np.pad(np.diff(points[:, :count], 2, axis=0), ((1, 1), (0, 0), (0, 0)), "edge") * fps**2
     accelerations = gaussian_filter1d(accelerations, SMOOTHING * fps, axis=0, mode="nearest")
@@ -57,17 +59,11 @@ def find_support(rig: Rig, qpos: np.ndarray, fps: float) -> Support:
     forces = np.concatenate([needed, -pushes], axis=1)
     # What the ground does not supply is left to accelerate the whole body, and asks nothing of the joints.
     forces[:, :count] -= shares[:, None] * forces.sum(axis=1, keepdims=True)
-    torques = []
-    for chunk in chunks:
-        if len(chunks) > 1:  # or it is still in those poses
-            poser.pose(qpos[chunk])
-        torques.append(poser.torques(bodies, points[chunk], forces[chunk]))
+    torques = poser.torques(bodies, points, forces) * 9.81 * rig.mass
 
     soles = np.flatnonzero(radii == 0).reshape(2, 4)
     lean = _lean(cross(arms, forces).sum(axis=1), fps)
-    return Support(
-        np.concatenate(torques) * 9.81 * rig.mass, lean, *_footing(pushes[:, soles, 2], velocities[:, soles], fps)
-    )
+    return Support(torques, lean, *_footing(pushes[:, soles, 2], velocities[:, soles], fps))
 
 
 def _points(rig: Rig) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -88,14 +84,14 @@ def _points(rig: Rig) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def _share(wrench: np.ndarray, arms: np.ndarray, unfitness: np.ndarray) -> np.ndarray:
     """The least forces at the points that add up to the force and, as nearly as pushing can, to the moment."""
-    turning = cross(arms[..., None, :], np.eye(3))
-    effects = np.concatenate([np.broadcast_to(np.eye(3), turning.shape), turning], axis=-1)  # (frames, points, 3, 6)
+    places = np.concatenate([np.ones((*arms.shape[:2], 1)), arms], axis=-1)
     weights = np.exp((unfitness.min(axis=1, keepdims=True) - unfitness) / REACH)
     forces = np.zeros(arms.shape)
     for _ in range(3):  # each round takes the weight off the points that pulled
-        weighted = (effects * weights[..., None, None] * np.array([0.2, 0.2, 1])[:, None]).reshape(len(wrench), -1, 6)
-        normal = effects.reshape(weighted.shape).swapaxes(1, 2) @ weighted + np.diag([1e-5] * 3 + [3e-3] * 3)
-        forces = (weighted @ np.linalg.solve(normal, wrench[..., None])).reshape(arms.shape)
+        weighted = places * weights[..., None]
+        normal = ((places.mT @ weighted).reshape(-1, 16) @ _NORMAL).reshape(-1, 6, 6) + np.diag([1e-5] * 3 + [3e-3] * 3)
+        multipliers = np.linalg.solve(normal, wrench[..., None])[..., 0]
+        forces = weighted @ (multipliers @ _EFFECTS.reshape(12, 6).T).reshape(-1, 4, 3) * _EASE
         weights = np.where(forces[..., 2] < 0, 0.02 * weights, weights)
         weights /= weights.max(axis=1, keepdims=True)
     return forces * (forces[..., 2:] > 0)

@@ -41,7 +41,7 @@ def motors(joint: Joint, torques: float | Vector) -> list[Actuator]:
     """One for each of the joint's axes. A control of 1 gives the full torque."""
     torques = torques if isinstance(torques, tuple) else (torques,) * joint.nv
     names = [joint.name] if joint.nv == 1 else [f"{joint.name}_{axis}" for axis in "xyz"]
-    gears = [tuple(float(torque * (own == axis)) for own in range(3)) for axis, torque in enumerate(torques)]
+    gears = [(0.0,) * axis + (float(torque),) + (0.0,) * (2 - axis) for axis, torque in enumerate(torques)]
     return [Actuator(name, joint.name, gear, ctrlrange=(-1.0, 1.0)) for name, gear in zip(names, gears, strict=True)]
 
 

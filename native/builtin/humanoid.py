@@ -71,7 +71,7 @@ SEGMENTS = TRUNK | _sided(ARM, "left") | _sided(ARM, "right") | _sided(LEG, "lef
 def build_humanoid(offsets: Mapping[str, ArrayLike] | None = None) -> Rig:
     """`offsets` moves bodies within their parents. Girth, mass and strength then follow the body's size."""
     bones = {name: np.array((offsets or {}).get(name, segment.offset), float) for name, segment in SEGMENTS.items()}
-    size = _stature(bones) / _stature({name: np.array(segment.offset) for name, segment in SEGMENTS.items()})
+    size = _stature(bones) / _USUAL_STATURE
     soles = [sum(bones[f"{side}_{name}"][2] for name in LEG) - SOLE * size for side in ("left", "right")]
     bones["pelvis"] = np.array([0, 0, -min(soles)])
     names = list(SEGMENTS)
@@ -105,8 +105,12 @@ def _stature(bones: Mapping[str, np.ndarray]) -> float:
     return float(legs + trunk - (bones["left_hip"][2] + bones["right_hip"][2]) / 2)
 
 
+_USUAL_STATURE = _stature({name: np.array(segment.offset) for name, segment in SEGMENTS.items()})
+
+
 def _joint(name: str, segment: Segment, size: float) -> Joint:
-    passive = {"damping": DAMPING * float(np.max(segment.torque)) * size**4, "armature": segment.armature * size**5}
+    torque = max(segment.torque) if isinstance(segment.torque, tuple) else segment.torque
+    passive = {"damping": DAMPING * torque * size**4, "armature": segment.armature * size**5}
     if not isinstance(segment.degrees, tuple):
         return ball(name, float(segment.degrees or 0), **passive)
     axis = (0, 1, 0) if name.endswith("knee") else (0, 0, -1 if name.startswith("left") else 1)

@@ -111,6 +111,30 @@ Quaternion<Real> between(Vector<Real> first, Vector<Real> second) {
   return from_rotation_vector(scaled(unit(axis), std::atan2(sine, dot(start, end))));
 }
 
+template <class Real>
+Vector<Real> normalise(Vector<Real> v) {
+  return unit(v);
+}
+
+template <class Real>
+Vector<Real> within(Matrix<Real> axes, Vector<Real> v) {
+  Vector<Real> result;
+  for (int axis = 0; axis < 3; ++axis)
+    result[axis] = axes[0][axis] * v[0] + axes[1][axis] * v[1] + axes[2][axis] * v[2];
+  return result;
+}
+
+// Gram-Schmidt. Vectors that are zero or parallel still give a rotation.
+template <class Real>
+Matrix<Real> frame_along(Vector<Real> exact, Vector<Real> near) {
+  const Vector<Real> x = unit(Vector<Real>{exact[0], exact[1], exact[2] + Real(1e-12)});
+  Vector<Real> across = cross(x, near);
+  if (dot(across, across) < Real(1e-20))
+    across = cross(x, std::abs(x[1]) < Real(0.9) ? Vector<Real>{0, 1, 0} : Vector<Real>{1, 0, 0});
+  const Vector<Real> y = unit(cross(across, x)), z = cross(x, y);
+  return {{{x[0], y[0], z[0]}, {x[1], y[1], z[1]}, {x[2], y[2], z[2]}}};
+}
+
 // How a number, or an array of them, lies in numpy's memory: it has one stride for each of its axes.
 template <class Value>
 struct Strided {
@@ -181,7 +205,8 @@ bool add_all(PyObject* module) {
          SUREFOOT_ADD(inverse, "(4)->(4)") && SUREFOOT_ADD(rotate, "(4),(3)->(3)") &&
          SUREFOOT_ADD(to_matrix, "(4)->(3,3)") && SUREFOOT_ADD(to_quaternion, "(3,3)->(4)") &&
          SUREFOOT_ADD(from_rotation_vector, "(3)->(4)") && SUREFOOT_ADD(to_rotation_vector, "(4)->(3)") &&
-         SUREFOOT_ADD(between, "(3),(3)->(4)");
+         SUREFOOT_ADD(between, "(3),(3)->(4)") && SUREFOOT_ADD(within, "(3,3),(3)->(3)") &&
+         SUREFOOT_ADD(normalise, "(3)->(3)") && SUREFOOT_ADD(frame_along, "(3),(3)->(3,3)");
 }
 
 }  // namespace

@@ -18,6 +18,10 @@ def matrices(quaternions):
     return Rotation.from_quat(quaternions, scalar_first=True).as_matrix()
 
 
+def aligned(exact, near):
+    return Rotation.align_vectors([exact, near], np.eye(3)[:2], [np.inf, 1])[0].as_matrix()
+
+
 @pytest.mark.parametrize("arrange", [np.ascontiguousarray, np.asfortranarray, lambda values: values.astype("f4")])
 def test_each_agrees_with_scipy_in_any_layout_and_precision(arrange):
     first, second, (vector, other) = arrange(wxyz(FIRST)), arrange(wxyz(SECOND)), arrange(VECTORS)
@@ -30,6 +34,9 @@ def test_each_agrees_with_scipy_in_any_layout_and_precision(arrange):
         (rotations.to_rotation_vector(first), FIRST.as_rotvec()),
         (matrices(rotations.from_rotation_vector(vector)), Rotation.from_rotvec(VECTORS[0]).as_matrix()),
         (rotations.cross(vector, other), np.cross(*VECTORS)),
+        (rotations.normalise(vector), VECTORS[0] / np.linalg.norm(VECTORS[0], axis=1, keepdims=True)),
+        (rotations.within(arrange(FIRST.as_matrix()), vector), FIRST.inv().apply(VECTORS[0])),
+        (rotations.frame_along(vector, other), [aligned(*own) for own in VECTORS.swapaxes(0, 1)]),
     ]
     for ours, theirs in pairs:
         np.testing.assert_allclose(ours, theirs, atol=50 * np.finfo(first.dtype).eps)
@@ -48,3 +55,10 @@ def test_no_turn_is_exact_and_a_wrong_size_is_refused():
     assert rotations.to_rotation_vector((1, 0, 0, 0)).tolist() == [0, 0, 0]
     with pytest.raises(ValueError, match="core dimension"):
         rotations.to_matrix(np.zeros(3))
+
+
+@pytest.mark.parametrize("exact", [(0, 0, 0), (0, 1, 0), (1, 2, 3), (0, 0, -1)])
+def test_a_frame_is_a_rotation_even_from_parallel_vectors(exact):
+    for near in (np.zeros(3), np.array(exact, float)):
+        frame = rotations.frame_along(np.array(exact, float), near)
+        assert frame @ frame.T == pytest.approx(np.eye(3)) and np.linalg.det(frame) == pytest.approx(1)
