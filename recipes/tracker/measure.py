@@ -9,11 +9,12 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.stats import spearmanr
+from scipy.stats import gmean, spearmanr
 from threadpoolctl import threadpool_limits
 
 from surefoot.learn import load_policy
@@ -107,19 +108,26 @@ def generated(options: Options) -> Figures:
 
 
 def first_guess(options: Options) -> Figures:
-    """The search with and without the policy's controls among its guesses, on 2 s of some held-out clips."""
+    """The search with the policy's controls among its guesses, and without at several costs, on 2 s of each clip."""
     clips = [clip.excerpt(0, 2) for _, clip in tests(options.motions, options.files)]
-    clips, policy = clips[:: max(len(clips) // TIMED, 1)], load_policy(options.tracker)
-    for name, effort in {"brief": replace(EFFORTS["fast"], horizon=9, most=1), **EFFORTS}.items():
-        for make in (Optimiser, partial(Guided, policy)) if name != "thorough" else ():
-            began, errors = time.process_time(), []
-            with threadpool_limits(1):
-                for clip in clips:
-                    script = write_script(clip)
-                    errors.append(perform(clip, script, *search(script, effort, 0, 1, make)).error_mm)
-            rate = (time.process_time() - began) / sum(clip.duration for clip in clips)
-            figures = {"mean_mm": np.mean(errors), "median_mm": np.median(errors), "seconds_a_second": rate}
-            yield {"effort": name, "guided": make is not Optimiser, "clips": len(clips), **figures}
+    fast, guided = EFFORTS["fast"], partial(Guided, load_policy(options.tracker))
+    arms = {
+        "fast": (fast, Optimiser),
+        "fast, guided": (fast, guided),
+        "fast, with more iterations": (replace(fast, most=4, progress=0.1), Optimiser),
+        "normal": (EFFORTS["normal"], Optimiser),
+        "normal, guided": (EFFORTS["normal"], guided),
+    }
+    results: dict[str, list[tuple[float, float]]] = {name: [] for name in arms}
+    with threadpool_limits(1):
+        for clip, (name, (effort, make)) in product(clips, arms.items()):
+            began, script = time.process_time(), write_script(clip)
+            fix = perform(clip, script, *search(script, effort, 0, 1, make))
+            results[name].append((fix.error_mm, time.process_time() - began))
+    for name, own in results.items():
+        errors, seconds = np.transpose(own)
+        figures = {"mean_mm": errors.mean(), "median_mm": np.median(errors), "geometric_mean_mm": gmean(errors)}
+        yield {"search": name, **figures, "seconds_a_second": seconds.sum() / sum(clip.duration for clip in clips)}
 
 
 MEASURES = (held_out, cost, generated, first_guess)
