@@ -54,7 +54,7 @@ def _law(classes: list[Layers], units: Units) -> Law:
 
 def read_actuator(classes: list[Layers], units: Units, name: str, joints: dict[str, Joint]) -> Actuator:
     """The last of the classes is the actuator's own element."""
-    layers = sum(classes, ())
+    layers = [layer for own in classes for layer in own]
     for layer in layers:
         if layer.tag not in ACTUATORS:
             raise ValueError(f"{describe(layers[-1])} inherits from a default <{layer.tag}>, which is not supported.")
