@@ -235,7 +235,8 @@ def test_a_fallen_pose_earns_the_same_with_termination_on_and_off(task, bonus):
         results.append(env.step(still(env)))
     (_, reward, terminated, _, info), (_, other_reward, other_terminated, _, _) = results
     assert (terminated, other_terminated) == (True, False)
-    assert reward == other_reward == pytest.approx(sum(info[f"reward_{name}"] for name in TASKS[task].reward))
+    in_order = np.cumsum([info[f"reward_{name}"] for name in TASKS[task].reward])  # `sum` rounds otherwise from 3.12
+    assert reward == other_reward == in_order[-1]
     assert info[f"reward_{bonus}"] == 0
 
 
