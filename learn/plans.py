@@ -56,9 +56,9 @@ def make_plan(
     if not (stored := read_settings(folder)):
         minutes = minutes if minutes or samples else MINUTES
         return Plan(env_id, options, recipe_for(env_id, settings), seed or 0, minutes, samples)
-    stored["recipe"] = recipe_for(env_id, stored["recipe"])
     if "bfloat16" in settings:  # the run may have moved to another processor
-        stored["recipe"] = recipe_for(env_id, asdict(stored["recipe"]) | {"bfloat16": settings["bfloat16"]})
+        stored["recipe"] = {**stored["recipe"], "bfloat16": settings["bfloat16"]}
+    stored["recipe"] = recipe_for(env_id, stored["recipe"])
     plan = Plan(**stored)
     before = plan.env_kwargs | asdict(plan.recipe) | {"the task": plan.env_id, "seed": plan.seed}
     now = options | asdict(recipe_for(env_id, asdict(plan.recipe) | dict(settings)))

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..native import Rig
 from ..native.kinematics import Coordinates, Poser
+from ..native.rotations import within
 from . import inverse_kinematics
 from .checks import FEWEST_FRAMES
 from .fitting import fit_rig, mean_offsets
@@ -91,7 +92,7 @@ def _missing_travel(positions: Array) -> Array:
 def _with_rig_bones(positions: Array, frames: Array, offsets: Array, joints: RigJoints) -> Array:
     """The rig's bones turned as the clip's are, under hips and over feet that follow the clip's to scale."""
     parents = [0, *PARENTS[1:]]
-    own = np.einsum("jba,jb->ja", joints.frames[parents], joints.positions - joints.positions[parents])
+    own = within(joints.frames[parents], joints.positions - joints.positions[parents])
     bones = np.einsum("fjab,jb->fja", frames[:, parents], own)
     targets = bones.copy()
     for joint, parent in enumerate(PARENTS[1:], start=1):

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..native import Rig
 from ..native.kinematics import Poser
-from ..native.rotations import to_matrix
+from ..native.rotations import to_matrix, within
 from .joints import INDEX, JOINT_NAMES, SIDES, Array, direction, length
 from .segments import FLAT_PITCH, segment_rotations
 
@@ -53,7 +53,7 @@ def rig_joints(rig: Rig) -> RigJoints:
     real = np.array([name in places for name in JOINT_NAMES])
     _add_missing(places, segments)
     bodies, points = (np.array([places[name][part] for name in JOINT_NAMES]) for part in (0, 1))
-    offsets = np.einsum("jba,jb->ja", rotations[bodies], points - origins[bodies])
+    offsets = within(rotations[bodies], points - origins[bodies])
     return RigJoints(bodies, offsets, real, points, segment_rotations(points[None], 30)[0], segments, rotations)
 
 

@@ -13,7 +13,6 @@ from ...native import Rig
 from ...native.kinematics import Poser
 from ...native.rotations import cross, rotate, to_quaternion
 
-CHUNK = 256
 SMOOTHING = 0.035  # s; accelerations are noisy
 REACH = 0.025  # m: a point this much higher than the lowest carries 1 / e as much
 SPEED_AS_HEIGHT = 0.04  # s: a moving point counts as higher
@@ -44,7 +43,6 @@ def find_support(poser: Poser, fps: float) -> Support:
     assert rig.ground
     shares = np.array([body.inertial.mass for body in rig.bodies]) / rig.mass
     bodies, offsets, radii = _points(rig)
-    chunks = [slice(first, first + CHUNK) for first in range(0, len(pose.qpos), CHUNK)]
     points = pose.positions[:, bodies] + rotate(to_quaternion(pose.rotations)[:, bodies], offsets)
     arms = points - (shares @ points[:, :count])[:, None]
     accelerations = np.pad(np.diff(points[:, :count], 2, axis=0), ((1, 1), (0, 0), (0, 0)), "edge") * fps**2
@@ -54,7 +52,7 @@ def find_support(poser: Poser, fps: float) -> Support:
 
     heights, velocities = points[:, count:, 2] - radii - rig.ground.pos[2], np.gradient(points[:, count:], axis=0) * fps
     unfitness = heights + SPEED_AS_HEIGHT * np.linalg.norm(velocities, axis=-1)
-    pushes = np.concatenate([_share(wrench[chunk], arms[chunk, count:], unfitness[chunk]) for chunk in chunks])
+    pushes = _share(wrench, arms[:, count:], unfitness)
     pushes *= np.clip(2 - heights.min(axis=1) / 0.05, 0, 1)[:, None, None]  # none in flight
     forces = np.concatenate([needed, -pushes], axis=1)
     # What the ground does not supply is left to accelerate the whole body, and asks nothing of the joints.
