@@ -1,12 +1,13 @@
 """Whole environment steps, with random actions and resets, beside EnvPool's and Gymnasium's Humanoid-v5.
 
-python benchmarks/environments.py [--only peers single overhead frames memory]
+python benchmarks/environments.py [--only peers single overhead frames memory clips]
 """
 
 import argparse
 import itertools
 import tempfile
 import time
+import tracemalloc
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ import gymnasium as gym
 import numpy as np
 
 from surefoot.envs import TASKS
+from surefoot.motion.builtin import builtin_walk
 from surefoot.native import Simulator
 
 WORLDS, THREADS, ROUNDS = 256, 2, 5
@@ -152,8 +154,21 @@ def memory() -> None:
         print(f"  {task.name}: {sizes[0]:.1f}, {sizes[1]:.1f}")
 
 
+def clips() -> None:
+    print("Megabytes for an hour of clips, unmirrored: kept, and at the most while they are read")
+    walk = builtin_walk(10)
+    hour = [walk] * round(3600 / walk.duration)
+    for task in ("Imitate", "Track"):
+        gym.make_vec(TASKS[task].id, 1).close()  # for its imports
+        tracemalloc.start()
+        envs = gym.make_vec(TASKS[task].id, 1, motion=hour, mirror=False)
+        print(f"  {task}:", *(f"{size / 1e6:.0f}" for size in tracemalloc.get_traced_memory()))
+        tracemalloc.stop()
+        envs.close()
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (peers, single, overhead, frames, memory)}
+    parts = {part.__name__: part for part in (peers, single, overhead, frames, memory, clips)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     for name in parser.parse_args().only:
