@@ -22,8 +22,8 @@ from scipy.stats import spearmanr
 
 from surefoot.metrics import correct, faults
 from surefoot.motion import Motion, load, load_each
-from surefoot.native.files import replacing
 from surefoot.native.simulator import available_cores
+from surefoot.native.util.files import replacing
 
 SHORTEST, LONGEST = 2.0, 3.0  # s, of an excerpt
 SIZES = {

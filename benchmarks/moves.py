@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from surefoot.learn.moves import Move, Performance, builtin_clips
-from surefoot.learn.moves.rehearsal import Rehearsal
+from surefoot.learn.moves.background import BackgroundTraining
 from surefoot.motion import Motion, load
 from surefoot.native.rotations import to_matrix
 
@@ -26,9 +26,9 @@ def real_clips(folder: Path) -> dict[str, Motion]:
     return {name: load(library, clip=clip) for name, clip in names.items()} | {"block": block}
 
 
-def train(clips: dict[str, Motion], **options: object) -> tuple[Rehearsal, float, float]:
+def train(clips: dict[str, Motion], **options: object) -> tuple[BackgroundTraining, float, float]:
     wall, cpu = time.perf_counter(), time.process_time()
-    with Rehearsal(clips, **options) as rehearsal:  # pyright: ignore[reportArgumentType]
+    with BackgroundTraining(clips, **options) as rehearsal:  # pyright: ignore[reportArgumentType]
         rehearsal.wait()
     return rehearsal, time.perf_counter() - wall, time.process_time() - cpu
 

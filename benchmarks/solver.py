@@ -16,7 +16,7 @@ import mujoco.batch
 import numpy as np
 
 from surefoot.native import Rig, Simulator
-from surefoot.native.exercise import lay_down, random_controls
+from surefoot.native.diagnostics.excitation import lay_down, random_controls
 
 GYM_HUMANOID = Path(gymnasium.__file__).parent / "envs/mujoco/assets/humanoid.xml"
 # The share of full torque. At full strength `humanoid` spends most of its time in the air, where a step is cheap.

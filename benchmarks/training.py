@@ -22,12 +22,12 @@ import torch
 from training_judges import Figures, Narrowed, imitating, running, standing, walking
 
 from surefoot.envs import RemoteEnv, make_sb3
-from surefoot.envs.blocks import BLOCKS
+from surefoot.envs.mdp.blocks import BLOCKS
 from surefoot.learn import Policy, load_policy, train
-from surefoot.learn.making import task_id
-from surefoot.learn.recipes import recipe_for
-from surefoot.learn.runs import read_log
-from surefoot.native.files import replacing
+from surefoot.learn.ppo.hyperparameters import default_hyperparameters
+from surefoot.learn.runs.env_factory import task_id
+from surefoot.learn.runs.run_folder import read_log
+from surefoot.native.util.files import replacing
 
 SEEDS, LONG = (0, 1, 2), 15  # a run of LONG minutes has one seed
 CREATURE = {"rig": "creature"}
@@ -103,7 +103,7 @@ def stop_at_goal(row: dict[str, float], share: float) -> None:
 def trial(arm: Arm, folder: Path, seed: int, scale: float, threads: int) -> Figures:
     if arm.source == "sb3":
         return stock_ppo(arm, seed, scale, threads)
-    worlds, envs, figures = recipe_for(task_id(arm.task), arm.settings).worlds, None, {}
+    worlds, envs, figures = default_hyperparameters(task_id(arm.task), arm.settings).worlds, None, {}
     with ExitStack() as stack:
         if arm.source == "server":
             envs, threads = stack.enter_context(server(arm, worlds)), 1
@@ -138,7 +138,7 @@ def stock_ppo(arm: Arm, seed: int, scale: float, threads: int) -> Figures:
     from stable_baselines3 import PPO
     from stable_baselines3.common.vec_env import VecNormalize
 
-    own = recipe_for(task_id(arm.task), arm.settings)
+    own = default_hyperparameters(task_id(arm.task), arm.settings)
     envs = VecNormalize(make_sb3(task_id(arm.task), own.worlds, threads=threads, **arm.options))
     network = {"net_arch": {"pi": [*own.hidden], "vf": [*own.critic]}, "activation_fn": torch.nn.ReLU}
     model = PPO("MlpPolicy", envs, 1e-4, own.steps, own.minibatch, own.epochs, policy_kwargs=network, seed=seed)

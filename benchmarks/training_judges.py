@@ -10,11 +10,11 @@ import gymnasium as gym
 import numpy as np
 
 from surefoot.envs import Batch
-from surefoot.envs.anatomy import Anatomy
-from surefoot.envs.blocks import joints, root
+from surefoot.envs.mdp.anatomy import Anatomy
+from surefoot.envs.mdp.blocks import joints, root
 from surefoot.learn import Policy
-from surefoot.learn.making import make_envs
-from surefoot.learn.playing import play
+from surefoot.learn.runs.env_factory import make_envs
+from surefoot.learn.runs.playback import play
 
 EPISODES, STEPS, SEED = 100, 600, 1000  # 600 steps are 20 s; training's seeds are above 2**32
 SETTLING = 2.0  # s

@@ -22,16 +22,16 @@ def bench(
     import numpy as np
 
     from ..native import Rig, Simulator
+    from ..native.diagnostics.timing import time_steps
     from ..native.simulator import instruction_set
-    from ..native.timing import time_steps
 
     sim, simd = Simulator(Rig.load(rig), worlds, dt, threads, solver=solver), instruction_set()  # pyright: ignore[reportArgumentType]
     for posture in ("upright", "lying"):
         timing = time_steps(sim, posture == "lying", seconds, np.random.default_rng(seed))
         rate, total = timing.steps_per_second, sum(timing.microseconds.values())
         if as_json:
-            setup = {"rig": rig, "posture": posture, "worlds": worlds, "threads": sim.threads, "simd": simd}
-            print(json.dumps({**setup, "solver": solver, "dt": sim.dt, **vars(timing)}))
+            config = {"rig": rig, "posture": posture, "worlds": worlds, "threads": sim.threads, "simd": simd}
+            print(json.dumps({**config, "solver": solver, "dt": sim.dt, **vars(timing)}))
             continue
         print(f"{rig}, {posture}: {rate:,.0f} steps a second, or {rate * sim.dt:,.0f} times real time")
         print(f"  {worlds} worlds, {simd}, threads: {sim.threads}. One step of one world, on one thread:")

@@ -31,7 +31,7 @@ def check(
     import numpy as np
 
     from ..native import Rig, Simulator
-    from ..native.stability import run_trial
+    from ..native.diagnostics.stability import run_trial
 
     sim = Simulator(Rig.load(rig), worlds, dt, threads, solver=solver, max_contacts=max_contacts)  # pyright: ignore[reportArgumentType]
     failures = []

@@ -48,9 +48,9 @@ def compare(
     how: dict[str, Any],
 ) -> None:
     """Set generators side by side: each column's mean, with its 95% interval."""
-    from ..metrics.comparison import comparison_cells, named_columns, summarise
-    from ..metrics.job import Job
-    from ..metrics.workers import Workers
+    from ..metrics.jobs.workers import Workers
+    from ..metrics.report.comparison import comparison_cells, named_columns, summarise
+    from ..metrics.scoring_job import Job
     from ..motion import find_motions
 
     shown = named_columns(columns)
@@ -80,7 +80,7 @@ def _names(paths: list[str]) -> list[str]:
 
 
 def _render(summaries: list[dict[str, Any]], cells: list[list[str]], form: str) -> str:
-    from ..metrics import tables
+    from ..metrics.report import tables
 
     if write := {"csv": tables.as_csv, "jsonl": tables.as_json_lines, "json": tables.as_json}.get(form):
         return write(summaries)

@@ -27,7 +27,7 @@ def convert(
 ) -> None:
     """Write a motion as BVH, GLB or NPZ, for other tools."""
     from ..motion import load
-    from ..motion.writing import WRITERS
+    from ..motion.io.writing import WRITERS
     from .info import facts
 
     if (target and out) or not (out := out or target):

@@ -23,10 +23,10 @@ def correct(
     how: dict[str, Any],
 ) -> None:
     """Write the nearest motion that obeys physics."""
+    from ..metrics.report.tables import as_json_lines
     from ..metrics.scoring import row_of, score
-    from ..metrics.tables import as_json_lines
     from ..motion import load
-    from ..motion.writing import WRITERS
+    from ..motion.io.writing import WRITERS
 
     check_output(out, WRITERS, [file, *options.values()])
     motion = load(file, clip=clip, **options)

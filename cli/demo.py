@@ -27,8 +27,8 @@ def demo(
 ) -> None:
     """Run a trained walker, score a good and a bad walk, and write a report page."""
     from ..learn import load_policy
-    from ..metrics import tables
-    from ..metrics.report import Section, write_report
+    from ..metrics.report import tables
+    from ..metrics.report.page import Section, write_report
     from ..metrics.scoring import worst_first
 
     page = out / "report.html"
@@ -76,7 +76,7 @@ def _film(policy: "Policy", out: Path, seed: int) -> str:
     """Write a GIF of one episode, and give it as a data URL."""
     import base64
 
-    from ..learn.recordings import Recording
+    from ..learn.runs.recordings import Recording
     from ..view import Renderer, save_video
 
     episode = Recording.of(policy, seed, FILM_SECONDS, {"forward": 1.2, "sideways": 0, "turn": 0})

@@ -39,7 +39,7 @@ def evaluate_scorer(
     import torch
 
     from ..learn.devices import usable_device
-    from ..metrics import tables
+    from ..metrics.report import tables
     from ..metrics.scorer.data import read_data
     from ..metrics.scorer.evaluation import CLASS, POOLED, baselines, evaluate, evaluation_cells
     from ..metrics.scorer.network import load_checkpoint
@@ -64,8 +64,8 @@ def _scored_pairs(path: Path) -> tuple["Data", dict[str, Any]]:
     import numpy as np
 
     from ..metrics.scorer.data import Data, Example
-    from ..motion.checks import as_array
-    from ..motion.formats.containers import read_container
+    from ..motion.body.checks import as_array
+    from ..motion.io.formats.containers import read_container
 
     scores = as_array(read_container(path))
     if scores.shape[1:] != (2,) or not len(scores):

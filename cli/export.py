@@ -16,7 +16,7 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write a run's newest policy as ONNX, or as a small file that `load_policy` reads."""
-    from ..learn.policy import load_policy, policy_file
+    from ..learn.runs.policy import load_policy, policy_file
 
     source = policy_file(run)
     check_output(out, (".onnx", ".safetensors"), [source])

@@ -24,7 +24,7 @@ def info(
 ) -> None:
     """Print what was read from motion files, and what was guessed."""
     from ..motion import find_motions
-    from ..motion.loading import read_clips
+    from ..motion.io.loading import read_clips
 
     refused = False
     for file in find_motions(paths):

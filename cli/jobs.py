@@ -55,8 +55,8 @@ def wanted(how: dict[str, Any], simulate: bool) -> dict[str, Any] | None:
 
 def complain(rows: Sequence[dict[str, Any]], paths: Sequence[str]) -> int:
     """Print a line for each clip that failed. Gives the exit code: 1 if any of `paths` gave no good clip."""
-    from ..metrics.job import find_files
-    from ..metrics.tables import one_line
+    from ..metrics.report.tables import one_line
+    from ..metrics.scoring_job import find_files
 
     failed = [row for row in rows if row["status"] != "ok"]
     for row in failed[:MOST_ERRORS]:

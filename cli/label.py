@@ -34,9 +34,9 @@ def label(
     how: dict[str, Any],
 ) -> None:
     """Simulate clips, and store them with their errors for training a scorer. Run it again to resume."""
-    from ..metrics.job import find_files
-    from ..metrics.labels import LabelSet
+    from ..metrics.jobs.labels import LabelSet
     from ..metrics.scoring import row_of
+    from ..metrics.scoring_job import find_files
     from ..metrics.tagging import read_tags, tagged_clips
     from ..motion import Motion
 

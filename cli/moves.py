@@ -16,7 +16,7 @@ from .outputs import check_output
 from .progress import progress
 
 if TYPE_CHECKING:
-    from ..learn.moves.rehearsal import Rehearsal
+    from ..learn.moves.background import BackgroundTraining
     from ..motion import Motion
 
 Sources = Annotated[
@@ -53,7 +53,7 @@ def moves(
 ) -> None:
     """Teach a game's ragdoll to perform clips physically."""
     from ..learn.moves import builtin_clips, save_moves
-    from ..learn.moves.rehearsal import Rehearsal
+    from ..learn.moves.background import BackgroundTraining
 
     clips, inputs = _read(sources, options) if sources else (builtin_clips(), [])
     baked = _baked_paths(out, list(clips), bake)
@@ -61,7 +61,7 @@ def moves(
         check_output(path, (), [*inputs, *options.values()])
     search = {"assist": assist, "controller": controller, "solver": solver, "generations": generations, "seed": seed}
     with contextlib.ExitStack() as stack:
-        rehearsal = Rehearsal(clips, threads, **search)
+        rehearsal = BackgroundTraining(clips, threads, **search)
         advance = _open_page(stack, rehearsal, out.name, port) if watch else None
         _follow(stack.enter_context(rehearsal), advance)
         save_moves(rehearsal.moves, out)
@@ -98,7 +98,7 @@ def _read(sources: list[str], options: dict[str, Any]) -> tuple[dict[str, "Motio
 
 
 def _baked_paths(out: Path, names: list[str], bake: str | None) -> dict[str, Path]:
-    from ..motion.writing import WRITERS
+    from ..motion.io.writing import WRITERS
 
     if bake is None:
         return {}
@@ -110,10 +110,12 @@ def _baked_paths(out: Path, names: list[str], bake: str | None) -> dict[str, Pat
     return paths
 
 
-def _open_page(stack: contextlib.ExitStack, rehearsal: "Rehearsal", filename: str, port: int) -> Callable[[], None]:
+def _open_page(
+    stack: contextlib.ExitStack, rehearsal: "BackgroundTraining", filename: str, port: int
+) -> Callable[[], None]:
     """Returns the function that shows the next frame, and takes a frame's time over it."""
     from ..learn.moves.page import TrainingPage
-    from ..learn.moves.track import FPS
+    from ..learn.moves.reference import FPS
     from ..view import LivePage
 
     page = stack.enter_context(LivePage("Surefoot moves", port=port))
@@ -128,7 +130,7 @@ def _open_page(stack: contextlib.ExitStack, rehearsal: "Rehearsal", filename: st
     return advance
 
 
-def _follow(rehearsal: "Rehearsal", advance: Callable[[], None] | None) -> None:
+def _follow(rehearsal: "BackgroundTraining", advance: Callable[[], None] | None) -> None:
     searches = rehearsal.searches.values()
     total = sum(search.plan.generations for search in searches)
     with progress("Training") as show:

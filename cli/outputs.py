@@ -29,7 +29,7 @@ def journal_beside(out: Path | None) -> Path | None:
 
 
 def write_text(out: Path, text: str) -> None:
-    from ..native.files import replacing
+    from ..native.util.files import replacing
 
     with replacing(out) as draft:
         draft.write_text(text, "utf-8", errors="backslashreplace", newline="")

@@ -28,11 +28,11 @@ def rate(
     options: dict[str, Any],
 ) -> None:
     """Ask, on a local page, which of two clips of one prompt or class is better. Run it again to resume."""
-    from ..metrics.job import bare, find_files
-    from ..metrics.scorer.rating_page import Sitting, rating_server
+    from ..metrics.scorer.rating_page import RatingSession, rating_server
     from ..metrics.scorer.ratings import SUFFIX, Candidate, Ratings
+    from ..metrics.scoring_job import bare, find_files
     from ..metrics.tagging import read_tags, tagged_clips
-    from ..view.browser import LOOPBACK, open_browser
+    from ..view.web.browser import LOOPBACK, open_browser
 
     files, refused = find_files(paths)
     check_output(out, (SUFFIX,), files)
@@ -44,7 +44,7 @@ def rate(
     jobs.complain(refused, ())
     if max(Counter(kind for kind, _ in {(one.kind, one.key) for one in clips}).values(), default=0) < 2:
         raise ValueError(f"no two different clips of the {len(clips)} share a prompt or class. --tags gives classes.")
-    with rating_server(Sitting(Ratings(out), clips, rater, seed), port) as server:
+    with rating_server(RatingSession(Ratings(out), clips, rater, seed), port) as server:
         url = f"http://{LOOPBACK}:{server.server_port}"
         announce(url, as_json)
         typer.echo(f"Each answer is saved to {out} at once.", err=True)

@@ -31,8 +31,8 @@ def replay(
     import itertools
 
     from .. import learn
-    from ..learn.making import storable
-    from ..learn.recordings import Recording
+    from ..learn.runs.env_factory import storable
+    from ..learn.runs.recordings import Recording
     from ..view import LivePage, Renderer, save_video
 
     check_output(out, (*VIDEO_FPS, ".npz"), [Path(source)])

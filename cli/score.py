@@ -30,10 +30,10 @@ def score(
     how: dict[str, Any],
 ) -> None:
     """Tell how physical each clip is."""
-    from ..metrics import tables
-    from ..metrics.job import Job, find_files
-    from ..metrics.report import WORST_SHOWN, write_report
-    from ..metrics.workers import Workers
+    from ..metrics.jobs.workers import Workers
+    from ..metrics.report import tables
+    from ..metrics.report.page import WORST_SHOWN, write_report
+    from ..metrics.scoring_job import Job, find_files
 
     writers = {".csv": tables.as_csv, ".jsonl": tables.as_json_lines, ".json": tables.as_json}
     files, missing = find_files(paths)

@@ -24,8 +24,8 @@ def serve(
     """Simulate for a trainer in another process, until Ctrl-C. Prints the address."""
     import logging
 
-    from ..envs.server import Server
-    from ..learn.making import make_envs, storable, task_id
+    from ..envs.remote.server import Server
+    from ..learn.runs.env_factory import make_envs, storable, task_id
 
     options = storable(task_options(rig, motion, env))
     envs = make_envs(task_id(task), worlds, threads, options)

@@ -48,14 +48,14 @@ def train(
     """Train a policy with PPO. After Ctrl-C or a kill, the same command goes on from the last checkpoint."""
     from .. import learn, metrics
     from ..envs import TASKS, RemoteEnv
-    from ..learn.making import task_id
-    from ..learn.recipes import recipe_for
-    from ..learn.runs import read_log
+    from ..learn.ppo.hyperparameters import default_hyperparameters
+    from ..learn.runs.env_factory import task_id
+    from ..learn.runs.run_folder import read_log
 
     env_id, options, envs = task_id(task), task_options(rig, motion, env), None
     folder = out or Path("runs", env_id.split("/")[-1].removesuffix("-v0").lower())
     settings = assignments(setting) | given(policy=policy and policy.lower(), worlds=worlds, overlap=overlap or None)
-    recipe_for(env_id, settings)  # so that none is taken for another argument
+    default_hyperparameters(env_id, settings)  # so that none is taken for another argument
     first = learn.load_policy(start) if start else None
     with ExitStack() as stack:
         if connect:

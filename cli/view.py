@@ -89,13 +89,13 @@ def _excerpt(motion: "Motion", label: str, start: float, end: float | None) -> "
 
 
 def _page(shots: list["Shot"], labels: list[str]) -> str:
-    from ..view.player import pack_panel, player_page
+    from ..view.web.player import pack_panel, player_page
 
     return player_page([pack_panel(shot, label) for shot, label in zip(shots, labels, strict=True)], labels[0])
 
 
 def _serve(page: str, port: int, as_json: bool) -> None:
-    from ..view.browser import LOOPBACK, open_browser, page_server
+    from ..view.web.browser import LOOPBACK, open_browser, page_server
 
     with page_server(page, port) as server:
         url = f"http://{LOOPBACK}:{server.server_port}"
@@ -107,7 +107,7 @@ def _serve(page: str, port: int, as_json: bool) -> None:
 def _write(shots: list["Shot"], labels: list[str], out: Path, height: int) -> None:
     from PIL import Image
 
-    from ..native.files import replacing
+    from ..native.util.files import replacing
     from ..view import Renderer, contact_sheet, film, save_video
     from ..view.clips import frame_count
 

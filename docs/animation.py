@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from surefoot.learn import load_policy
-from surefoot.learn.recordings import Recording
+from surefoot.learn.runs.recordings import Recording
 from surefoot.view import Renderer, save_video
 
 FPS, SKIPPED, SECONDS = 25, 1.0, 4.0

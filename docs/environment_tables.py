@@ -9,10 +9,10 @@ from typing import Any
 import gymnasium
 
 from surefoot.envs import TASKS
-from surefoot.envs.blocks import BLOCKS
-from surefoot.envs.settings import Settings
-from surefoot.envs.terms import TERMINATIONS, TERMS
-from surefoot.native.files import replacing
+from surefoot.envs.mdp.blocks import BLOCKS
+from surefoot.envs.mdp.settings import Settings
+from surefoot.envs.mdp.terms import TERMINATIONS, TERMS
+from surefoot.native.util.files import replacing
 
 
 def table(header: list[str], rows: Iterable[Iterable[object]]) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from surefoot.learn.moves import Move, builtin_clips, load_moves, train_move
-from surefoot.native.kinematics import Poser
+from surefoot.native.kinematics import ForwardKinematics
 from surefoot.view import Renderer, rig_figure
 
 MOMENTS = 8
@@ -17,7 +17,7 @@ def strip(name: str, move: Move) -> np.ndarray:
     """The ragdoll over its clip. A loop shows its last cycle."""
     played, rig, frames = move.play(), move.track.rig, move.track.frames
     steps = np.linspace(0, frames, MOMENTS).round().astype(int) + move.track.loop * (move.steps - frames)
-    own, clip = (Poser(rig, MOMENTS).pose(qpos[steps]) for qpos in (played.qpos, played.reference))
+    own, clip = (ForwardKinematics(rig, MOMENTS).pose(qpos[steps]) for qpos in (played.qpos, played.reference))
     pictures = []
     for i, step in enumerate(steps):
         figures = [rig_figure(rig, now.positions[i], now.rotations[i], ghost=now is clip) for now in (own, clip)]

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
-from .batch import Batch
-from .client import RemoteEnv
-from .layout import Layout
-from .recording import RecordMotion
+from .adapters.recording import RecordMotion
+from .core.layout import Layout
+from .mdp.batch import Batch
+from .remote.client import RemoteEnv
 from .tasks import TASKS
 
 if TYPE_CHECKING:
@@ -18,8 +18,8 @@ __all__ = ["TASKS", "Batch", "Layout", "RecordMotion", "RemoteEnv", "make_sb3"]
 for _task in TASKS.values():
     gymnasium.register(
         _task.id,
-        entry_point=f"{__name__}.single:Env",
-        vector_entry_point=f"{__name__}.vector:VectorEnv",
+        entry_point=f"{__name__}.adapters.single:Env",
+        vector_entry_point=f"{__name__}.adapters.vector:VectorEnv",
         max_episode_steps=_task.max_episode_steps,
         kwargs={"task": _task.name},
     )
@@ -29,8 +29,8 @@ def make_sb3(env_id: str, num_envs: int = 1, seed: int | None = None, **options:
     """A task as stable-baselines3's `VecEnv`, inside a `VecMonitor`. The options are those of `gymnasium.make_vec`."""
     from stable_baselines3.common.vec_env import VecMonitor
 
-    from .sb3 import SB3Env
-    from .vector import VectorEnv
+    from .adapters.sb3 import SB3Env
+    from .adapters.vector import VectorEnv
 
     envs = gymnasium.make_vec(env_id, num_envs, **options)
     if not isinstance(envs, VectorEnv):

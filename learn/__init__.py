@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 from .moves import Move, load_moves, save_moves, train_move
 
 if TYPE_CHECKING:
-    from .policy import Policy, load_policy
+    from .runs.policy import Policy, load_policy
     from .trainer import train
 
 __all__ = ["Move", "Policy", "load_moves", "load_policy", "save_moves", "train", "train_move"]
 
-_WITH_TORCH = {"Policy": ".policy", "load_policy": ".policy", "train": ".trainer"}
+_WITH_TORCH = {"Policy": ".runs.policy", "load_policy": ".runs.policy", "train": ".trainer"}
 
 
 def __getattr__(name: str) -> Any:

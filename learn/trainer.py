@@ -15,15 +15,15 @@ import torch
 from gymnasium.spaces import Box
 from gymnasium.vector import AutoresetMode
 
-from ..envs.options import whole
+from ..envs.util.options import whole
 from .devices import torch_threads, usable_device
-from .making import layout_of, make_envs, task_id
-from .networks import Network
-from .plans import Plan, make_plan
-from .policy import Policy, checkpoints, load_policy
-from .ppo import Learner
-from .rollouts import Collector, Rollout
-from .runs import Run
+from .ppo.networks import Network
+from .ppo.rollouts import Collector, Rollout
+from .ppo.update import Learner
+from .runs.env_factory import layout_of, make_envs, task_id
+from .runs.policy import Policy, checkpoints, load_policy
+from .runs.run_config import RunConfig, make_run_config
+from .runs.run_folder import Run
 
 SAVE_SECONDS = 15.0
 MOST_NAMED = 20  # clips, in a policy's description
@@ -56,7 +56,7 @@ def train(
         settings = {name: start.network.shape[name] for name in ("policy", "hidden", "critic")} | settings
     if envs is not None:
         settings["worlds"] = _checked(envs).num_envs
-    plan = make_plan(run.folder, task_id(task), options or {}, settings, seed, minutes, samples)
+    plan = make_run_config(run.folder, task_id(task), options or {}, settings, seed, minutes, samples)
     recipe = plan.recipe
     simulating = max(1, cores // 2) if recipe.overlap else cores
     with ExitStack() as stack:
@@ -115,7 +115,7 @@ def _rollouts(collector: Collector, network: Network, overlap: bool) -> Generato
             yield rollout
 
 
-def first_policy(plan: Plan, envs: Any, resumed: Policy | None, start: Policy | None) -> Policy:
+def first_policy(plan: RunConfig, envs: Any, resumed: Policy | None, start: Policy | None) -> Policy:
     if earlier := resumed or start:
         earlier.check(envs)
     recipe, layout, actions = plan.recipe, layout_of(envs), envs.single_action_space.shape[0]

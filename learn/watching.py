@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ..envs.pushes import PUSH_SECONDS
-from ..native.kinematics import Poser
+from ..envs.mdp.events import PUSH_SECONDS
+from ..native.kinematics import ForwardKinematics
 from ..view import LivePage
-from .policy import load_policy, policy_file
-from .recordings import figures_of, poses_of
-from .runs import read_log
+from .runs.policy import load_policy, policy_file
+from .runs.recordings import figures_of, poses_of
+from .runs.run_folder import read_log
 
 
 class Watcher:
@@ -49,7 +49,7 @@ class Watcher:
         self._observations, _, terminated, truncated, _ = self.envs.step(actions)
         if terminated[0] or truncated[0]:
             self._restart.set()
-        self._page.show(figures_of(Poser(self.envs.rig_of(), 2), poses_of(self.envs)))
+        self._page.show(figures_of(ForwardKinematics(self.envs.rig_of(), 2), poses_of(self.envs)))
 
     def _apply_push(self) -> None:
         rig, dt = self.envs.rig, self.envs.dt

@@ -3,17 +3,17 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from .corrector import Correction, correct
-from .labels import Label, LabelSet
+from .jobs.labels import Label, LabelSet
+from .physical_error import Correction, correct
 from .scoring import Score, score
 
 if TYPE_CHECKING:
     from .scorer.module import Scorer
-    from .tracker.distilling import train_tracker
+    from .tracker.distillation import train_tracker
 
 __all__ = ["Correction", "Label", "LabelSet", "Score", "Scorer", "correct", "score", "train_tracker"]
 
-_WITH_TORCH = {"Scorer": ".scorer.module", "train_tracker": ".tracker.distilling"}  # which takes seconds to load
+_WITH_TORCH = {"Scorer": ".scorer.module", "train_tracker": ".tracker.distillation"}  # which takes seconds to load
 
 
 def __getattr__(name: str) -> Any:

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from ..motion import JOINT_NAMES
-from ..motion.floor import estimate_floor
-from ..motion.joints import SIDES, Array, length, pair
-from .corrector import Correction
+from ..motion.body.joints import SIDES, Array, length, pair
+from ..motion.detect.floor import estimate_floor
 from .flags import smoothed
+from .physical_error import Correction
 
 NOTABLE_MM = 15.0  # real capture stays about here
 CLEAR = 0.03  # m: a gap or a depth that the eye sees

@@ -11,7 +11,7 @@ from scipy.interpolate import CubicSpline
 from scipy.spatial.transform import Rotation
 
 from ..motion import Motion
-from ..motion.joints import Array, pair
+from ..motion.body.joints import Array, pair
 
 BUMP_SHARE = 0.4  # of the clip: a whole clip raised would only stand on a higher floor
 JITTER_RATE = 20.0  # Hz

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.ndimage import find_objects, gaussian_filter1d, label
 
 from ..motion import Motion
-from ..motion.floor import estimate_floor
-from ..motion.joints import INDEX, Array, direction, length, pair
+from ..motion.body.joints import INDEX, Array, direction, length, pair
+from ..motion.detect.floor import estimate_floor
 
 STILL_RADIUS = 0.05  # m
 RESTING_SPEED = 0.2  # m/s

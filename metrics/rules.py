@@ -9,7 +9,7 @@ from scipy.ndimage import uniform_filter1d
 from scipy.spatial.transform import Rotation
 
 from ..motion import Motion
-from ..motion.joints import Array, length, pair
+from ..motion.body.joints import Array, length, pair
 
 TOLERANCE = 0.005  # m about the floor (PhysDiff, CLoSD)
 TOE_HEIGHT, TOE_SPEED = 0.05, 0.5  # m and m/s (GMD)

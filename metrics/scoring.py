@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
 from ..motion import Motion
-from ..motion.joints import Array
+from ..motion.body.joints import Array
 from . import rules
 from .blame import worst_stretches
-from .corrector import Correction, EffortName, Method, Tracker, correct
 from .flags import is_static, needs_support
+from .jobs.workers import reason
+from .physical_error import Correction, EffortName, Method, Tracker, correct
 from .scorer import weights_file
-from .workers import reason
 
 if TYPE_CHECKING:
     from .scorer.module import Scorer

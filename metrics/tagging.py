@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from ..motion import Motion
-from ..motion.loading import read_clips
-from .labels import excerpts
+from ..motion.io.loading import read_clips
+from .jobs.labels import excerpts
 from .scoring import Row, row_of
 
 TAGS = ("group", "class", "subject")

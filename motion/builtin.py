@@ -7,7 +7,7 @@ from scipy.interpolate import CubicSpline
 from scipy.spatial.transform import Rotation
 
 from ..native import Rig
-from .joints import INDEX, JOINT_NAMES, PARENTS, SIDES, Array, direction, length
+from .body.joints import INDEX, JOINT_NAMES, PARENTS, SIDES, Array, direction, length
 from .motion import Motion
 
 FPS = 60

@@ -7,11 +7,11 @@ from scipy.interpolate import PchipInterpolator
 from scipy.spatial.transform import Rotation
 
 from ..native import Rig
-from ..native.kinematics import Poser
+from ..native.kinematics import ForwardKinematics
+from .body.joints import INDEX, SIDES, Array, direction, length
 from .builtin import FPS
-from .joints import INDEX, SIDES, Array, direction, length
 from .motion import Motion
-from .rig_joints import joint_positions
+from .retargeting.rig_joints import joint_positions
 
 # A key gives only the channels that change. Turns are (yaw, pitch, roll) in degrees, and a positive pitch bows forward.
 # An arm is (lift in front from hanging, sweep outwards, the elbow's bend); a leg is (hip, knee, ankle), all flexed.
@@ -60,15 +60,15 @@ def builtin_block() -> Motion:
 def builtin_roll() -> Motion:
     """From bent knees to a squat. The body rests on its lowest part, and that does not slide."""
     rig, qpos = _poses(_channels(ROLL))
-    poser = Poser(rig, len(qpos))
-    now = poser.pose(qpos)
+    kinematics = ForwardKinematics(rig, len(qpos))
+    now = kinematics.pose(qpos)
     weights = np.exp((now.clearances.min(axis=1, keepdims=True) - now.clearances) / 0.02)
     weights /= weights.sum(axis=1, keepdims=True)
     under = now.rotations[:-1, :, 2] * (now.clearances - now.positions[..., 2])[:-1, :, None]  # in each body's frame
     slides = np.diff(now.positions, axis=0) + np.einsum("fbij,fbj->fbi", np.diff(now.rotations, axis=0), under)
     qpos[1:, 0] = -np.cumsum((weights[:-1] * slides[..., 0]).sum(axis=1))
     qpos[:, 2] -= (weights * now.clearances).sum(axis=1)
-    now = poser.pose(qpos)
+    now = kinematics.pose(qpos)
     positions = joint_positions(rig, now.positions, now.rotations)
     return Motion(positions, FPS, name="roll", prompt="a person rolls forward", floor=0.0)
 
@@ -109,7 +109,7 @@ def _poses(channels: dict[str, Array]) -> tuple[Rig, Array]:
 
 def _on_planted_feet(keys: Keys) -> Array:
     rig, qpos = _poses(_channels(keys))
-    now = Poser(rig, len(qpos)).pose(qpos)
+    now = ForwardKinematics(rig, len(qpos)).pose(qpos)
     positions = joint_positions(rig, now.positions, now.rotations)
     offsets = {body.name: np.array(body.pos) for body in rig.bodies}
     for side, (place, yaw) in STANCE.items():

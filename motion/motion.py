@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from .checks import as_array, check_finite, check_frames, check_rate
-from .floor import estimate_floor
-from .joints import JOINT_NAMES, MIRROR, PARENTS, Array, direction, length
-from .landmarks import Landmarks
-from .skeleton import Skeleton, check_size, neighbours
+from .body.checks import as_array, check_finite, check_frames, check_rate
+from .body.joints import JOINT_NAMES, MIRROR, PARENTS, Array, direction, length
+from .body.landmarks import Landmarks
+from .body.skeleton import Skeleton, check_size, neighbours
+from .detect.floor import estimate_floor
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,7 +108,7 @@ class Motion:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .bvh, .glb or .npz file."""
-        from .writing import save
+        from .io.writing import save
 
         save(self, path)
 

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import rotations
-from .candidates import last_dofs
+from .compile.collision_pairs import last_dofs
+from .compile.tables import model_tables, parameter_row, structure
 from .measurements import MeasurementLayout, Measurements
-from .rig import Rig
+from .model.rig import Rig
 from .simulator import BATCHES, STATE, instruction_set
-from .tables import model_tables, parameter_row, structure
 
 
 class Coordinates:
@@ -87,7 +87,7 @@ def _places(sizes: tuple[tuple[int, int], ...]) -> tuple[np.ndarray, ...]:
     return quaternions, spins, np.delete(np.arange(ends[-1, 0]), quaternions), np.delete(np.arange(ends[-1, 1]), spins)
 
 
-class Poser:
+class ForwardKinematics:
     """Puts a rig in up to `capacity` poses at once, to measure it and to give its Jacobians there."""
 
     def __init__(self, rig: Rig, capacity: int, precision: Literal["float32", "float64"] = "float64") -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .rig import Rig
+from .model.rig import Rig
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core, xpbd
-from .arguments import rows_of, scales_of, whole_number
+from .compile.tables import model_tables, parameter_row, use_xpbd, without_proportions
 from .measurements import MeasurementLayout, Measurements, Overlaps
-from .rig import Rig
-from .tables import model_tables, parameter_row, use_xpbd, without_proportions
+from .model.rig import Rig
+from .util.arguments import rows_of, scales_of, whole_number
 
 MAX_WORLDS = 1 << 20
 MAX_THREADS = 1024
@@ -59,10 +59,10 @@ class Simulator:
         self._rig = rig = Rig.load(rig)
         self._dt = rig.dt if dt is None else float(dt)
         self._dtype = np.dtype(precision)
-        self._all = np.arange(whole_number("num_worlds", num_worlds, MAX_WORLDS))
-        self._threads = available_cores() if threads is None else whole_number("threads", threads, MAX_THREADS)
-        max_contacts = whole_number("max_contacts", max_contacts, MAX_CONTACTS)
-        xpbd_substeps = whole_number("xpbd_substeps", xpbd_substeps, xpbd.MAX_SUBSTEPS)
+        self._all = np.arange(whole_number("num_worlds", num_worlds, 1, MAX_WORLDS))
+        self._threads = available_cores() if threads is None else whole_number("threads", threads, 1, MAX_THREADS)
+        max_contacts = whole_number("max_contacts", max_contacts, 1, MAX_CONTACTS)
+        xpbd_substeps = whole_number("xpbd_substeps", xpbd_substeps, 1, xpbd.MAX_SUBSTEPS)
         options = {"max_contacts": max_contacts, "xpbd_substeps": xpbd_substeps}
         self._arguments = (rig, num_worlds, dt, threads, precision, solver), options
         self._layout = MeasurementLayout(rig)
@@ -306,7 +306,7 @@ def instruction_set() -> str:
 
 
 def _substeps(count: int) -> int:
-    return whole_number("substeps", count, MAX_SUBSTEPS)
+    return whole_number("substeps", count, 1, MAX_SUBSTEPS)
 
 
 def _spans(table: bool, starts: list[tuple[str, int]]) -> dict[str, tuple[bool, int, int]]:

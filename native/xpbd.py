@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .candidates import colliding_pairs
-from .inertia import tensor
-from .rig import Rig
+from .compile.collision_pairs import colliding_pairs
+from .model.inertia import tensor
+from .model.rig import Rig
 
 SUBSTEPS = 4
 MAX_SUBSTEPS = 1024

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surefoot.metrics.job import bare
+from surefoot.metrics.scoring_job import bare
 from surefoot.motion import Motion, load
 
 Split = dict[str, tuple[str, ...]]

@@ -9,11 +9,11 @@ import pytest
 
 import surefoot.envs  # noqa: F401
 from surefoot.metrics import LabelSet, Scorer
-from surefoot.metrics.job import JOURNAL_FORMAT
+from surefoot.metrics.jobs.store import Store
 from surefoot.metrics.scorer.data import labelled
 from surefoot.metrics.scorer.network import Size, load_checkpoint
 from surefoot.metrics.scorer.training import Settings, train
-from surefoot.metrics.store import Store
+from surefoot.metrics.scoring_job import JOURNAL_FORMAT
 from surefoot.motion import load
 from surefoot.native import Rig
 

@@ -2,9 +2,9 @@
 
 from .clips import contact_sheet, film
 from .figure import Figure, rig_figure
-from .live import LivePage
 from .mannequin import motion_figure
-from .renderer import Renderer
+from .render.renderer import Renderer
 from .video import save_video
+from .web.live import LivePage
 
 __all__ = ["Figure", "LivePage", "Renderer", "contact_sheet", "film", "motion_figure", "rig_figure", "save_video"]

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..motion import Motion
-from ..motion.joints import pair
+from ..motion.body.joints import pair
 from ..motion.motion import check_rate
 from .figure import PALETTE
 from .mannequin import motion_figure
-from .renderer import Renderer
+from .render.renderer import Renderer
 
 Shot = Motion | Sequence[Motion]
 """A motion alone, or a motion followed by others to show as ghosts in the same place."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..native import Rig
-from ..native.parts import Geom
+from ..native.model.parts import Geom
 from ..native.rotations import to_matrix
 
 Colour = tuple[float, float, float]

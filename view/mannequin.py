@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..motion.body import ADULT_LEG
-from ..motion.joints import INDEX, JOINT_NAMES, SIDES, leg_length, length
+from ..motion.body.joints import INDEX, JOINT_NAMES, SIDES, leg_length, length
+from ..motion.body.proportions import ADULT_LEG
 from ..native.rotations import between, to_matrix
 from .figure import PALETTE, Colour, Figure, check_colour
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 from PIL import GifImagePlugin, Image
 
-from ..native.extras import import_extra
-from ..native.files import replacing
+from ..native.util.extras import import_extra
+from ..native.util.files import replacing
 
 VIDEO_SUFFIXES = (".gif", ".mp4")
 

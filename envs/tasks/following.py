@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...native import Rig
-from ..arrays import closeness, mean, squared_length, total
-from ..batch import Batch, Memory
-from ..library import Clip, Library, gather, markers_of
-from ..options import Options, listed, number, one_of, option, whole
-from ..task import Goal, Start
+from ..mdp.batch import Batch, Memory
+from ..mdp.task import Start, TaskLogic
+from ..util.arrays import closeness, mean, squared_length, total
+from ..util.options import Options, listed, number, one_of, option, whole
+from .motion_library import Clip, Library, gather, markers_of
 
 if TYPE_CHECKING:
     from ...motion import Motion
@@ -45,7 +45,7 @@ class FollowingOptions(Options):
     lookahead: tuple[int, ...] = option((1, 6), "How many steps ahead each pose in `reference` is.", steps_ahead)
 
 
-class Following(Goal):
+class Following(TaskLogic):
     draws = 2
     tables: tuple[str, ...] = ("qpos", "qvel", "positions", "controls")
     """The present frame's rows of these are the variables `reference_qpos` and so on."""

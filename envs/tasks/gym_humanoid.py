@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ...native import Rig
-from ..arrays import side_by_side, squared_length, total
-from ..batch import Batch
-from ..options import Options
-from ..task import Goal, Start, Task
+from ..mdp.batch import Batch
+from ..mdp.task import Start, Task, TaskLogic
+from ..util.arrays import side_by_side, squared_length, total
+from ..util.options import Options
 
 FRAME_SKIP = 5
 RESET_NOISE = 0.01
@@ -25,7 +25,7 @@ def _defaults() -> dict[str, Any]:
     return {"rig": rig, "control_rate": 1 / (FRAME_SKIP * rig.dt)}
 
 
-class GymHumanoid(Goal):
+class GymHumanoid(TaskLogic):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         rig = self.anatomy.rig

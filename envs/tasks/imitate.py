@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...native.kinematics import Poser
-from ..arrays import side_by_side
-from ..batch import Batch
-from ..blocks import SCALES
-from ..library import Clip
-from ..options import one_of, option
-from ..task import Task
+from ...native.kinematics import ForwardKinematics
+from ..mdp.batch import Batch
+from ..mdp.blocks import SCALES
+from ..mdp.task import Task
+from ..util.arrays import side_by_side
+from ..util.options import one_of, option
 from .following import MATCHES, Following, FollowingOptions, clip, collapsed, joint_error, strayed
+from .motion_library import Clip
 
 if TYPE_CHECKING:
     from ...motion import Motion, Reference
@@ -41,7 +41,7 @@ class Imitate(Following):
         qpos, qvel = (values[first : first + POSED_AT_ONCE] for values in (reference.qpos, reference.qvel))
         qpos = qpos.copy()
         qpos[:, :2] -= reference.qpos[0, :2]  # float32 is coarse far from the origin
-        posed = Poser(self.anatomy.rig, len(qpos)).pose(qpos, qvel)
+        posed = ForwardKinematics(self.anatomy.rig, len(qpos)).pose(qpos, qvel)
         positions, axes = posed.positions, posed.rotations
         home = np.eye(3) if self.anatomy.root_axes is None else self.anatomy.root_axes
         root = [positions[:, 0], posed.velocities[:, 0], axes[:, 0] @ home[0], axes[:, 0] @ home[1]]

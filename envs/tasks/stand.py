@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import side_by_side
-from ..batch import Batch
-from ..chance import within
-from ..options import Options, Span, number, option, span
-from ..task import Goal, Start, Task
+from ..mdp.batch import Batch
+from ..mdp.task import Start, Task, TaskLogic
+from ..util.arrays import side_by_side
+from ..util.options import Options, Span, number, option, span
+from ..util.rng import within
 
 EASE = 0.97  # of the standing height: the knees are not locked
 # For each radian of disturbance: the root's speeds in m/s or rad/s, and the joints'.
@@ -25,7 +25,7 @@ class StandOptions(Options):
     disturbance: float = option(0.1, "How far each joint may start from its home, in radians.", number(0, 3))
 
 
-class Stand(Goal):
+class Stand(TaskLogic):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         rig, root = self.anatomy.rig, self.anatomy.rig.bodies[0].joints

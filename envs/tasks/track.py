@@ -10,17 +10,17 @@ import numpy as np
 from ...native import Simulator
 from ...native.kinematics import Coordinates
 from ...native.rotations import to_matrix
-from ..arrays import side_by_side
-from ..batch import Batch
-from ..blocks import SCALES
-from ..library import Clip, Library
-from ..options import number, one_of, option
-from ..task import Start, Task
+from ..mdp.batch import Batch
+from ..mdp.blocks import SCALES
+from ..mdp.task import Start, Task
+from ..util.arrays import side_by_side
+from ..util.options import number, one_of, option
 from .following import MATCHES, Following, FollowingOptions, clip, collapsed, joint_error, steps_ahead, strayed
+from .motion_library import Clip, Library
 
 if TYPE_CHECKING:
     from ...motion import Motion
-    from ...motion.performing.script import Script
+    from ...motion.tracking.trajectory import ReferenceTrajectory
 
 OVERLAP = 1.0  # s that a long clip's parts share, so that no moment is seen only at an edge
 PREVIEWED = ("left_ankle", "right_ankle", "neck")
@@ -40,10 +40,10 @@ class Track(Following):
     tables = (*Following.tables, "coordinates", "lead", "whole")
 
     def fit(self, name: str, motion: "Motion") -> Iterator[Clip]:
-        from ...motion.performing.script import write_script
+        from ...motion.tracking.trajectory import build_trajectory
 
         for own, part in parts(name, motion, self.options.longest):
-            yield as_clip(own, write_script(part, batched=True))
+            yield as_clip(own, build_trajectory(part, batched=True))
 
     def use(self, library: Library) -> None:
         super().use(library)
@@ -78,7 +78,7 @@ def parts(name: str, motion: "Motion", longest: float) -> "Iterator[tuple[str, M
         yield f"{name} from {start:.1f} s", motion.excerpt(start, start + stride + OVERLAP)
 
 
-def as_clip(name: str, script: "Script") -> Clip:
+def as_clip(name: str, script: "ReferenceTrajectory") -> Clip:
     """Lowered to a floor at 0."""
     rig, floor, support = script.rig, np.array([0, 0, script.ground]), script.support
     positions, centre, qpos = script.positions - floor, script.centre - floor, script.qpos.copy()
@@ -132,7 +132,7 @@ def lead(batch: Batch) -> np.ndarray:
 
 
 def _defaults() -> dict[str, Any]:
-    from ...motion.performing.performer import usual_performer
+    from ...motion.tracking.performer import usual_performer
 
     return {"rig": usual_performer(), "action_scale": 0.6}
 

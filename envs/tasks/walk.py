@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import chance
-from ..arrays import closeness, column, mean, side_by_side, squared_length
-from ..batch import Batch, Memory
-from ..options import Span, number, option, span
-from ..task import Start, Task
-from ..terms import velocity_error
+from ..mdp.batch import Batch, Memory
+from ..mdp.task import Start, Task
+from ..mdp.terms import velocity_error
+from ..util import rng
+from ..util.arrays import closeness, column, mean, side_by_side, squared_length
+from ..util.options import Span, number, option, span
 from .stand import Stand, StandOptions
 
 SWING = 0.42  # of a stride
@@ -45,8 +45,8 @@ class Walk(Stand):
         self.foot_phases = column(turns % 2 / 2)
 
     def start(self, draws: np.ndarray) -> Start:
-        start, keys = super().start(draws), chance.episode_keys(draws)
-        shares = chance.uniform(keys, np.zeros(len(keys), int), chance.Purpose.COMMAND, 4)
+        start, keys = super().start(draws), rng.episode_keys(draws)
+        shares = rng.uniform(keys, np.zeros(len(keys), int), rng.Purpose.COMMAND, 4)
         start.memory.update(command=self._commands(shares), phase=shares[3], heading_error=np.zeros_like(shares[3]))
         return start
 
@@ -70,7 +70,7 @@ class Walk(Stand):
 
     def plan(self, memory: Memory) -> bool:
         if self._interval and (due := np.flatnonzero(memory["steps"] % self._interval == 0)).size:
-            shares = chance.uniform(memory["key"][due], memory["steps"][due], chance.Purpose.COMMAND, 3)
+            shares = rng.uniform(memory["key"][due], memory["steps"][due], rng.Purpose.COMMAND, 3)
             memory["command"][due] = self._commands(shares)
         return False
 
@@ -83,7 +83,7 @@ class Walk(Stand):
         return {"clock": [CADENCE, CADENCE_PER_SPEED], "patience": PATIENCE}
 
     def _commands(self, shares: np.ndarray) -> np.ndarray:
-        return np.array([chance.within(own, shares[index]) for index, own in enumerate(self._ranges)]).T
+        return np.array([rng.within(own, shares[index]) for index, own in enumerate(self._ranges)]).T
 
 
 def _fraction(values: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from .track import FPS, Track
+from .reference import FPS, ReferenceClip
 
 KINDS = ("simple", "balance")
 KNOT_SPACING = 0.15  # s
@@ -19,7 +19,7 @@ STANCE, SWING = 0, 1
 Parameters = Mapping[str, np.ndarray]
 
 
-def shapes(track: Track, kind: str) -> dict[str, tuple[int, ...]]:
+def shapes(track: ReferenceClip, kind: str) -> dict[str, tuple[int, ...]]:
     if kind not in KINDS:
         raise ValueError(f"controller is {kind!r}, but must be 'simple' or 'balance'.")
     joints, knots = track.angles.shape[1], math.ceil(track.frames / FPS / KNOT_SPACING) + (not track.loop)
@@ -27,7 +27,7 @@ def shapes(track: Track, kind: str) -> dict[str, tuple[int, ...]]:
     return {"joints": (joints, 11)} | (richer if kind == "balance" else {})
 
 
-def untrained(track: Track, kind: str) -> dict[str, np.ndarray]:
+def untrained(track: ReferenceClip, kind: str) -> dict[str, np.ndarray]:
     """No residual. Each axis is the one that its joint turns most about, and `balance` has SIMBICON's rules."""
     parameters = {name: np.zeros(shape, np.float32) for name, shape in shapes(track, kind).items()}
     moved = (track.angles - track.angles.mean(axis=0)).transpose(1, 0, 2)
@@ -42,7 +42,7 @@ def untrained(track: Track, kind: str) -> dict[str, np.ndarray]:
 
 
 class Controller:
-    def __init__(self, track: Track) -> None:
+    def __init__(self, track: ReferenceClip) -> None:
         self.track = track
         steps = np.diff(track.angles, axis=0, append=track.angles[-1:])
         damping = {joint.name: joint.damping for joint in track.rig.joints}
@@ -57,7 +57,7 @@ class Controller:
         self._axes = joints[:, AXIS] / np.maximum(np.linalg.norm(joints[:, AXIS], axis=1, keepdims=True), 1e-6)
 
     def targets(self, frame: int, angles: np.ndarray, errors: np.ndarray) -> np.ndarray:
-        """(joints, 3, N) rotation vectors, from the present ones and `Track.errors`."""
+        """(joints, 3, N) rotation vectors, from the present ones and `ReferenceClip.errors`."""
         joints, phase = self._parameters["joints"], frame / self.track.frames
         residual = joints[:, AMPLITUDE] * np.sin(math.tau * (phase + joints[:, PHASE])) + joints[:, BIAS]
         residual += (joints[:, FEEDBACK] * errors[:2, :2].swapaxes(0, 1).reshape(4, -1)).sum(axis=1)
@@ -73,7 +73,7 @@ class Controller:
         return targets
 
 
-def _routes(track: Track) -> np.ndarray:
+def _routes(track: ReferenceClip) -> np.ndarray:
     """(frames, 3 joints, 24): takes the balancing turns to each joint's parent's frame, by its leg's role."""
     bodies = track.rig.bodies[1:]
     routes = np.zeros((len(track.poses), len(bodies), 3, 2, len(BALANCERS), 3), np.float32)

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from ...native import Rig
-from ...native.files import replacing
 from ...native.rotations import to_matrix
+from ...native.util.files import replacing
 from .controller import shapes
 from .move import Move
-from .stage import ASSIST_DAMPING, ASSIST_MOST, ASSIST_STIFFNESS, HARNESS
-from .track import FPS, LONGEST, Track
+from .population import ASSIST_DAMPING, ASSIST_MOST, ASSIST_STIFFNESS, HARNESS
+from .reference import FPS, LONGEST, ReferenceClip
 
 FORMAT, VERSION = "surefoot-moves", 1
 ASSIST = {"stiffness": ASSIST_STIFFNESS, "damping": ASSIST_DAMPING, "most": ASSIST_MOST, "harness": HARNESS}
@@ -110,7 +110,7 @@ def _move(rig: Rig, entry: dict[str, Any]) -> Move:
     poses, stance = _numbers(entry, "poses", (frames, rig.nq)), _numbers(entry, "stance", (frames, 2))
     if abs(np.linalg.norm(poses[:, 3:].reshape(-1, 4), axis=1) - 1).max() > 1e-3 or abs(stance - 0.5).max() > 0.5:
         raise ValueError("quaternions must be of unit length, and each stance from 0 to 1.")
-    track = Track(rig, poses, stance, entry["loop"])
+    track = ReferenceClip(rig, poses, stance, entry["loop"])
     wanted = shapes(track, entry["controller"]).items()
     parameters = {name: _numbers(entry["parameters"], name, shape).astype(np.float32) for name, shape in wanted}
     return Move(track, parameters, entry["assist"] is not None, entry["solver"])

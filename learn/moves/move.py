@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...motion import Motion
-from ...motion.rig_joints import joint_positions
-from ...native.kinematics import Poser
+from ...motion.retargeting.rig_joints import joint_positions
+from ...native.kinematics import ForwardKinematics
 from .controller import Parameters
-from .stage import Solver, Stage, random_nudges
-from .track import FPS, Track
+from .population import Population, Solver, random_nudges
+from .reference import FPS, ReferenceClip
 
 HOLD = 1.0  # s for which a clip's last pose must then be held, without the assist
 LONGEST = 600  # s
@@ -40,7 +40,7 @@ class Performance:
 class Move:
     """Make one with `train_move` or `load_moves`."""
 
-    track: Track
+    track: ReferenceClip
     parameters: Parameters
     assist: bool
     solver: Solver
@@ -60,7 +60,7 @@ class Move:
         """From the clip's first frame. With a seed, the start's speeds are nudged, and a loop starts at any phase."""
         if seconds is not None and not 1 / FPS <= seconds <= LONGEST:
             raise ValueError(f"seconds is {seconds}, but must be from 1/{FPS} to {LONGEST}.")
-        stage, frame, nudges = Stage(self.track, 1, self.assist, self.solver), 0, 0.0
+        stage, frame, nudges = Population(self.track, 1, self.assist, self.solver), 0, 0.0
         if seed is not None:
             rng = np.random.default_rng([seed, 1])  # a stream that no training draws from
             frame, nudges = int(rng.integers(self.track.frames)) * self.track.loop, random_nudges(self.track, 1, rng)
@@ -80,5 +80,5 @@ class Move:
     def bake(self, seconds: float | None = None) -> Motion:
         """The simulated motion, which `Motion.save` writes as GLB or BVH."""
         qpos, rig = self.play(seconds).qpos, self.track.rig
-        now = Poser(rig, len(qpos)).pose(qpos)
+        now = ForwardKinematics(rig, len(qpos)).pose(qpos)
         return Motion.from_positions(joint_positions(rig, now.positions, now.rotations), FPS, floor=0.0)

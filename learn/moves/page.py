@@ -4,12 +4,12 @@ import queue
 
 import numpy as np
 
-from ...native.kinematics import Poser
+from ...native.kinematics import ForwardKinematics
 from ...view import LivePage, rig_figure
+from .background import BackgroundTraining
 from .export import encode
-from .rehearsal import Rehearsal
-from .stage import Stage
-from .track import FPS
+from .population import Population
+from .reference import FPS
 
 SHOVE, SHOVE_STEPS = 250.0, 6  # N, on the trunk
 APART = (-0.95, -0.6)  # m: to the left as first seen, away from the panel
@@ -18,7 +18,7 @@ APART = (-0.95, -0.6)  # m: to the left as first seen, away from the panel
 class TrainingPage:
     """Call `advance` 30 times a second."""
 
-    def __init__(self, page: LivePage, rehearsal: Rehearsal, filename: str) -> None:
+    def __init__(self, page: LivePage, rehearsal: BackgroundTraining, filename: str) -> None:
         self._page, self._rehearsal, self._rng = page, rehearsal, np.random.default_rng(0)
         self._clicks: queue.SimpleQueue[str | None] = queue.SimpleQueue()  # a move's name, or None for a shove
         names = list(rehearsal.searches)
@@ -48,7 +48,10 @@ class TrainingPage:
 
     def _choose(self, name: str) -> None:
         self._name, move = name, self._rehearsal.moves[name]
-        self.stage, self._poser = Stage(move.track, 1, move.assist, move.solver), Poser(move.track.rig, 1)
+        self.stage, self._kinematics = (
+            Population(move.track, 1, move.assist, move.solver),
+            ForwardKinematics(move.track.rig, 1),
+        )
         self._restart()
 
     def _restart(self) -> None:
@@ -65,7 +68,7 @@ class TrainingPage:
 
     def _show(self) -> None:
         track, now = self.stage.track, self.stage.now
-        clip = self._poser.pose(track.poses_at(np.array([self.stage.steps])))
+        clip = self._kinematics.pose(track.poses_at(np.array([self.stage.steps])))
         beside = np.r_[now.qpos[0, :2] - clip.qpos[0, :2] + APART, 0]
         ghost = rig_figure(track.rig, clip.positions[0], clip.rotations[0], ghost=True).moved(beside)
         self._page.show([rig_figure(track.rig, now.positions[0], now.rotations[0]), ghost])

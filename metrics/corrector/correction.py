@@ -7,8 +7,8 @@ import numpy as np
 from scipy.interpolate import make_interp_spline
 
 from ...motion import JOINT_NAMES, Motion
-from ...motion.performing.performer import SUBSTEPS
-from ...motion.performing.script import Script, start_of
+from ...motion.tracking.performer import SUBSTEPS
+from ...motion.tracking.trajectory import ReferenceTrajectory, start_of
 from ...native import Rig, Simulator
 from .falls import has_fallen
 
@@ -50,7 +50,7 @@ class Correction:
         return float(self.errors_mm.mean())
 
 
-def perform(clip: Motion, script: Script, start: np.ndarray, controls: np.ndarray) -> Correction:
+def perform(clip: Motion, script: ReferenceTrajectory, start: np.ndarray, controls: np.ndarray) -> Correction:
     """Play the controls on a plain simulator. What is reported is this replay, and nothing of the search's."""
     rig = script.rig
     sim = Simulator(rig, 1)
@@ -63,7 +63,7 @@ def perform(clip: Motion, script: Script, start: np.ndarray, controls: np.ndarra
 
 
 def as_correction(
-    clip: Motion, script: Script, start: np.ndarray, controls: np.ndarray, bodies: np.ndarray
+    clip: Motion, script: ReferenceTrajectory, start: np.ndarray, controls: np.ndarray, bodies: np.ndarray
 ) -> Correction:
     """From the bodies' positions at each physics step, in the script's coordinates."""
     rig, origin = script.rig, start_of(clip)

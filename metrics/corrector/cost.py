@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...motion.performing.script import Script
-from ...motion.performing.support import TOPPLING_RATE
-from ...native.kinematics import Coordinates, Poser
+from ...motion.tracking.inverse_dynamics import TOPPLING_RATE
+from ...motion.tracking.trajectory import ReferenceTrajectory
+from ...native.kinematics import Coordinates, ForwardKinematics
 
 
 class Priorities(NamedTuple):
@@ -34,11 +34,11 @@ HORIZONTAL = np.array([1, 1, 0], np.float32)
 
 
 class Cost:
-    def __init__(self, script: Script, steps: int, rollouts: int, priorities: Priorities) -> None:
+    def __init__(self, script: ReferenceTrajectory, steps: int, rollouts: int, priorities: Priorities) -> None:
         self.script, self.rig = script, script.rig
         self.huber, self.weights = priorities
         self.coordinates = Coordinates(self.rig)
-        self.posers = {count: Poser(self.rig, (steps + 1) * count, "float32") for count in (1, rollouts)}
+        self.posers = {count: ForwardKinematics(self.rig, (steps + 1) * count, "float32") for count in (1, rollouts)}
         self.shares = np.array([body.inertial.mass / self.rig.mass for body in self.rig.bodies], np.float32)
         self.centres = np.array([body.inertial.pos for body in self.rig.bodies], np.float32)
         self.feet = [index for index, name in enumerate(self.rig.body_names) if name.endswith(("ankle", "foot"))]

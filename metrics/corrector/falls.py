@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ...motion.performing.script import Script
+from ...motion.tracking.trajectory import ReferenceTrajectory
 
 DROP = 0.4  # m
 
 
-def has_fallen(script: Script, first: int, heights: np.ndarray) -> np.ndarray:
+def has_fallen(script: ReferenceTrajectory, first: int, heights: np.ndarray) -> np.ndarray:
     """For (steps, bodies) heights from step `first`: whether the pelvis or the neck is far below the clip's.
 
     A clip that is in the air is first lowered to the ground, so that not following it there is no fall.

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.lapack import sposv  # pyright: ignore[reportAttributeAccessIssue]
 
-from ...motion.performing.performer import SUBSTEPS
-from ...motion.performing.script import Script
-from ...native.shooting import Shooter
+from ...motion.tracking.performer import SUBSTEPS
+from ...motion.tracking.trajectory import ReferenceTrajectory
+from ...native.rollout import TrajectoryRollout
 from .cost import FOLLOWING, Cost, Priorities
 
 STEP_LENGTHS = np.array([1, 0.7, 0.45, 0.28, 0.15, 0.07, 0.025, 0], np.float32)  # tried side by side, one to a lane
@@ -38,11 +38,11 @@ class Plan:
 
 class Optimiser:
     def __init__(
-        self, script: Script, horizon: int, seed: int, threads: int, priorities: Priorities = FOLLOWING
+        self, script: ReferenceTrajectory, horizon: int, seed: int, threads: int, priorities: Priorities = FOLLOWING
     ) -> None:
         rig = script.rig
         self.script, self.rng = script, np.random.default_rng(seed)
-        self.shooter = Shooter(rig, SUBSTEPS, len(STEP_LENGTHS), threads)
+        self.rollout = TrajectoryRollout(rig, SUBSTEPS, len(STEP_LENGTHS), threads)
         self.cost = Cost(script, horizon, len(STEP_LENGTHS), priorities)
         self.nudges = np.repeat(np.array(NUDGES, np.float32), (rig.nv, rig.nv, rig.nu))
         self.damping = LEAST_DAMPING
@@ -50,8 +50,8 @@ class Optimiser:
     def opening(self, step: int = 0, state: np.ndarray | None = None) -> Plan:
         """A plan of no steps. The state is by default the clip's pose and velocity."""
         script, nu = self.script, self.script.rig.nu
-        states = self.shooter.start(script.qpos[step], script.qvel[step])[:1] if state is None else state[None]
-        return Plan(step, states, np.zeros((0, nu)), np.zeros((0, nu, self.shooter.size)), 0, np.zeros((1, 1, 3)))
+        states = self.rollout.start(script.qpos[step], script.qvel[step])[:1] if state is None else state[None]
+        return Plan(step, states, np.zeros((0, nu)), np.zeros((0, nu, self.rollout.size)), 0, np.zeros((1, 1, 3)))
 
     def extend(self, plan: Plan, first: int, end: int) -> Plan:
         """The plan from step `first`, carried on to `end` by the best of some guesses."""
@@ -73,7 +73,7 @@ class Optimiser:
     def improve(self, plan: Plan) -> Plan:
         """One iteration. At the clip's start, the first state is free too."""
         signs = self.rng.choice(np.array([-1, 1], np.float32), (len(plan.controls), len(self.nudges)))
-        effects = self.shooter.linearise(plan.states, plan.controls, signs * self.nudges)
+        effects = self.rollout.linearise(plan.states, plan.controls, signs * self.nudges)
         gradient, hessian = self.cost.expand(plan.first, plan.states, plan.controls)
         offsets = self.cost.weights["offsets"] ** 2
         while (solved := _backward(effects, gradient, hessian, offsets + self.damping)) is None:
@@ -83,7 +83,7 @@ class Optimiser:
         laws, slope, curvature = solved
         starts = self._starts(plan.states[0], slope, curvature) if plan.first == 0 else plan.states[0]
         offered = plan.controls[:, None] + STEP_LENGTHS[:, None] * laws[:, None, :, -1]
-        gains = self.shooter.state_gains(laws[..., :-1], plan.states[:-1])
+        gains = self.rollout.state_gains(laws[..., :-1], plan.states[:-1])
         better, length = self._best(plan.first, starts, offered, gains, plan.states)
         self.damping = min(max(self.damping * DAMPING_CHANGES[length], LEAST_DAMPING), MOST_DAMPING)
         return better
@@ -92,15 +92,15 @@ class Optimiser:
         nq, nv = self.script.rig.nq, self.script.rig.nv
         damped = curvature + np.diag(np.repeat(START_DAMPING, nv) ** 2)
         changes = STEP_LENGTHS[:, None] * -np.linalg.solve(damped, slope).clip(-3, 3)
-        qpos = self.shooter.coordinates.advance(np.tile(state[:nq], (len(changes), 1)), changes[:, :nv])
-        return self.shooter.start(qpos, state[nq : nq + nv] + changes[:, nv:])
+        qpos = self.rollout.coordinates.advance(np.tile(state[:nq], (len(changes), 1)), changes[:, :nv])
+        return self.rollout.start(qpos, state[nq : nq + nv] + changes[:, nv:])
 
     def _best(
         self, first: int, starts: np.ndarray, offered: np.ndarray, gains: np.ndarray, nominal: np.ndarray
     ) -> tuple[Plan, int]:
-        states, controls = self.shooter.roll_out(starts, offered, gains, nominal)
+        states, controls = self.rollout.roll_out(starts, offered, gains, nominal)
         costs, misses = self.cost.evaluate(first, states, controls)
-        best = int(np.argmin(np.where(self.shooter.diverged, np.inf, costs)))
+        best = int(np.argmin(np.where(self.rollout.diverged, np.inf, costs)))
         return Plan(first, states[:, best].copy(), controls[:, best].copy(), gains, costs[best], misses[:, best]), best
 
 

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from ...motion import Motion
-from ...motion.performing.script import Script, write_script
+from ...motion.tracking.trajectory import ReferenceTrajectory, build_trajectory
 from .correction import Correction, perform
 from .cost import SCRAMBLING
 from .falls import has_fallen
@@ -39,7 +39,7 @@ GROWTH, WORRYING = 2.0, 0.06  # an error grows if it doubles along a plan, and p
 
 def nearest(clip: Motion, effort: Effort, seed: int, threads: int) -> Correction:
     """A fall is more often the search's failure than the clip's, so it earns a second try with freer feet."""
-    script = write_script(clip)
+    script = build_trajectory(clip)
     fix = perform(clip, script, *search(script, effort, seed, threads))
     if not (fix.fell and effort.far_horizon):
         return fix
@@ -48,7 +48,7 @@ def nearest(clip: Motion, effort: Effort, seed: int, threads: int) -> Correction
 
 
 def search(
-    script: Script, effort: Effort, seed: int, threads: int, make: Callable[..., Optimiser] = Optimiser
+    script: ReferenceTrajectory, effort: Effort, seed: int, threads: int, make: Callable[..., Optimiser] = Optimiser
 ) -> tuple[np.ndarray, np.ndarray]:
     """The first state, and the controls. After a fall that it cannot avoid, those are the base controller's."""
     optimiser = make(script, max(effort.horizon, effort.far_horizon), seed, threads)

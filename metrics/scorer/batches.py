@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from ...motion.checks import FEWEST_FRAMES
-from ..variation import with_other_skeleton
+from ...motion.body.checks import FEWEST_FRAMES
+from .augmentation import with_other_skeleton
 from .data import Data, Example
 from .features import RATE, resample
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ...motion import Motion, load
-from ..labels import Label, LabelSet
+from ..jobs.labels import Label, LabelSet
 from . import ratings
 from .network import read_torch
 

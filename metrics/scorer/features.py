@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ...motion.joints import INDEX, JOINT_NAMES, MIRROR, PARENTS, SIDES
+from ...motion.body.joints import INDEX, JOINT_NAMES, MIRROR, PARENTS, SIDES
 from .network import mean_over
 
 RATE = 20.0  # frames a second: that of most generators, and a divisor of capture's 60 and 120

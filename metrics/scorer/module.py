@@ -19,8 +19,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ...motion import JOINT_NAMES, Motion
-from ...motion.checks import FEWEST_FRAMES, check_rate
-from ...native.files import replacing
+from ...motion.body.checks import FEWEST_FRAMES, check_rate
+from ...native.util.files import replacing
 from . import weights_file
 from .features import CHANNELS, MARGIN, RATE, SLOTS, features, frames_at, resample, setting_of
 from .network import Network, Size, mean_over

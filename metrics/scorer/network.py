@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...native.files import replacing
+from ...native.util.files import replacing
 
 UNSEEN = -1e4  # an attention logit; infinity would give NaN where a padded frame sees nothing
 

@@ -10,14 +10,14 @@ from typing import Any
 
 import jinja2
 
-from ...view.browser import page_server
-from ...view.player import pack_panel, player_script
+from ...view.web.browser import page_server
+from ...view.web.player import pack_panel, player_script
 from .ratings import CHOICES, Candidate, Rating, Ratings
 
 _PAGE = files(__name__.rpartition(".")[0]) / "rating_page.html"
 
 
-class Sitting:
+class RatingSession:
     """One rater's questions. Each has a token, so an answer that is sent twice, or late, meets no other pair."""
 
     def __init__(self, ratings: Ratings, clips: Sequence[Candidate], rater: str, seed: int) -> None:
@@ -40,7 +40,7 @@ class Sitting:
         self._pair, self._token = next(self._pairs, None), secrets.token_hex(8)
 
 
-def rating_server(sitting: Sitting, port: int = 0) -> ThreadingHTTPServer:
+def rating_server(sitting: RatingSession, port: int = 0) -> ThreadingHTTPServer:
     """Only the page knows the address that takes answers, so no other site can post to it."""
     address = f"/{secrets.token_hex(16)}"
     page = jinja2.Template(_PAGE.read_text("utf-8"), autoescape=True).render(script=player_script(), address=address)

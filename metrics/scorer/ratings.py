@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...motion import JOINT_NAMES, Motion
-from ..store import Store, key_of
+from ..jobs.store import Store, key_of
 
 FORMAT = 1
 SUFFIX = ".ratings"

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..store import key_of
+from ..jobs.store import key_of
 from .batches import as_clips, draw_batches
 from .data import Data, Example
 from .losses import SLIGHT_MM, bradley_terry, error_loss, pearson_loss

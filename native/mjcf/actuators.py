@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..parts import UNLIMITED, ZERO, Actuator, Joint, Vector
+from ..model.parts import UNLIMITED, ZERO, Actuator, Joint, Vector
 from .defaults import Layers
 from .element import Element, Units, describe
 from .schema import ACTUATORS

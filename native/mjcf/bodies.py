@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..inertia import from_tensor, solid, volume
-from ..parts import IDENTITY, UNLIMITED, ZERO, Geom, Inertial, Joint, Vector
+from ..model.inertia import from_tensor, solid, volume
+from ..model.parts import IDENTITY, UNLIMITED, ZERO, Geom, Inertial, Joint, Vector
 from ..rotations import between
 from .element import Element
 from .frames import Frame

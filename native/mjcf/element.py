@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..parts import IDENTITY, UNLIMITED, Softness, Vector
+from ..model.parts import IDENTITY, UNLIMITED, Softness, Vector
 from ..rotations import between, from_rotation_vector, multiply, to_quaternion
 from .schema import ATTRIBUTES, NEUTRAL, NEUTRAL_AT_ZERO, ORIENTATION
 

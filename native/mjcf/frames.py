@@ -4,7 +4,7 @@ import xml.etree.ElementTree as ET
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..parts import IDENTITY, ZERO, Vector
+from ..model.parts import IDENTITY, ZERO, Vector
 from ..rotations import multiply, to_matrix
 from .defaults import Defaults
 from .element import Element, unsupported

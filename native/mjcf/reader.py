@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..parts import UNLIMITED, ZERO, Actuator
-from ..rig import Rig
-from ..validity import MAX_ACTUATORS, MAX_BODIES, MAX_DOFS, MAX_GEOMS
+from ..model.parts import UNLIMITED, ZERO, Actuator
+from ..model.rig import Rig
+from ..model.validation import MAX_ACTUATORS, MAX_BODIES, MAX_DOFS, MAX_GEOMS
 from . import document
 from .actuators import read_actuator, within_joint_limit
 from .defaults import Defaults, Names
@@ -61,6 +61,9 @@ def _read(root: ET.Element) -> Rig:
         option.number("viscosity"),
         option.numbers("wind", ZERO),
     )
+    own = {text.get("name"): text.get("data") for text in root.findall("custom/text")}
+    task_dt = own.get("surefoot/task_dt")
+    rig = rig.replace(task_dt=task_dt and float(task_dt), task_actions=own.get("surefoot/task_actions"))
     qpos0 = tuple(rig.qpos0.tolist())
     keys = [(key, defaults.resolve(key)) for key in root.findall("keyframe/key")]
     poses = [(names.of(key, "key"), element.numbers("qpos", qpos0)) for key, element in keys if key.get("qpos")]

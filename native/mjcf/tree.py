@@ -5,8 +5,8 @@ import xml.etree.ElementTree as ET
 from dataclasses import replace
 from functools import reduce
 
-from ..inertia import combine, scaled
-from ..parts import UNLIMITED, Body, Geom, Inertial, Joint, Vector
+from ..model.inertia import combine, scaled
+from ..model.parts import UNLIMITED, Body, Geom, Inertial, Joint, Vector
 from .bodies import geom_kind, masks, read_geom, read_inertial, read_joint
 from .defaults import Defaults, Names
 from .element import Element, describe

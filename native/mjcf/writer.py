@@ -3,8 +3,8 @@
 import xml.etree.ElementTree as ET
 from typing import Any
 
-from ..parts import IDENTITY, UNLIMITED, ZERO, Actuator, Body, Geom, Joint, Softness
-from ..rig import Rig
+from ..model.parts import IDENTITY, UNLIMITED, ZERO, Actuator, Body, Geom, Joint, Softness
+from ..model.rig import Rig
 
 # MJCF's defaults, which need not be written.
 DEFAULTS = {
@@ -47,6 +47,10 @@ def write_text(rig: Rig) -> str:
         _add_actuator(actuators, actuator)
     for name, qpos in rig.keyframes:
         _add(keyframes, "key", name=name, qpos=qpos)
+    custom = _add(root, "custom")
+    for name in ("task_dt", "task_actions"):
+        if getattr(rig, name):
+            _add(custom, "text", name=f"surefoot/{name}", data=str(getattr(rig, name)))
     return "\n".join(_lines(root)) + "\n"
 
 

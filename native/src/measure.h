@@ -1,8 +1,8 @@
 // What users read of a block. native/measurements.py names the rows, in the order that they are written here.
 #pragma once
 
-#include "collision.h"
-#include "kinematics.h"
+#include "collision/collision.h"
+#include "dynamics/kinematics.h"
 
 namespace surefoot {
 

@@ -1,13 +1,13 @@
 // One step, as the list of its stages. docs/solver.md has the mathematics of each.
 #pragma once
 
-#include "collision.h"
-#include "dynamics.h"
-#include "forces.h"
-#include "integration.h"
-#include "kernel.h"
-#include "rows.h"
-#include "sweeps.h"
+#include "collision/collision.h"
+#include "constraint/pgs.h"
+#include "constraint/rows.h"
+#include "dynamics/articulated_body.h"
+#include "dynamics/forces.h"
+#include "dynamics/integration.h"
+#include "runtime/kernel.h"
 
 namespace surefoot {
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from examples.scorer_critic import FPS, FRAMES, descend, train_diffusion, windows
 from surefoot.motion import Motion
-from surefoot.native.files import replacing
+from surefoot.native.util.files import replacing
 
 from ..capture import Take
 

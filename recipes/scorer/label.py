@@ -13,12 +13,12 @@ from pathlib import Path
 
 from surefoot.cli.progress import track
 from surefoot.metrics import LabelSet
-from surefoot.metrics.labels import Tags
-from surefoot.metrics.labels import excerpts as parts
+from surefoot.metrics.jobs.labels import Tags
+from surefoot.metrics.jobs.labels import excerpts as parts
 from surefoot.motion import Motion, load_each
 
 from .. import capture
-from . import spoiling
+from . import corruptions
 
 SHARES = {"train": 1.0, "validation": 0.09, "test": 0.15}  # of --groups
 SINGLES = 3  # copies in a group that have one fault
@@ -34,14 +34,14 @@ def groups(found: list[capture.Take], part: str, count: int, unseen: bool = Fals
         clean = replace(clean, floor=clean.floor_height if rng.random() < 0.3 else None)
         tags = {"group": f"{part} {index}", "class": take.kind, "subject": take.subject, "file": take.file}
         yield clean, tags | {"fault": "none"}
-        chosen = [spoiling.SEEN[index] for index in rng.permutation(len(spoiling.SEEN))]
-        for fault in [spoiling.UNSEEN] if unseen else chosen[:SINGLES]:
-            motion, size = spoiling.spoil(clean, fault, rng)
+        chosen = [corruptions.SEEN[index] for index in rng.permutation(len(corruptions.SEEN))]
+        for fault in [corruptions.UNSEEN] if unseen else chosen[:SINGLES]:
+            motion, size = corruptions.spoil(clean, fault, rng)
             yield motion, tags | {"fault": fault.__name__, "size": size}
         if not unseen:
-            yield spoiling.compound(clean, chosen[-3:], rng, 0, 0.5), tags | {"fault": "several"}
-            lively = [fault for fault in chosen if fault not in spoiling.STILLING]
-            yield spoiling.compound(clean, lively[-rng.integers(2, 6) :], rng, 0.3, 1), tags | {"fault": "severe"}
+            yield corruptions.compound(clean, chosen[-3:], rng, 0, 0.5), tags | {"fault": "several"}
+            lively = [fault for fault in chosen if fault not in corruptions.STILLING]
+            yield corruptions.compound(clean, lively[-rng.integers(2, 6) :], rng, 0.3, 1), tags | {"fault": "severe"}
 
 
 def sampled(path: Path, part: str, count: int) -> Tagged:

@@ -28,7 +28,7 @@ from surefoot.metrics.scorer.training import Settings, predict, train
 from surefoot.motion import Motion
 
 from .. import capture
-from . import spoiling
+from . import corruptions
 
 Figures = Iterator[dict[str, Any]]
 Options = argparse.Namespace
@@ -66,7 +66,7 @@ def unseen_fault(options: Options, scorer: Scorer) -> Figures:
     scores = {"Scorer": predict(scorer, data.examples), "Corrector": -data.errors}
     for row in evaluate(scores, data, options.resamples):
         if row["scope"] == "pooled":
-            yield {"fault": spoiling.UNSEEN.__name__, **row, "target": "accuracy 0.90"}
+            yield {"fault": corruptions.UNSEEN.__name__, **row, "target": "accuracy 0.90"}
 
 
 def ceiling(options: Options, scorer: Scorer) -> Figures:
@@ -100,11 +100,11 @@ def stilled_walks(options: Options, scorer: Scorer) -> Figures:
     takes = capture.takes(options.motions, "test", options.files)
     walks = [take.motion.excerpt(0, 4) for take in takes if take.kind == "walk"]
     cases = [
-        (spoiling.frozen, 1),
-        (spoiling.smoothed, 0.15),
-        (spoiling.smoothed, 0.3),
-        (spoiling.slowed, 2),
-        (spoiling.slowed, 4),
+        (corruptions.frozen, 1),
+        (corruptions.smoothed, 0.15),
+        (corruptions.smoothed, 0.3),
+        (corruptions.slowed, 2),
+        (corruptions.slowed, 4),
     ]
     rng, before = np.random.default_rng(0), _scores(walks, scorer)
     for fault, size in cases:

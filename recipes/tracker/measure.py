@@ -22,11 +22,11 @@ from surefoot.metrics import Correction, LabelSet, correct
 from surefoot.metrics.corrector.correction import perform
 from surefoot.metrics.corrector.ilqr import Optimiser
 from surefoot.metrics.corrector.search import EFFORTS, search
-from surefoot.metrics.labels import excerpts
-from surefoot.metrics.tracker.performing import SHIPPED, perform_all
-from surefoot.metrics.tracker.stage import track_setup
+from surefoot.metrics.jobs.labels import excerpts
+from surefoot.metrics.tracker.inference import SHIPPED, perform_all
+from surefoot.metrics.tracker.worlds import track_config
 from surefoot.motion import Motion
-from surefoot.motion.performing.script import write_script
+from surefoot.motion.tracking.trajectory import build_trajectory
 
 from .. import capture
 from .clips import HELD_OUT
@@ -52,8 +52,8 @@ def by_policy(clips: list[Motion], options: Options) -> list[Correction]:
 
 
 def by_base_controller(clips: list[Motion], options: Options) -> list[Correction]:
-    setup = track_setup({})
-    return perform_all(setup, clips, lambda rows: np.zeros((len(rows), setup.rig.nu), np.float32))
+    config = track_config({})
+    return perform_all(config, clips, lambda rows: np.zeros((len(rows), config.rig.nu), np.float32))
 
 
 def held_out(options: Options) -> Figures:
@@ -121,7 +121,7 @@ def first_guess(options: Options) -> Figures:
     results: dict[str, list[tuple[float, float]]] = {name: [] for name in arms}
     with threadpool_limits(1):
         for clip, (name, (effort, make)) in product(clips, arms.items()):
-            began, script = time.process_time(), write_script(clip)
+            began, script = time.process_time(), build_trajectory(clip)
             fix = perform(clip, script, *search(script, effort, 0, 1, make))
             results[name].append((fix.error_mm, time.process_time() - began))
     for name, own in results.items():

@@ -15,8 +15,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from surefoot.learn import load_policy
-from surefoot.learn.runs import read_log
-from surefoot.metrics.tracker.performing import SHIPPED
+from surefoot.learn.runs.run_folder import read_log
+from surefoot.metrics.tracker.inference import SHIPPED
 
 ROOT = Path(__file__).parents[2]
 DATA = "Capture from mocap.cs.cmu.edu (funded by NSF EIA-0196217) and DeepMimic, by python -m recipes.tracker.clips"

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from surefoot.learn.runs import read_log
+from surefoot.learn.runs.run_folder import read_log
 
 from ..learn.common import TINY_FLAGS
 from ..metrics.poses import SHORT

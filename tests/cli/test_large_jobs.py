@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from surefoot.metrics import job
-from surefoot.metrics.store import Store
-from surefoot.metrics.workers import Workers
+from surefoot.metrics import scoring_job
+from surefoot.metrics.jobs.store import Store
+from surefoot.metrics.jobs.workers import Workers
 
 from ..metrics.poses import WALK
 
@@ -36,16 +36,18 @@ def alone(run):
 
 
 def test_a_killed_job_leaves_no_worker_and_resumes_to_the_same_rows(run, alone, monkeypatch):
-    journal = Store("out.jsonl.progress", "job's journal", job.JOURNAL_FORMAT)
+    journal = Store("out.jsonl.progress", "job's journal", scoring_job.JOURNAL_FORMAT)
     command = [sys.executable, "-m", "surefoot.cli", *COMMAND, "--threads", "2", "-o", "out.jsonl"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         while len(journal) < COUNT + 2 and process.poll() is None:
             time.sleep(0.005)
         process.kill()
         process.communicate(timeout=60)  # its workers hold the pipe too
-    done, simulated, simulate = len(journal) - COUNT - 1, [], job._simulate_clips
+    done, simulated, simulate = len(journal) - COUNT - 1, [], scoring_job._simulate_clips
     assert done > 0
-    monkeypatch.setattr(job, "_simulate_clips", lambda *task, **how: simulated.append(1) or simulate(*task, **how))
+    monkeypatch.setattr(
+        scoring_job, "_simulate_clips", lambda *task, **how: simulated.append(1) or simulate(*task, **how)
+    )
     assert "Resumed" in run(*COMMAND, "--threads", 1, "-o", "out.jsonl")[2]
     assert (Path("out.jsonl").read_text(), len(simulated)) == (alone, COUNT - done)
     assert not journal.path.exists()
@@ -53,7 +55,7 @@ def test_a_killed_job_leaves_no_worker_and_resumes_to_the_same_rows(run, alone, 
 
 def test_a_journal_is_not_trusted_for_a_changed_file_or_other_settings(tmp_path):
     def rows(**settings):
-        return job.Job(journal=tmp_path / "journal", **settings).run([tmp_path / "a.npz"])[0]
+        return scoring_job.Job(journal=tmp_path / "journal", **settings).run([tmp_path / "a.npz"])[0]
 
     WALK.excerpt(0, 0.2).save(tmp_path / "a.npz")
     assert [rows(simulate={"method": "search", "effort": "fast", "seed": seed})["seed"] for seed in (0, 1)] == [0, 1]

@@ -9,7 +9,7 @@ import torch
 from surefoot.metrics import LabelSet, Scorer, faults, score
 from surefoot.metrics.scorer.data import read_data
 from surefoot.metrics.scorer.network import Size, load_checkpoint
-from surefoot.metrics.scorer.rating_page import Sitting, rating_server
+from surefoot.metrics.scorer.rating_page import RatingSession, rating_server
 from surefoot.metrics.scorer.ratings import Candidate, Rating, Ratings
 from surefoot.metrics.scorer.training import Settings, train
 from surefoot.motion import load
@@ -89,7 +89,7 @@ def test_rating_saves_each_key_press_and_resumes(tmp_path, tab):
     clips = [*(Candidate(clip, "<i>walk</i>") for clip in CLIPS), Candidate(WALK, "alone")]
     asked = list(ratings.unasked(clips, "first", 0))
     for keys in (["ArrowLeft"], ["ArrowRight", "ArrowDown"]):
-        with rating_server(Sitting(ratings, clips, "first", 0)) as server:
+        with rating_server(RatingSession(ratings, clips, "first", 0)) as server:
             threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
             tab.goto(f"http://127.0.0.1:{server.server_port}")
             for key in keys:
@@ -106,7 +106,7 @@ def test_rating_saves_each_key_press_and_resumes(tmp_path, tab):
 
 def test_an_answer_sent_twice_counts_once_and_one_that_fails_is_asked_again(tmp_path):
     ratings = Ratings(tmp_path / "folder" / "a.ratings")
-    sitting = Sitting(ratings, [Candidate(clip, "") for clip in CLIPS], "", 0)
+    sitting = RatingSession(ratings, [Candidate(clip, "") for clip in CLIPS], "", 0)
     token = sitting.answer("", "")["token"]
     (tmp_path / "folder").touch()
     with pytest.raises(OSError):

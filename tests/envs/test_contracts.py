@@ -116,7 +116,7 @@ def test_attributes_are_read_and_set_for_each_world():
 
 
 def test_a_spec_survives_json():
-    env = make("Walk", forward=[0.5, 1], observe=["root"], reward={"surefoot.envs.terms:upright": 1})
+    env = make("Walk", forward=[0.5, 1], observe=["root"], reward={"surefoot.envs.mdp.terms:upright": 1})
     twin = gym.make(gym.envs.registration.EnvSpec.from_json(env.spec.to_json()))
     assert json.loads(env.spec.to_json())["kwargs"]["forward"] == [0.5, 1]
     assert_same(env.reset(seed=1), twin.reset(seed=1))

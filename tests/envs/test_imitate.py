@@ -9,7 +9,7 @@ import pytest
 from surefoot.envs import RecordMotion
 from surefoot.motion import Motion, load
 from surefoot.motion.builtin import builtin_walk
-from surefoot.motion.retargeting import retarget
+from surefoot.motion.retargeting.reference import retarget
 from surefoot.native import Rig
 
 from .common import ASSETS, make, make_vec, run, still

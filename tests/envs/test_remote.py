@@ -16,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from surefoot.envs import RemoteEnv
-from surefoot.envs.server import Server
+from surefoot.envs.remote.server import Server
 
 WORLDS, TASK, OPTIONS = 3, "surefoot/Imitate-v0", {"max_episode_steps": 5}
 

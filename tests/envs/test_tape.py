@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from surefoot.envs import TASKS
-from surefoot.envs.blocks import BLOCKS
-from surefoot.envs.tape import Tape
-from surefoot.envs.terms import TERMINATIONS, TERMS
+from surefoot.envs.mdp.blocks import BLOCKS
+from surefoot.envs.mdp.terms import TERMINATIONS, TERMS
+from surefoot.envs.util.tape import Tape
 from surefoot.native import _tape
 
 from .common import ASSETS, make_vec, random_actions

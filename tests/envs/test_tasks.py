@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from surefoot.envs import TASKS
-from surefoot.envs.terms import TERMS
+from surefoot.envs.mdp.terms import TERMS
 from surefoot.native import Rig
 from surefoot.native.rotations import multiply
 

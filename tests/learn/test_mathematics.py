@@ -9,12 +9,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from surefoot.learn.making import make_envs
-from surefoot.learn.networks import Network, Normaliser
-from surefoot.learn.ppo import Learner, estimate_advantages
-from surefoot.learn.recipes import Recipe
-from surefoot.learn.rollouts import Collector, log_probability
-from surefoot.learn.soap import Soap
+from surefoot.learn.ppo.hyperparameters import Hyperparameters
+from surefoot.learn.ppo.networks import Network, Normaliser
+from surefoot.learn.ppo.rollouts import Collector, log_probability
+from surefoot.learn.ppo.soap import Soap
+from surefoot.learn.ppo.update import Learner, estimate_advantages
+from surefoot.learn.runs.env_factory import make_envs
 
 
 def shaken(policy, seed=0):
@@ -72,7 +72,7 @@ def test_a_time_out_is_owed_its_last_frames_value_and_a_fall_nothing():
     terminated[1, [0, 2]] = truncated[1, [1, 2]] = truncated[2, 4] = True
     rollout = SimpleNamespace(rewards=np.ones((3, 5)), terminated=terminated, truncated=truncated)
     values = np.tile(np.float32([[3], [5], [8], [16]]), 5)
-    returns = estimate_advantages(rollout, values, Recipe(discount=0.5, gae_lambda=1)) + values[:-1]
+    returns = estimate_advantages(rollout, values, Hyperparameters(discount=0.5, gae_lambda=1)) + values[:-1]
     assert returns[0].tolist() == [1.5, 1.5 + 8 / 4, 1.5, 1.75 + 16 / 8, 1.75 + 16 / 8]
 
 
@@ -82,7 +82,9 @@ def second_rollout(policy, **settings):
     network.mean.weight.data *= 30
     collector = Collector(make_envs("surefoot/GymHumanoid-v0", 4, 1, {"max_episode_steps": 6}), network, 10, 0)
     collector.collect()
-    return collector.collect(), Learner(copy.deepcopy(network), Recipe(normalise=False, minibatch=20, **settings), 0)
+    return collector.collect(), Learner(
+        copy.deepcopy(network), Hyperparameters(normalise=False, minibatch=20, **settings), 0
+    )
 
 
 @pytest.mark.parametrize("policy", ["mlp", "mamba"])

@@ -12,12 +12,12 @@ from scipy.spatial.transform import Rotation
 import surefoot.learn.moves
 from surefoot.learn import load_moves, save_moves, train_move
 from surefoot.learn.moves import Move, builtin_clips
+from surefoot.learn.moves.background import BackgroundTraining
 from surefoot.learn.moves.controller import untrained
-from surefoot.learn.moves.rehearsal import Rehearsal
-from surefoot.learn.moves.stage import Stage
-from surefoot.learn.moves.track import Track
+from surefoot.learn.moves.population import Population
+from surefoot.learn.moves.reference import ReferenceClip
 from surefoot.motion import load
-from surefoot.motion.joints import length
+from surefoot.motion.body.joints import length
 from surefoot.native import Rig, Simulator
 from surefoot.native.kinematics import Coordinates
 
@@ -30,14 +30,14 @@ CLIPS = builtin_clips()
 
 @pytest.fixture(scope="module")
 def rehearsal():
-    with Rehearsal(CLIPS, threads=2) as rehearsal:
+    with BackgroundTraining(CLIPS, threads=2) as rehearsal:
         rehearsal.wait()
     return rehearsal
 
 
 def scrambled(name):
     """A move in which every parameter matters."""
-    track, rng = Track.of(CLIPS[name]), np.random.default_rng(0)
+    track, rng = ReferenceClip.of(CLIPS[name]), np.random.default_rng(0)
     first = untrained(track, "balance")
     return Move(track, {k: v + 0.03 * rng.standard_normal(v.shape, np.float32) for k, v in first.items()}, False, "aba")
 
@@ -51,7 +51,7 @@ def test_the_ragdoll_is_thirteen_capsules_on_balls():
 
 @pytest.mark.parametrize("name", ["attack1", "block", "roll"])
 def test_a_keyframed_clip_keeps_its_bones_and_the_ragdoll_can_take_its_poses(name):
-    clip, track = CLIPS[name], Track.of(CLIPS[name])
+    clip, track = CLIPS[name], ReferenceClip.of(CLIPS[name])
     bones = length(clip.positions - clip.positions[:, surefoot.motion.PARENTS])[:, 1:]
     assert np.ptp(bones, axis=0).max() < 1e-6
     assert abs(track.measured.clearances.min(axis=1)).max() < 0.06  # the keys are set on a broader back
@@ -75,8 +75,8 @@ def test_the_assist_keeps_a_walk_up_long_after_its_training_ends(rehearsal):
 
 
 def test_the_reward_falls_all_the_way_round_to_facing_backwards():
-    track = Track.of(CLIPS["block"])
-    stage, qpos = Stage(track, 4, False, "xpbd"), np.tile(track.poses[0], (4, 1))
+    track = ReferenceClip.of(CLIPS["block"])
+    stage, qpos = Population(track, 4, False, "xpbd"), np.tile(track.poses[0], (4, 1))
     stage.start({"joints": untrained(track, "simple")["joints"][..., None].repeat(4, axis=-1)})
     turns = Rotation.from_euler("z", [[0], [60], [120], [180]], degrees=True)
     qpos[:, 3:7] = (turns * Rotation.from_quat(qpos[:, 3:7], scalar_first=True)).as_quat(scalar_first=True)
@@ -87,10 +87,10 @@ def test_the_reward_falls_all_the_way_round_to_facing_backwards():
 
 def test_the_assists_share_is_the_force_that_the_solver_felt():
     """In the air, only gravity and the assist change the body's momentum."""
-    track = Track.of(CLIPS["block"])
-    track = Track(track.rig, track.poses + 2 * np.eye(55)[2], track.stance, False)
+    track = ReferenceClip.of(CLIPS["block"])
+    track = ReferenceClip(track.rig, track.poses + 2 * np.eye(55)[2], track.stance, False)
     for assist in (True, False):
-        stage = Stage(track, 1, assist, "xpbd")
+        stage = Population(track, 1, assist, "xpbd")
         stage.start({"joints": untrained(track, "simple")["joints"][..., None]})
         speeds = [stage.now.centre_velocity[0, 2]]
         for _ in range(10):
@@ -182,7 +182,7 @@ def specified_targets(document, entry, frame, now):
 @pytest.mark.parametrize(("name", "steps"), [("walk", 39), ("roll", 12), ("attack1", 41)])
 def test_an_engine_that_follows_the_docs_gets_the_same_targets(tmp_path, name, steps):
     save_moves({name: (move := scrambled(name))}, tmp_path / "moves.json")
-    document, stage = json.loads((tmp_path / "moves.json").read_bytes()), Stage(move.track, 1, False, "aba")
+    document, stage = json.loads((tmp_path / "moves.json").read_bytes()), Population(move.track, 1, False, "aba")
     stage.start({key: values[..., None] for key, values in move.parameters.items()}, move.track.frame(steps - 4))
     for _ in range(4):
         stage.step()
@@ -224,4 +224,4 @@ def test_a_baked_move_is_the_simulated_one(rehearsal, tmp_path, suffix):
 
 def test_a_clip_that_is_too_long_is_refused_by_name():
     with pytest.raises(ValueError, match=r"stroll: the clip is 33 s long"):
-        Rehearsal({"stroll": surefoot.motion.builtin.builtin_walk(30)})
+        BackgroundTraining({"stroll": surefoot.motion.builtin.builtin_walk(30)})

@@ -15,8 +15,9 @@ from safetensors.torch import load_file, save_file
 from stable_baselines3.common.evaluation import evaluate_policy
 
 from surefoot.envs import make_sb3
-from surefoot.learn import load_policy, policy, train
-from surefoot.learn.recordings import Recording
+from surefoot.learn import load_policy, train
+from surefoot.learn.runs import policy
+from surefoot.learn.runs.recordings import Recording
 from surefoot.learn.watching import Watcher
 from surefoot.view import LivePage
 
@@ -32,9 +33,7 @@ def mamba(tmp_path_factory):
 
 
 def test_importing_the_package_loads_no_torch():
-    code = (
-        "import sys, surefoot.learn, surefoot.learn.recordings, surefoot.learn.making; sys.exit('torch' in sys.modules)"
-    )
+    code = "import sys, surefoot.learn, surefoot.learn.runs.recordings; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
@@ -158,12 +157,12 @@ def test_the_watcher_shows_new_checkpoints_and_its_button_pushes(tab, tmp_path):
 def test_the_manuals_code_runs_and_it_lists_every_setting(tmp_path, monkeypatch):
     from dataclasses import fields
 
-    from surefoot.learn.recipes import Recipe
+    from surefoot.learn.ppo.hyperparameters import Hyperparameters
 
     monkeypatch.chdir(tmp_path)
     manual, names = (Path(__file__).parents[2] / "docs/training.md").read_text("utf-8"), {}
     for block in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
         exec(block, names)
     assert names["actions"].shape == (8, 62)
-    for own in fields(Recipe):
+    for own in fields(Hyperparameters):
         assert f"| `{own.name}` | `{json.dumps(own.default)}` | {own.metadata['doc']} |" in manual

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from surefoot.learn import load_policy
-from surefoot.learn.playing import play
-from surefoot.learn.policy import SHIPPED
+from surefoot.learn.runs.playback import play
+from surefoot.learn.runs.policy import SHIPPED
 
 NAMES = sorted(path.stem for path in SHIPPED.glob("*.safetensors"))
 

@@ -17,9 +17,9 @@ from PIL import Image
 
 from surefoot.envs import TASKS
 from surefoot.learn import load_policy, train, trainer
-from surefoot.learn.playing import play
-from surefoot.learn.policy import checkpoints, read_policy
-from surefoot.learn.runs import read_log
+from surefoot.learn.runs.playback import play
+from surefoot.learn.runs.policy import checkpoints, read_policy
+from surefoot.learn.runs.run_folder import read_log
 
 from ..stored import STORED
 from .common import TINY, TINY_FLAGS, Cue

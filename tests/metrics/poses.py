@@ -1,8 +1,8 @@
 import numpy as np
 
 from surefoot.motion import PARENTS, Motion
+from surefoot.motion.body.joints import ADULT_OFFSETS
 from surefoot.motion.builtin import builtin_walk
-from surefoot.motion.joints import ADULT_OFFSETS
 
 WALK = builtin_walk(2)
 SHORT = WALK.excerpt(0, 0.4).resample(20)

@@ -10,7 +10,7 @@ from surefoot.metrics.corrector.correction import perform
 from surefoot.metrics.corrector.search import EFFORTS, nearest, search
 from surefoot.motion import JOINT_NAMES, Motion, load
 from surefoot.motion.builtin import builtin_walk
-from surefoot.motion.performing.script import write_script
+from surefoot.motion.tracking.trajectory import build_trajectory
 from surefoot.native import Simulator
 
 from .poses import spoiled
@@ -134,7 +134,7 @@ def test_a_body_that_cannot_stay_up_falls_and_still_has_a_finite_error():
 def test_a_fall_gets_a_second_try_which_is_kept_where_it_is_nearer():
     effort, savings = replace(EFFORTS["fast"], far_horizon=15), []
     for speed in (3.0, 4.0, 5.0):
-        script = write_script(clip := spoil(faults.gliding, speed))
+        script = build_trajectory(clip := spoil(faults.gliding, speed))
         first = perform(clip, script, *search(script, effort, 0, 1))
         savings.append(first.error_mm - nearest(clip, effort, 0, 1).error_mm)
     assert min(savings) >= 0

@@ -4,8 +4,9 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from surefoot.metrics import LabelSet, correct, labels
-from surefoot.metrics.labels import excerpts
+from surefoot.metrics import LabelSet, correct
+from surefoot.metrics.jobs import labels
+from surefoot.metrics.jobs.labels import excerpts
 
 from ..stored import STORED
 from .poses import SHORT, WALK

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 
 from surefoot.metrics import faults, score
-from surefoot.metrics.report import write_report
+from surefoot.metrics.report.page import write_report
 from surefoot.metrics.scoring import row_of
 
 from .poses import WALK

@@ -7,7 +7,7 @@ import torch
 from scipy import stats
 
 from recipes.capture import Take
-from recipes.scorer import label, spoiling
+from recipes.scorer import corruptions, label
 from surefoot.metrics import Scorer, score
 from surefoot.metrics.scorer.batches import draw_batches
 from surefoot.metrics.scorer.data import labelled
@@ -94,10 +94,10 @@ def test_the_linear_fit_finds_an_error_that_is_a_rule_metric():
     assert {"Root AE", "Joint AE", "Root AVE", "Joint AVE", "PFC", "Penetrate", "Float", "Skate"} < scores.keys()
 
 
-@pytest.mark.parametrize("fault", spoiling.SIZES)
+@pytest.mark.parametrize("fault", corruptions.SIZES)
 def test_each_of_the_recipes_faults_changes_a_clip(fault):
     clip = WALK.resample(20)
-    spoiled, _ = spoiling.spoil(clip, fault, np.random.default_rng(0))
+    spoiled, _ = corruptions.spoil(clip, fault, np.random.default_rng(0))
     assert (spoiled.fps, spoiled.floor) != (clip.fps, clip.floor) or abs(
         spoiled.positions - clip.positions
     ).max() > 5e-3
@@ -107,5 +107,5 @@ def test_the_recipe_repeats_itself_and_keeps_one_fault_out():
     takes = [Take("walk", "walk", "one", WALK)]
     few, many = (list(label.groups(takes, "train", count)) for count in (2, 80))
     assert all(np.array_equal(a[0].positions, b[0].positions) for a, b in zip(few, many, strict=False))
-    names = {fault.__name__ for fault in spoiling.SIZES if fault is not spoiling.UNSEEN}
+    names = {fault.__name__ for fault in corruptions.SIZES if fault is not corruptions.UNSEEN}
     assert {tags["fault"] for _, tags in many} == names | {"none", "several", "severe"}

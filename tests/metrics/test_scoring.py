@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from surefoot.metrics import Score, correct, score, tables
-from surefoot.metrics.comparison import comparison_cells, summarise
+from surefoot.metrics import Score, correct, score
+from surefoot.metrics.report import tables
+from surefoot.metrics.report.comparison import comparison_cells, summarise
 from surefoot.metrics.scoring import COLUMNS, row_of
 
 from .poses import SHORT, WALK, moving

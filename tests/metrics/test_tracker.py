@@ -1,4 +1,4 @@
-"""The learned tracker: its lessons, its training, and `correct(method="policy")`."""
+"""The learned tracker: its demonstrations, its training, and `correct(method="policy")`."""
 
 from dataclasses import replace
 
@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from surefoot.metrics import LabelSet, correct, score, train_tracker
-from surefoot.metrics.tracker import distilling
-from surefoot.metrics.tracker.lessons import lessons
-from surefoot.metrics.tracker.stage import Stage, track_setup
+from surefoot.metrics.tracker import distillation
+from surefoot.metrics.tracker.demonstrations import demonstrations
+from surefoot.metrics.tracker.worlds import TrackingWorlds, track_config
 from surefoot.motion import JOINT_NAMES
 from surefoot.motion.builtin import builtin_walk
-from surefoot.motion.performing.script import write_script
+from surefoot.motion.tracking.trajectory import build_trajectory
 from surefoot.native import Simulator
 
 WALK = builtin_walk(3).resample(30)
@@ -49,7 +49,10 @@ def test_a_clips_result_does_not_depend_on_the_others(how):
 
 def test_the_stage_sees_what_the_task_sees():
     envs = gym.make_vec("surefoot/Track-v0", 1, motion=SMALL, mirror=False, random_start=False)
-    stage, actions = Stage(track_setup({}), [write_script(SMALL, batched=True)]), np.full((1, 40), 0.05, np.float32)
+    stage, actions = (
+        TrackingWorlds(track_config({}), [build_trajectory(SMALL, batched=True)]),
+        np.full((1, 40), 0.05, np.float32),
+    )
     stage.begin([0])
     np.testing.assert_allclose(stage.observe(), envs.reset(seed=0)[0], atol=1e-3)  # the floors differ by 2 m
     for _ in range(3):
@@ -65,13 +68,13 @@ def test_a_long_clip_is_cut_into_parts_and_mirrored():
 
 
 def test_the_teacher_answers_in_the_states_that_a_pupil_reaches():
-    asked, script = [], write_script(WALK, batched=True)
+    asked, script = [], build_trajectory(WALK, batched=True)
 
-    def pupil(observations):
+    def student(observations):
         asked.append(observations)
         return np.zeros((len(observations), 40), np.float32)
 
-    taught = list(lessons(track_setup({}), script, pupil, np.random.default_rng(0)))
+    taught = list(demonstrations(track_config({}), script, student, np.random.default_rng(0)))
     assert taught
     for observations, actions in taught:
         assert abs(np.concatenate(asked) - observations[0]).max(axis=1).min() < 1e-4
@@ -81,21 +84,21 @@ def test_the_teacher_answers_in_the_states_that_a_pupil_reaches():
 def test_training_goes_on_after_a_stop_and_gives_a_tracker(how, tmp_path, monkeypatch):
     WALK.save(tmp_path / "clips" / "walk.npz")
     plan = {"options": {"motion": tmp_path / "clips"}, "samples": 64, "distil_minutes": 0.01} | TINY
-    rounds, ask = [], distilling._ask
+    rounds, ask = [], distillation._ask
 
-    def stopping(setup, clips, pupil, *arguments):
-        rounds.append("DAgger" if pupil else "cloning")
+    def stopping(config, clips, student, *arguments):
+        rounds.append("DAgger" if student else "cloning")
         if len(rounds) == 2:
             raise KeyboardInterrupt
-        return ask(setup, clips, pupil, *arguments)
+        return ask(config, clips, student, *arguments)
 
-    monkeypatch.setattr(distilling, "_ask", stopping)
+    monkeypatch.setattr(distillation, "_ask", stopping)
     with pytest.raises(KeyboardInterrupt):
         train_tracker(tmp_path / "run", **plan)
     policy = train_tracker(tmp_path / "run", **plan)
     assert rounds == ["cloning", "DAgger", "DAgger"]
     assert [own["method"] for own in policy.training["start"]["rounds"]] == ["cloning", "DAgger"]
-    assert not (tmp_path / "run" / ".lessons").exists()
+    assert not (tmp_path / "run" / ".demonstrations").exists()
     assert train_tracker(tmp_path / "run", samples=160).training["samples"] >= 160
     own = correct(SMALL, method="policy", tracker=tmp_path / "run")
     assert own.error_mm != correct(SMALL, **how).error_mm

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from surefoot.motion import JOINT_NAMES, find_motions, load, load_all
-from surefoot.motion.body import bends
-from surefoot.motion.formats.containers import read_container
-from surefoot.motion.joints import INDEX, leg_length
+from surefoot.motion.body.joints import INDEX, leg_length
+from surefoot.motion.body.proportions import bends
+from surefoot.motion.io.formats.containers import read_container
 
 from .bodies import z_up
 from .oracle import bvhio_positions

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from surefoot.motion import JOINT_NAMES, PARENTS, Motion, retarget
 from surefoot.motion.builtin import builtin_walk
-from surefoot.motion.rig_joints import joint_positions
+from surefoot.motion.retargeting.rig_joints import joint_positions
 from surefoot.native import Rig
-from surefoot.native.kinematics import Coordinates, Poser
+from surefoot.native.kinematics import Coordinates, ForwardKinematics
 
 ASSETS = Path(gymnasium.__file__).parent / "envs/mujoco/assets"
 WALK = builtin_walk()
@@ -19,7 +19,7 @@ ANKLES, LIMBS = [7, 8], [4, 5, 7, 8, 18, 19, 20, 21]
 
 
 def joints_of(reference):
-    pose = Poser(reference.rig, len(reference.qpos)).pose(reference.qpos)
+    pose = ForwardKinematics(reference.rig, len(reference.qpos)).pose(reference.qpos)
     return joint_positions(reference.rig, pose.positions, pose.rotations)
 
 
@@ -42,7 +42,7 @@ def test_any_pose_of_the_humanoid_is_recovered_from_its_joints(seed):
     coordinates = Coordinates(rig)
     change = rng.uniform(-0.3, 0.3, rig.nv) + np.outer(np.linspace(0, 1, 12), rng.uniform(-0.3, 0.3, rig.nv))
     change[:, [rig.qvel_slices[joint.name].start for joint in rig.joints if joint.kind == "hinge"]] += 0.9
-    pose = Poser(rig, 12).pose(coordinates.advance(np.tile(rig.home, (12, 1)), change))
+    pose = ForwardKinematics(rig, 12).pose(coordinates.advance(np.tile(rig.home, (12, 1)), change))
     motion = Motion.from_positions(joint_positions(rig, pose.positions, pose.rotations), 30)
     reference = retarget(motion, proportions="clip")
     misses = np.linalg.norm(joints_of(reference) + np.array([0, 0, reference.ground]) - motion.positions, axis=-1)
@@ -67,13 +67,13 @@ def test_with_the_rigs_proportions_planted_feet_stay_planted_on_the_ground(rig, 
     speeds = np.linalg.norm(np.diff(joints_of(reference)[:, ANKLES], axis=0), axis=-1) * reference.fps
     assert planted.sum() > 20
     assert speeds[planted].max() < 0.03
-    lowest = Poser(reference.rig, len(reference.qpos)).pose(reference.qpos).clearances.min(axis=1)
+    lowest = ForwardKinematics(reference.rig, len(reference.qpos)).pose(reference.qpos).clearances.min(axis=1)
     assert abs(np.median(lowest)) < 0.01
 
 
 def test_the_built_in_walk_rolls_on_the_ground_and_closes_its_loop():
     reference = retarget(WALK)
-    lowest = Poser(reference.rig, len(reference.qpos)).pose(reference.qpos).clearances.min(axis=1)
+    lowest = ForwardKinematics(reference.rig, len(reference.qpos)).pose(reference.qpos).clearances.min(axis=1)
     assert abs(lowest).max() < 0.005
     assert reference.qpos[-1, 2:] == pytest.approx(reference.qpos[0, 2:], abs=0.02)
     assert reference.qvel[:, 0].mean() == pytest.approx(1.3 / 1.1, rel=0.01)
@@ -96,7 +96,7 @@ def test_a_loop_still_closes_at_another_rate():
 
 def test_gymnasiums_humanoid_is_read_by_its_shape_with_left_on_the_left():
     rig = Rig.load(ASSETS / "humanoid.xml")
-    pose = Poser(rig, 1).pose(rig.qpos0[None])
+    pose = ForwardKinematics(rig, 1).pose(rig.qpos0[None])
     at = dict(zip(JOINT_NAMES, joint_positions(rig, pose.positions[0], pose.rotations[0]), strict=True))
     for joint, body in (("left_hip", "left_thigh"), ("right_elbow", "right_lower_arm")):
         assert at[joint] == pytest.approx(pose.positions[0, rig.body_names.index(body)])

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from surefoot.motion import JOINT_NAMES, Motion, load
-from surefoot.motion.formats.gltf_data import Asset
+from surefoot.motion.io.formats.gltf_data import Asset
 
 from ..stored import STORED
 from .bodies import COINCIDENT, MIXAMO, REST, SPARSE, WHOLE_RIGS, kinematics, rig, walk, walk_parameters, z_up

@@ -5,8 +5,8 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 from surefoot.native import Simulator
-from surefoot.native.inertia import tensor
-from surefoot.native.parts import UNLIMITED, Inertial
+from surefoot.native.model.inertia import tensor
+from surefoot.native.model.parts import UNLIMITED, Inertial
 from surefoot.native.rotations import to_matrix
 
 JOINTS = ("free", "ball", "slide", "hinge")

@@ -7,8 +7,8 @@ import numpy as np
 from hypothesis import strategies as st
 
 from surefoot.native import Rig
-from surefoot.native.inertia import combine, solid, tensor
-from surefoot.native.parts import UNLIMITED, ZERO, Actuator, Body, Geom, Joint
+from surefoot.native.model.inertia import combine, solid, tensor
+from surefoot.native.model.parts import UNLIMITED, ZERO, Actuator, Body, Geom, Joint
 
 G = 9.81
 GYM_FOLDER = Path(gymnasium.__file__).parent / "envs" / "mujoco" / "assets"

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given
 
 from surefoot.native import Rig, Simulator
-from surefoot.native.exercise import random_controls
-from surefoot.native.files import replacing
+from surefoot.native.diagnostics.excitation import random_controls
+from surefoot.native.util.files import replacing
 
 from .rigs import chain, generators, idle, make_rig, mjcf, rigs
 

@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize_scalar
 
 from surefoot.native import Rig, Simulator
-from surefoot.native.candidates import colliding_pairs, contact_between, ground_points
-from surefoot.native.parts import UNLIMITED, Geom, Softness
+from surefoot.native.compile.collision_pairs import colliding_pairs, contact_between, ground_points
+from surefoot.native.model.parts import UNLIMITED, Geom, Softness
 from surefoot.native.rotations import to_matrix
 
 from .peers import compiled, forward

@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from surefoot.native import Rig, Simulator, _core
-from surefoot.native.exercise import lay_down, random_controls
-from surefoot.native.inertia import scaled
+from surefoot.native.diagnostics.excitation import lay_down, random_controls
+from surefoot.native.model.inertia import scaled
 
 from .rigs import NAMED, generators, random_states, rigs
 

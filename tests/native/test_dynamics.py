@@ -8,7 +8,7 @@ from hypothesis import given
 from numpy.testing import assert_allclose
 
 from surefoot.native import Rig, Simulator
-from surefoot.native.inertia import tensor
+from surefoot.native.model.inertia import tensor
 from surefoot.native.rotations import to_matrix
 
 from .peers import assert_same_accelerations, compiled, forward

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from surefoot.cli.app import app
 from surefoot.native import Rig
-from surefoot.native.stability import extent
+from surefoot.native.diagnostics.stability import extent
 
 from .rigs import GYM, NAMED, PLANE, make_rig, mjcf
 

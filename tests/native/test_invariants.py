@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from numpy.testing import assert_allclose
 
-from surefoot.native import Rig, Simulator, tables
-from surefoot.native.exercise import random_controls
+from surefoot.native import Rig, Simulator
+from surefoot.native.compile import tables
+from surefoot.native.diagnostics.excitation import random_controls
 from surefoot.native.rotations import multiply, to_matrix
 
 from .rigs import energy, generators, kinetic_energy, random_states, rigs, run, unit

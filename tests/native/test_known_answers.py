@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.special import ellipk
 
 from surefoot.native import Rig
-from surefoot.native.exercise import place_on_ground, random_controls
+from surefoot.native.diagnostics.excitation import place_on_ground, random_controls
 from surefoot.native.rotations import from_rotation_vector, to_matrix
 
 from .rigs import G, energy, idle, kinetic_energy, make_rig, run, words

@@ -9,9 +9,9 @@ from hypothesis import given
 from numpy.testing import assert_allclose
 
 from surefoot.native import Rig, Simulator
-from surefoot.native.drives import peak_force
-from surefoot.native.exercise import lay_down, place_on_ground, random_controls
-from surefoot.native.inertia import scaled
+from surefoot.native.diagnostics.excitation import lay_down, place_on_ground, random_controls
+from surefoot.native.model.actuation import peak_force
+from surefoot.native.model.inertia import scaled
 
 from .peers import compiled, forward
 from .rigs import PLANE, G, generators, idle, make_rig, random_states, rigs, run

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from surefoot.native import Rig, Simulator
-from surefoot.native.exercise import place_on_ground, random_controls
+from surefoot.native.diagnostics.excitation import place_on_ground, random_controls
 from surefoot.native.rotations import from_rotation_vector
 
 from .rigs import G, energy, idle, kinetic_energy, make_rig, random_rig, random_states, run

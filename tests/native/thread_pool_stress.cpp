@@ -5,7 +5,7 @@
 #include <thread>
 #include <vector>
 
-#include "thread_pool.h"
+#include "runtime/thread_pool.h"
 
 int main() {
   std::mt19937 random(0);

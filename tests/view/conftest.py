@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from surefoot.motion import PARENTS, Motion
-from surefoot.motion.joints import ADULT_OFFSETS
+from surefoot.motion.body.joints import ADULT_OFFSETS
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from surefoot.view import LivePage, motion_figure
-from surefoot.view.browser import open_browser
+from surefoot.view.web.browser import open_browser
 
 pytest.importorskip("viser")
 

@@ -1,5 +1,6 @@
 """The page of `surefoot moves --watch`."""
 
+import os
 import re
 import signal
 import subprocess
@@ -9,8 +10,8 @@ import numpy as np
 import pytest
 
 from surefoot.learn.moves import builtin_clips
+from surefoot.learn.moves.background import BackgroundTraining
 from surefoot.learn.moves.page import TrainingPage
-from surefoot.learn.moves.rehearsal import Rehearsal
 from surefoot.view import LivePage
 
 pytest.importorskip("viser")
@@ -18,7 +19,9 @@ pytest.importorskip("viser")
 
 def test_a_shove_gives_the_ragdoll_its_impulse():
     with LivePage(browser=False) as live:
-        pages = [TrainingPage(live, Rehearsal({"block": builtin_clips()["block"]}), "moves.json") for _ in range(2)]
+        pages = [
+            TrainingPage(live, BackgroundTraining({"block": builtin_clips()["block"]}), "moves.json") for _ in range(2)
+        ]
         pages[1]._clicks.put(None)
         for page in pages * 6:
             page.advance()
@@ -29,7 +32,11 @@ def test_a_shove_gives_the_ragdoll_its_impulse():
 def test_the_page_shows_the_training_and_its_controls_work(tab, tmp_path):
     command = [sys.executable, "-m", "surefoot.cli", "moves", "--watch", "--generations", "2", "--threads", "1"]
     with subprocess.Popen(
-        command, cwd=tmp_path, env={"SSH_CONNECTION": "opens no browser"}, stderr=subprocess.PIPE, text=True
+        command,
+        cwd=tmp_path,
+        env=os.environ | {"SSH_CONNECTION": "opens no browser"},
+        stderr=subprocess.PIPE,
+        text=True,
     ) as process:
         try:
             tab.set_default_timeout(60_000)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from surefoot.view.player import pack_panel, player_page
+from surefoot.view.web.player import pack_panel, player_page
 
 MARKUP = '</script><img src=x onerror="window.broken = 1"> & \u2028 "é"'
 NEXT_FRAME = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from surefoot.native import Rig, Simulator
 from surefoot.view import Figure, Renderer, contact_sheet, film, motion_figure, rig_figure
 from surefoot.view.figure import GHOST_OPACITY
-from surefoot.view.meshes import mesh_copies, unit_mesh
+from surefoot.view.web.meshes import mesh_copies, unit_mesh
 
 RED, GREEN = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0)
 TARGET = np.array([0, 0, 1.0])

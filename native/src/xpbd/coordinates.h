@@ -1,9 +1,9 @@
 // From the rig and its joint coordinates to free links, and back.
 #pragma once
 
-#include "../collision.h"
-#include "../integration.h"
-#include "workspace.h"
+#include "collision/collision.h"
+#include "dynamics/integration.h"
+#include "xpbd/workspace.h"
 
 namespace surefoot::xpbd {
 

@@ -1,7 +1,7 @@
 // Contact with the ground, and Coulomb friction.
 #pragma once
 
-#include "joints.h"
+#include "xpbd/joints.h"
 
 namespace surefoot::xpbd {
 

@@ -1,8 +1,8 @@
 // What holds a link to its parent: the joint's point, a hinge's axis, the limits and the motors.
 #pragma once
 
-#include "../forces.h"
-#include "coordinates.h"
+#include "dynamics/forces.h"
+#include "xpbd/coordinates.h"
 
 namespace surefoot::xpbd {
 

@@ -4,8 +4,8 @@
 // floating rig's centre of mass, so gravity does not act in it and its numbers stay small anywhere in the world.
 #pragma once
 
-#include "../model.h"
-#include "../rotation.h"
+#include "math/rotation.h"
+#include "model/model.h"
 
 namespace surefoot::xpbd {
 

@@ -2,8 +2,8 @@
 // body simulation with extended position based dynamics"). docs/solver.md says where it departs from that paper.
 #pragma once
 
-#include "../step.h"
-#include "ground.h"
+#include "step.h"
+#include "xpbd/ground.h"
 
 namespace surefoot::xpbd {
 

@@ -1,8 +1,8 @@
 // All that XPBD's passes read and write, for one block of worlds.
 #pragma once
 
-#include "../scratch.h"
-#include "links.h"
+#include "model/workspace.h"
+#include "xpbd/links.h"
 
 namespace surefoot::xpbd {
 

@@ -1,0 +1,1 @@
+"""The batch core as Gymnasium and Stable-Baselines3 expect it."""

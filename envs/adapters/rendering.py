@@ -1,0 +1,57 @@
+"""A task's worlds as frames, or on the live page. Nothing is loaded until the first is asked for."""
+
+import sys
+import time
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...native.kinematics import ForwardKinematics
+from ..core.episodes import Episodes
+
+if TYPE_CHECKING:
+    from ...view import Figure, LivePage
+
+RENDER_MODES = ("rgb_array", "human")
+
+
+class EnvRenderer:
+    def __init__(self, episodes: Episodes) -> None:
+        self._episodes = episodes
+        self._page: LivePage | None = None
+        self._shown = 0.0
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return EnvRenderer, (self._episodes,)  # a copy opens its own page
+
+    def draw(self, worlds: Iterable[int]) -> list[np.ndarray]:
+        from ...view import Renderer
+
+        return [Renderer().draw(self._figures(world)) for world in worlds]
+
+    def show(self) -> None:
+        """The first world, no faster than real time."""
+        from ...view import LivePage
+
+        config = self._episodes.config
+        if not self._page:
+            self._page = LivePage(config.task.id)
+            print(f"Watch at {self._page.url}", file=sys.stderr)
+        time.sleep(max(0.0, self._shown + config.dt - time.monotonic()))
+        self._shown = time.monotonic()
+        self._page.show(self._figures(0))
+
+    def close(self) -> None:
+        if self._page:
+            self._page.close()
+
+    def _figures(self, world: int) -> "list[Figure]":
+        from ...view import rig_figure
+
+        config, simulator = self._episodes.config, self._episodes.running_simulator()
+        own = simulator.qpos[world]
+        ghost = config.goal.ghost(self._episodes.memory)
+        rig = config.goal.rig_of(self._episodes.memory, world)
+        posed = ForwardKinematics(rig, 2).pose(np.array([own] if ghost is None else [own, ghost[world]]))
+        return [rig_figure(rig, own, posed.rotations[i], ghost=i > 0) for i, own in enumerate(posed.positions)]

@@ -1,0 +1,1 @@
+"""The batch core: a task's episodes in many worlds."""

@@ -1,0 +1,79 @@
+"""A task with its options resolved: all that stays constant while episodes run."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, fields
+from typing import Any
+
+import numpy as np
+
+from ...native import Rig
+from ...native.model.inertia import tensor
+from ..mdp.actions import ActionMap, with_actions
+from ..mdp.anatomy import Anatomy, on_level_ground
+from ..mdp.batch import Batch
+from ..mdp.blocks import BLOCKS, SCALES
+from ..mdp.registry import choose
+from ..mdp.settings import Settings
+from ..mdp.task import Task
+from ..mdp.terms import TERMINATIONS, TERMS
+from ..util.options import listed, number
+from .layout import Layout
+
+
+class EnvConfig:
+    def __init__(self, task: Task, given: Mapping[str, Any]) -> None:
+        common = [each.name for each in fields(Settings) if each.name not in task.fixed]
+        own = [each.name for each in fields(task.options)]
+        if unknown := [name for name in given if name not in common + own]:
+            raise ValueError(f"{task.id} has no option {unknown[0]!r}. It has: {', '.join(own + common)}.")
+        defaults = {"rig": "humanoid", "control_rate": 30, "observe": task.observe, "reward": task.reward}
+        defaults |= {"terminate": task.terminate, **task.defaults()}
+        self.task = task
+        self.settings = Settings(**defaults | {name: given[name] for name in common if given.get(name) is not None})
+        options = task.options(**{name: given[name] for name in own if name in given})
+        self._choose_pieces()
+        self._prepare_rig()
+        self.anatomy = Anatomy(self.rig, self.settings.feet)
+        self.drive = ActionMap(self.anatomy, self.settings.action_scale)
+        self.goal = task.goal(self.anatomy, self.drive, self.dt, options)
+
+    def _choose_pieces(self) -> None:
+        task, settings = self.task, self.settings
+        if not isinstance(settings.reward, Mapping) or not settings.reward:
+            raise ValueError(f"reward is {settings.reward!r}, but must map one or more terms to their weights.")
+        self.blocks = choose("block", listed(settings.observe), BLOCKS + task.blocks)
+        self.terms = choose("term", settings.reward, TERMS + task.terms)
+        self.terminations = choose("termination", listed(settings.terminate), TERMINATIONS + task.terminations)
+        if not self.blocks:
+            raise ValueError("observe is empty, but must list at least one block.")
+        weights = zip(self.terms, settings.reward.values(), strict=True)
+        self.weights = np.array([[number(-1e12, 1e12)(f"The weight of {name}", weight)] for name, weight in weights])
+
+    def _prepare_rig(self) -> None:
+        settings, rig = self.settings, Rig.load(self.settings.rig)
+        has_muscles = any(actuator.filter != "none" for actuator in rig.actuators)
+        kind = settings.actions or (None if has_muscles else rig.task_actions)
+        self.rig = on_level_ground(with_actions(rig, kind, settings.stiffness) if kind else rig)
+        self.dt = 1 / (settings.control_rate or 1)
+        self.substeps = max(1, math.ceil(self.dt / (settings.dt or rig.task_dt or rig.dt) - 1e-6))
+        self.physics_dt = self.dt / self.substeps
+
+    def layout(self, example: Batch) -> Layout:
+        meanings = {
+            "task": [self.task.id, self.goal.meaning()],
+            "rig": [_described(self.rig), self.anatomy.feet.tolist()],
+            "actions": [[*map(asdict, self.rig.actuators)], self.drive.centre.tolist(), self.drive.span.tolist()],
+            "scales": [SCALES, self.task.clamp],
+            "control rate": [self.dt, self.substeps],
+        }
+        return Layout({name: block(example).shape[1] for name, block in self.blocks.items()}, meanings)
+
+
+def _described(rig: Rig) -> dict[str, Any]:
+    """With inertias as tensors: their principal axes are not unique, and each processor may choose its own."""
+    described = asdict(rig.replace(actuators=()))
+    del described["task_dt"], described["task_actions"]
+    for own, body in zip(described["bodies"], rig.bodies, strict=True):
+        own["inertial"] = [body.inertial.mass, body.inertial.pos, tensor(body.inertial).tolist()]
+    return described

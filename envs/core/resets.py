@@ -1,0 +1,101 @@
+"""Episodes' starts, made ahead and in bulk.
+
+In a large batch a few worlds end at nearly every step, and making a start costs about as much for a few as for all.
+So when a world needs one, every world without one in store gets its next. A start follows from its own world's
+generator alone, whenever it is made.
+"""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.utils import seeding
+
+from ...native import Measurements, Simulator
+from ..mdp.batch import FIELDS, Batch, Memory
+from ..mdp.task import Piece
+from ..util import rng
+from .config import EnvConfig
+
+
+class ResetBuffer:
+    def __init__(self, config: EnvConfig, worlds: int) -> None:
+        self._config = config
+        self._stage = Simulator(config.rig, worlds, config.physics_dt, threads=1)
+        self.generators, self.seeds = map(list, zip(*(seeding.np_random() for _ in range(worlds)), strict=True))
+        self.ready = np.zeros(worlds, bool)
+        self.store: Memory = {"draws": np.full((worlds, config.goal.draws), 0.5)}
+        """A row for each world: its `draws`, the simulator's `state`, the `observation`, and each variable."""
+
+    def example(self) -> Batch:
+        """An average start in every world."""
+        return self._place(self.store["draws"], {})
+
+    def allocate(self, example: Batch, observe: Piece) -> None:
+        self._observe = observe
+        self.store |= self._finish(example)
+
+    def seed(self, world: int, generator: np.random.Generator, seed: int | None) -> None:
+        self.generators[world], self.seeds[world], self.ready[world] = generator, seed, False
+
+    def take(self, worlds: np.ndarray, pose: dict[str, Any]) -> Memory:
+        """The store, in which these worlds' rows now hold their next starts. `pose` overrules `qpos` or `qvel`."""
+        draws = self.store["draws"]
+        if not self.ready[worlds].all():
+            lacking = np.flatnonzero(~self.ready)
+            for world in lacking.tolist():
+                self.generators[world].random(out=draws[world])
+            self._make(lacking, {})
+            self.ready[:] = True
+        if pose:
+            self._make(worlds, pose)
+        self.ready[worlds] = False
+        return self.store
+
+    def _make(self, worlds: np.ndarray, pose: dict[str, Any]) -> None:
+        for name, rows in self._finish(self._place(self.store["draws"][worlds], pose)).items():
+            self.store[name][worlds] = rows
+
+    def _finish(self, batch: Batch) -> Memory:
+        state, observation = self._stage.get_state(np.arange(len(batch))), self._observe(batch)
+        return {"state": state, "observation": observation} | {k: v.copy("K") for k, v in batch.memory.items()}
+
+    def _place(self, draws: np.ndarray, pose: dict[str, Any]) -> Batch:
+        config, count = self._config, len(draws)
+        start, worlds = config.goal.start(draws), np.arange(count)
+        still = np.zeros((count, config.rig.nu), np.float32, order="F")
+        memory = {
+            "key": rng.episode_keys(draws),
+            "steps": np.zeros(count, np.int64),
+            "next_push": np.zeros(count, np.int64),
+            "action": still,
+            "activation": still,
+            "activation_change": still,
+            "target_height": np.full(count, config.anatomy.height, np.float32),
+            "command": np.zeros((count, 3), np.float32, order="F"),
+            **start.memory,
+        }
+        if start.blanks is not None:
+            self._stage.set_state(start.blanks, worlds)
+        self._randomise(memory, worlds)
+        qpos, qvel = pose.get("qpos", start.qpos), pose.get("qvel", start.qvel)
+        if start.clearance is not None and "qpos" not in pose:
+            self._stage.set(qpos, worlds=worlds)
+            lowest = self._stage.measure().clearances[:count].min(axis=1)
+            qpos = qpos + (start.clearance - lowest)[:, None] * config.anatomy.lift
+        self._stage.set(qpos, qvel, activations=config.drive.centre, worlds=worlds)
+        measured = self._stage.measure()
+        batch = Batch(config, Measurements(*(getattr(measured, name)[:count] for name in FIELDS)), memory)
+        config.goal.begin(batch)
+        return batch
+
+    def _randomise(self, memory: Memory, worlds: np.ndarray) -> None:
+        settings, rig = self._config.settings, self._config.rig
+        if settings.mass == settings.friction == settings.strength == (1, 1):
+            return
+        shares = rng.uniform(memory["key"], memory["steps"], rng.Purpose.SCALES, 1 + rig.nu + len(rig.bodies)).T
+        self._stage.set_scales(
+            friction=rng.within(settings.friction, shares[:, 0]),
+            strength=rng.within(settings.strength, shares[:, 1 : 1 + rig.nu]),
+            mass=None if settings.mass == (1, 1) else rng.within(settings.mass, shares[:, 1 + rig.nu :]),
+            worlds=worlds,
+        )

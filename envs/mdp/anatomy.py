@@ -1,0 +1,125 @@
+"""What the tasks need to know of any rig: how it stands, on what, and where its joints' numbers are."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...native import Measurements, Rig, Simulator
+from ...native.model.builtin.anatomy import GROUND
+from ...native.model.parts import ZERO
+from ..util.arrays import column
+from ..util.options import listed
+
+LOW = 0.2  # of the root's height: a limb that reaches under this is a leg
+LYING = 0.1  # of the distance to the farthest body: a root with less clearance is not held up
+SOLE = 0.04  # of the root's height: a leg's bodies within this of its lowest point are its foot
+STRAIGHT, BENDING = 0.2, 1.2  # rad: a straight knee turns less than this one way, and more than that the other
+
+
+def on_level_ground(rig: Rig) -> Rig:
+    """With its ground at height 0. A rig without one is given one."""
+    if rig.ground_normal[2] < 1 - 1e-9 or any(rig.gravity[:2]) or rig.gravity[2] >= 0:
+        raise ValueError(f"The rig {rig.name!r} needs a level floor, and gravity along -z.")
+    return rig.replace(ground=replace(rig.ground or GROUND, pos=ZERO))
+
+
+class Anatomy:
+    """The home pose faces +x. Indices and constants are shaped for arrays that have the worlds last."""
+
+    def __init__(self, rig: Rig, feet: Any = None) -> None:
+        self.rig = rig
+        self.gravity = -rig.gravity[2]
+        self.weight = rig.mass * self.gravity
+        self._index_joints()
+        self.home = np.clip(rig.home, *self.limits)
+        simulator = Simulator(rig, 1, threads=1, precision="float64")
+        simulator.set(self.home)
+        self.lift = self._find_lift(simulator)
+        self.home += self.lift * -simulator.measure().clearances.min()
+        simulator.set(self.home)
+        standing = simulator.measure()
+        self.height = float(standing.positions[0, 0, 2])
+        self.home_coordinates = column(standing.coordinates[0])
+        self.root_axes = None if np.allclose(standing.rotations[0, 0], np.eye(3)) else standing.rotations[0, 0]
+        self._find_feet(standing, feet)
+        self.places = standing.positions[0] - standing.positions[0, 0]
+        self.foot_places = standing.positions[0, self.feet] - standing.centre_of_mass[0]
+
+    def _index_joints(self) -> None:
+        rig = self.rig
+        root = rig.bodies[0].joints
+        inner = rig.joints[len(root) :]
+        if not inner or not rig.nu:
+            raise ValueError(f"The rig {rig.name!r} has no actuated joint, so there is nothing to learn.")
+        self.root_dofs = sum(joint.nv for joint in root)
+        balls = [rig.qpos_slices[joint.name].start for joint in inner if joint.kind == "ball"]
+        self.balls = np.arange(4)[:, None] + np.array(balls, int)  # (4, balls) in qpos
+        self.hinges = np.array([rig.qvel_slices[joint.name].start for joint in inner if joint.nv == 1], int)  # in qvel
+        self.hinge_positions = np.array([rig.qpos_slices[joint.name].start for joint in inner if joint.nv == 1], int)
+        self.limits = np.tile([[-np.inf], [np.inf]], rig.nq)
+        for joint in rig.joints:
+            if joint.nq == 1:
+                self.limits[:, rig.qpos_slices[joint.name].start] = joint.range
+
+    def _find_lift(self, simulator: Simulator) -> np.ndarray:
+        """The change of `qpos` that raises the whole rig by a metre."""
+        before = simulator.body_positions[0, 0]
+        for joint in self.rig.bodies[0].joints:
+            if joint.kind in ("free", "slide"):
+                lift = np.eye(self.rig.nq)[self.rig.qpos_slices[joint.name].start + 2 * (joint.kind == "free")]
+                simulator.set(self.home + lift)
+                rise = simulator.body_positions[0, 0] - before
+                simulator.set(self.home)
+                if abs(rise[2]) > 1 - 1e-6:
+                    return lift / rise[2]
+        raise ValueError(
+            f"The root of the rig {self.rig.name!r} cannot move up or down, so it can neither stand nor fall. "
+            "Give it a free joint, or a slide along z."
+        )
+
+    def _find_feet(self, standing: Measurements, named: Any) -> None:
+        rig, clearances = self.rig, standing.clearances[0]
+        reach = np.linalg.norm(standing.positions[0] - standing.positions[0, 0], axis=1).max()
+        low = [i for i, body in enumerate(rig.bodies) if body.geoms and clearances[i] < LOW * self.height]
+        if named is not None:
+            if not listed(named) or any(name not in rig.body_names for name in listed(named)):
+                raise ValueError(f"feet is {named!r}, but must name some of the bodies: {', '.join(rig.body_names)}.")
+            soles = [[rig.body_names.index(name)] for name in listed(named)]
+        elif not low or 0 in low or clearances[0] < LYING * reach:
+            raise ValueError(
+                f"The rig {rig.name!r} rests on its root, so its feet cannot be found. "
+                "Give it a first keyframe in which it stands, or name them with feet=."
+            )
+        else:
+            legs: dict[int, list[int]] = {}
+            for index in low:
+                legs.setdefault(self._topmost(index, low), []).append(index)
+            soles = [
+                [i for i in leg if clearances[i] <= clearances[leg].min() + SOLE * self.height] for leg in legs.values()
+            ]
+        self.feet = np.array([sole[-1] for sole in soles])
+        self.soles = np.array([np.resize(sole, max(map(len, soles))) for sole in soles]).T  # (bodies of one, feet)
+        self.upper_bodies = np.setdiff1d(np.arange(len(rig.bodies)), [*low, *self.feet])
+
+    @cached_property
+    def straight_knees(self) -> np.ndarray:
+        """Rows: a foot's index, the coordinate of the hinge next above it, and the sign of the one way that it bends.
+
+        A straight leg shortens only with the square of its bend, so no reward on the foot's height leads to bending it.
+        """
+        rig, found = self.rig, []
+        for foot, sole in enumerate(self.soles[0]):
+            for joint in rig.bodies[max(rig.bodies[sole].parent, 0)].joints:
+                if joint.kind == "hinge" and joint not in rig.bodies[0].joints:
+                    back, forth = abs(np.subtract(joint.range, self.home[rig.qpos_slices[joint.name].start]))
+                    if min(back, forth) < STRAIGHT and max(back, forth) > BENDING:
+                        found.append((foot, rig.qvel_slices[joint.name].start, 1 if forth > back else -1))
+        return np.array(found, int).reshape(-1, 3).T
+
+    def _topmost(self, index: int, among: list[int]) -> int:
+        topmost = index
+        while (index := self.rig.bodies[index].parent) >= 0:
+            topmost = index if index in among else topmost
+        return topmost

@@ -1,0 +1,99 @@
+"""What every block, term and termination is a function of."""
+
+from dataclasses import fields
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...native import Measurements
+from ..util.arrays import column, total
+
+if TYPE_CHECKING:
+    from ..core.config import EnvConfig
+
+Memory = dict[str, np.ndarray]
+
+FIELDS = tuple(own.name for own in fields(Measurements))
+LOWEST_HEIGHT = 0.6  # of the target
+LEAST_UPRIGHT = 0.5  # the cosine of 60 degrees
+
+
+class Batch:
+    """Some worlds at one moment. Every array has the worlds first. Read them, and write to none.
+
+    It has each field of `Measurements`, each of the episode's variables (`action`, `command`, ...) and what follows.
+    """
+
+    def __init__(self, config: "EnvConfig", measured: Measurements, memory: Memory) -> None:
+        self.measured, self.memory = measured, memory
+        self.rig, self.dt = config.rig, config.dt
+        self.anatomy, self.drive = config.anatomy, config.drive
+        self.goal: Any = config.goal
+
+    def __getattr__(self, name: str) -> Any:
+        if name in FIELDS:
+            return getattr(self.measured, name)
+        if name in (memory := vars(self).get("memory", {})):
+            return memory[name]
+        known = ", ".join([*FIELDS, *memory, *(own for own in vars(Batch) if own[0] != "_")])
+        raise AttributeError(f"A batch has no {name!r}. It has: {known}.")
+
+    def __len__(self) -> int:
+        return len(self.measured.qpos)
+
+    @property
+    def time(self) -> np.ndarray:
+        """Seconds since the episode began."""
+        return self.steps * self.dt
+
+    @property
+    def height(self) -> np.ndarray:
+        """The root's, over the ground."""
+        return self.measured.positions[:, 0, 2]
+
+    @cached_property
+    def root_rotation(self) -> np.ndarray:
+        """(N, 3, 3): the root's turn away from its home pose."""
+        rotation, home = self.measured.rotations[:, 0], self.anatomy.root_axes
+        if home is None:
+            return rotation
+        x, y, z = (axis * column(shares)[:, None] for axis, shares in zip(rotation.T, home.T, strict=True))
+        return (x + y + z).T
+
+    @cached_property
+    def heading(self) -> np.ndarray:
+        """(N, 2): the level direction in which the root faces. It is steady in every pose but upside down."""
+        x_axis, y_axis, _ = self.root_rotation.T
+        cosine, sine = x_axis[0] + y_axis[1] + 1e-9, x_axis[1] - y_axis[0]
+        return (np.stack([cosine, sine]) / np.sqrt(cosine * cosine + sine * sine)).T
+
+    def in_heading_frame(self, vectors: np.ndarray) -> np.ndarray:
+        """Vectors (N, ..., 3) of the world's frame, with x now forward, y to the left and z still up."""
+        cosine, sine = self.heading.T
+        turned = vectors.T.copy()
+        x, y = turned[0], turned[1]
+        turned[0], turned[1] = cosine * x + sine * y, cosine * y - sine * x
+        return turned.T
+
+    @cached_property
+    def travel_velocity(self) -> np.ndarray:
+        """(N, 3): the centre of mass's, in the heading frame."""
+        return self.in_heading_frame(self.measured.centre_velocity)
+
+    @cached_property
+    def foot_loads(self) -> np.ndarray:
+        """(N, feet): the ground's greatest upward force on a part of each foot."""
+        return np.maximum.reduce(self.measured.ground_forces.T[2][self.anatomy.soles]).T
+
+    @cached_property
+    def foot_contacts(self) -> np.ndarray:
+        """(N, feet): 1 where a foot is on the ground, else 0."""
+        return (self.foot_loads > 0).astype(np.float32)
+
+    @cached_property
+    def fallen(self) -> np.ndarray:
+        """Whether the root is low or tilted, more than the lower legs is on the ground, or the world has diverged."""
+        touching = total(self.measured.ground_forces.T[2][self.anatomy.upper_bodies]) > 0
+        low = self.height < LOWEST_HEIGHT * self.target_height
+        return touching | low | (self.root_rotation[:, 2, 2] < LEAST_UPRIGHT) | (self.measured.diverged > 0)

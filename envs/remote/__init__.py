@@ -1,0 +1,1 @@
+"""A task's worlds over TCP."""

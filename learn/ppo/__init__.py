@@ -1,0 +1,1 @@
+"""Proximal policy optimisation: networks, rollouts, the update and its optimiser."""

@@ -1,0 +1,70 @@
+"""The trainer's settings, and their defaults for each built-in task."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from ...envs.util.options import Options, listed, number, one_of, option, whole
+
+
+def _widths(name: str, value: Any) -> tuple[int, ...]:
+    return tuple(whole(1, 8192)(name, width) for width in listed(value))
+
+
+@dataclass
+class Hyperparameters(Options):
+    policy: str = option("mlp", '`"mlp"`, or `"mamba"`, which has a memory.', one_of("mlp", "mamba"))
+    hidden: tuple[int, ...] = option((256, 256), "The widths of the actor's layers.", _widths)
+    critic: tuple[int, ...] = option((128, 128), "The critic's own layers; `[]` shares the actor's.", _widths)
+    noise: float = option(0.4, "The actions' standard deviation at the start. It is learned.", number(1e-3, 10))
+    worlds: int = option(512, "How many are simulated at once.", whole(1, 65536))
+    steps: int = option(16, "Steps of each world between updates.", whole(2, 65536))
+    episode_steps: int | None = option(None, "Ends training's episodes early, so that starts come oftener.", whole(1))
+    epochs: int = option(1, "Passes over each rollout.", whole(1, 1000))
+    minibatch: int = option(1024, "Samples in a gradient step; Mamba takes whole worlds.", whole(2))
+    discount: float = option(0.95, "For each step.", number(0, 1))
+    gae_lambda: float = option(0.75, "Of generalised advantage estimation.", number(0, 1))
+    learning_rate: float = option(3e-4, "The actor's at the start. It follows `target_kl`.", number(1e-6, 1e-2))
+    critic_rate: float = option(1e-3, "The learning rate of the critic's own layers.", number(1e-6, 1e-2))
+    target_kl: float = option(0.05, "How far an update should go. At three times this it stops.", number(1e-6, 10))
+    last_kl: float = option(0.2, "The share of `target_kl` to which it falls by the run's end.", number(1e-3, 1))
+    clip: float = option(0.3, "Of the surrogate's ratio.", number(1e-3, 10))
+    value_clip: float = option(0.5, "Of a value's change, in standard deviations of the returns.", number(1e-3, 1e9))
+    value_weight: float = option(1.0, "Of the critic's loss.", number(0, 1000))
+    entropy_weight: float = option(0.0, "Of the bonus for noise.", number(-1, 1))
+    bound_weight: float = option(0.01, "Of the loss on mean actions outside [-1, 1].", number(0, 1000))
+    action_weight: float = option(0.01, "Of the loss on mean actions: it keeps idle joints still.", number(0, 1000))
+    normalise: bool = option(True, "Keep updating the observations' normaliser.", one_of(True, False))
+    bfloat16: bool = option(
+        False, "Faster on a processor that has it, and far slower on others. A run may change it.", one_of(True, False)
+    )
+    overlap: bool = option(False, "Collect the next rollout during the update.", one_of(True, False))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.hidden:
+            raise ValueError("hidden is empty, but must list at least one layer's width.")
+
+
+TUNED: dict[str, dict[str, Any]] = {
+    "surefoot/Stand-v0": {"episode_steps": 150},
+    "surefoot/Walk-v0": {"hidden": (128, 128), "noise": 0.25, "episode_steps": 300, "discount": 0.97},
+    "surefoot/Track-v0": {"hidden": (384, 256), "critic": (256, 128), "noise": 0.15, "worlds": 1024, "minibatch": 2048},
+    "surefoot/Imitate-v0": {"noise": 0.25},
+    "surefoot/GymHumanoid-v0": {
+        "hidden": (128, 128),
+        "epochs": 2,
+        "discount": 0.98,
+        "gae_lambda": 0.9,
+        "target_kl": 0.1,
+        "action_weight": 0.0,
+    },
+}
+
+
+def default_hyperparameters(env_id: str, given: Mapping[str, Any]) -> Hyperparameters:
+    known = [own.name for own in fields(Hyperparameters)]
+    if unknown := [name for name in given if name not in known]:
+        raise ValueError(f"The trainer has no setting {unknown[0]!r}. It has: {', '.join(known)}.")
+    shared_memory: dict[str, Any] = {"critic": ()} if given.get("policy") == "mamba" else {}
+    return Hyperparameters(**TUNED.get(env_id, {}) | shared_memory | dict(given))

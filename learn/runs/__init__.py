@@ -1,0 +1,1 @@
+"""What a training run reads and stores: its configuration, checkpoints, policies and exports."""

@@ -1,0 +1,141 @@
+"""A trained policy, and its file."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from ...native.util.files import replacing
+from ..ppo.networks import Network
+from .env_factory import layout_of, make_envs
+
+FORMAT = 1
+SHIPPED = Path(__file__).parents[1] / "policies"
+CHECKPOINTS = "checkpoints"
+DESCRIBED = ("env_id", "env_kwargs", "layout_hash", "layout_parts", "training")
+
+
+@dataclass(eq=False)
+class Policy:
+    network: Network = field(repr=False)
+    env_id: str
+    env_kwargs: dict[str, Any]
+    layout_hash: str
+    layout_parts: dict[str, str] = field(repr=False)
+    training: dict[str, Any] = field(default_factory=dict, repr=False)
+    """The `command` and `data` that trained it, and its `samples`, `updates` and `seconds`."""
+
+    @torch.no_grad()
+    def predict(
+        self,
+        observation: ArrayLike,
+        state: np.ndarray | None = None,
+        episode_start: ArrayLike | None = None,
+        deterministic: bool = True,
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """Actions for one observation or for rows of them, and the state for the next call; an MLP's is None."""
+        network, given = self.network, np.array(observation, np.float32)
+        if given.ndim not in (1, 2) or given.shape[-1] != network.shape["inputs"]:
+            blocks = [f"{name[6:]} {place}" for name, place in self.layout_parts.items() if name.startswith("block ")]
+            raise ValueError(
+                f"The observations have shape {given.shape}, but this policy reads rows of {network.shape['inputs']}: "
+                f"{', '.join(blocks)}. Make the environment with its env_id and env_kwargs."
+            )
+        rows = torch.from_numpy(np.atleast_2d(given))
+        blank = network.blank_state(len(rows))
+        memory = blank if state is None else torch.tensor(state, dtype=torch.float32)
+        starts = torch.tensor(np.ravel(False if episode_start is None else episode_start), dtype=torch.bool)
+        if memory.shape != blank.shape or len(starts) not in (1, len(rows)):
+            raise ValueError(f"state and episode_start must be those of {len(rows)} worlds, as the observations are.")
+        actions, memory = network.act(rows, memory, starts)
+        if not deterministic:
+            actions += torch.randn_like(actions) * network.log_std.exp()
+        actions = actions.clamp(-1, 1).numpy()
+        return actions if given.ndim == 2 else actions[0], memory.numpy() if network.memory else None
+
+    def check(self, envs: Any) -> None:
+        """Refuse an environment whose numbers mean something other than they did in training."""
+        if differences := layout_of(envs).differences(self.layout_parts):
+            raise ValueError(
+                f"The environment differs from the one that the policy learned in, in: {', '.join(differences)}. "
+                f"That was {self.env_id} with {self.env_kwargs or 'no options'}."
+            )
+
+    def make_envs(self, num_envs: int = 1, threads: int | None = None, **options: Any) -> Any:
+        """The vector environment that it learned in, with any options that keep the layout, such as `push`."""
+        envs = make_envs(self.env_id, num_envs, threads, self.env_kwargs | options)
+        self.check(envs)
+        return envs
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a .safetensors file for `load_policy`, or the deterministic actor as an .onnx file."""
+        suffix = Path(path).suffix.lower()
+        if suffix == ".onnx":
+            from .onnx_export import write_onnx
+
+            write_onnx(self.network, self.metadata(), Path(path))
+        elif suffix == ".safetensors":
+            write_policy(self, Path(path), {})
+        else:
+            raise ValueError(f"cannot write {Path(path).name!r}: the name must end in .safetensors or .onnx.")
+
+    def metadata(self) -> dict[str, str]:
+        """Each value is JSON."""
+        described = {"format": FORMAT, "network": self.network.shape} | {own: getattr(self, own) for own in DESCRIBED}
+        return {name: json.dumps(value) for name, value in described.items()}
+
+
+def load_policy(source: str | os.PathLike[str]) -> Policy:
+    """A shipped policy by its name, a run's newest checkpoint by its folder, or a .safetensors file."""
+    return read_policy(policy_file(source))[0]
+
+
+def policy_file(source: str | os.PathLike[str]) -> Path:
+    path, shipped = Path(source).expanduser(), {own.stem: own for own in sorted(SHIPPED.glob("*.safetensors"))}
+    if saved := checkpoints(path):
+        return saved[-1]
+    if path.is_file():
+        return path
+    if str(source) in shipped:
+        return shipped[str(source)]
+    if path.is_dir():
+        raise ValueError(f"{source} holds no checkpoint. Name a folder that `surefoot train` has written to.")
+    raise ValueError(f"{source} is no run's folder, file or shipped policy. Shipped: {', '.join(shipped) or 'none'}.")
+
+
+def checkpoints(folder: Path) -> list[Path]:
+    """A run's, the oldest first."""
+    return sorted((folder / CHECKPOINTS).glob("[0-9]*.safetensors"))
+
+
+def write_policy(policy: Policy, path: Path, extras: Mapping[str, Tensor]) -> None:
+    tensors = policy.network.state_dict() | {f"extra.{name}": tensor for name, tensor in extras.items()}
+    with replacing(path) as draft:
+        draft.write_bytes(save(tensors, policy.metadata()))
+
+
+def read_policy(path: Path) -> tuple[Policy, dict[str, Tensor]]:
+    """Also gives the extras that were written with it."""
+    try:
+        with safe_open(path, "pt") as file:
+            described = {name: json.loads(text) for name, text in (file.metadata() or {}).items()}
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+        if described["format"] != FORMAT:
+            raise ValueError(f"its format is {described['format']}, but this version of Surefoot reads {FORMAT}")
+        extras = {name.removeprefix("extra."): tensors.pop(name) for name in [*tensors] if name.startswith("extra.")}
+        with torch.random.fork_rng([]):
+            network = Network(**described["network"])
+        network.load_state_dict(tensors)
+        return Policy(network, *(described[name] for name in DESCRIBED)), extras
+    except (SafetensorError, ValueError, LookupError, TypeError, RuntimeError) as error:
+        reason = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise ValueError(f"{path} is not a policy that can be read: {reason}.") from error

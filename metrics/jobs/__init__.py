@@ -1,0 +1,1 @@
+"""Long jobs: their workers, their stores, and label sets."""

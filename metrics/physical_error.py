@@ -1,0 +1,89 @@
+"""The corrector: a simulated body performs a clip as nearly as physics allows."""
+
+import numbers
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Literal, get_args, overload
+
+from threadpoolctl import threadpool_limits
+
+from ..motion import Motion
+from ..native.simulator import available_cores
+from .corrector.correction import Correction
+from .corrector.search import EFFORTS, nearest
+
+EffortName = Literal["fast", "normal", "thorough"]
+Method = Literal["search", "policy"]
+Tracker = str | os.PathLike[str] | None
+AT_ONCE = {"search": 1, "policy": 64}  # the clips that a worker should be given
+
+
+@overload
+def correct(
+    motion: Motion,
+    seed: int = 0,
+    effort: EffortName = "normal",
+    *,
+    method: Method = "search",
+    tracker: Tracker = None,
+    threads: int | None = None,
+) -> Correction: ...
+@overload
+def correct(
+    motion: Sequence[Motion],
+    seed: int = 0,
+    effort: EffortName = "normal",
+    *,
+    method: Method = "search",
+    tracker: Tracker = None,
+    threads: int | None = None,
+) -> list[Correction]: ...
+def correct(
+    motion: Motion | Sequence[Motion],
+    seed: int = 0,
+    effort: EffortName = "normal",
+    *,
+    method: Method = "search",
+    tracker: Tracker = None,
+    threads: int | None = None,
+) -> Correction | list[Correction]:
+    """Search for the joint controls that keep a body nearest to the clip. No force helps its root.
+
+    With `method="policy"` the shipped tracker, or the run or file `tracker`, performs all the clips in one batch. It
+    needs no seed and no effort. A clip's result depends on its seed and effort, and not on the threads or on the
+    other clips of a list.
+    """
+    clips = list(motion) if isinstance(motion, Sequence) else [motion]
+    for clip in clips:
+        if not isinstance(clip, Motion):
+            raise ValueError(
+                f"correct takes a Motion or a list of them, not {type(clip).__name__}. Use surefoot.motion.load."
+            )
+    if effort not in EFFORTS:
+        raise ValueError(f"effort is {effort!r}, but must be one of: {', '.join(EFFORTS)}.")
+    if not isinstance(seed, numbers.Integral) or seed < 0:
+        raise ValueError(f"seed is {seed!r}, but must be a whole number, 0 or more.")
+    threads = available_cores() if threads is None else threads
+    if threads < 1:
+        raise ValueError(f"threads is {threads}, but must be at least 1.")
+    if method not in get_args(Method):
+        raise ValueError(f"method is {method!r}, but must be 'search' or 'policy'.")
+    if tracker is not None and method != "policy":
+        raise ValueError("a tracker is given, but the method is 'search'. Choose the method 'policy'.")
+    side_by_side = min(threads, len(clips))
+
+    def correct_one(clip: Motion) -> Correction:
+        return nearest(clip, EFFORTS[effort], seed, threads // side_by_side)
+
+    with threadpool_limits(1, "blas"):  # the matrices are small, and its idle threads would spin on our cores
+        if method == "policy":
+            from .tracker.inference import track  # loads torch
+
+            corrections = track(clips, tracker, threads)
+        elif side_by_side <= 1:
+            corrections = list(map(correct_one, clips))
+        else:
+            with ThreadPoolExecutor(side_by_side) as pool:
+                corrections = list(pool.map(correct_one, clips))
+    return corrections[0] if isinstance(motion, Motion) else corrections

@@ -1,0 +1,1 @@
+"""Results for people: tables, comparisons and the report's page."""

@@ -1,0 +1,97 @@
+"""The report: one HTML file that needs no network."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import numpy as np
+from markupsafe import Markup
+
+from ...motion import Motion
+from ...motion.body.checks import FEWEST_FRAMES
+from ...motion.body.joints import length
+from ...native.util.files import replacing
+from ...view.web.player import pack_panel, player_script
+from ..scoring import Column, Row, ScorerSource, open_scorer, shown_columns, worst_first
+from .tables import namer
+
+WORST_SHOWN = 12
+LONGEST_SHOWN = 20.0  # s
+_FILES = files(__name__.rpartition(".")[0])
+
+
+@dataclass(frozen=True)
+class Section:
+    """Something else to show, above the clips."""
+
+    heading: str
+    text: str
+    image: str = ""  # a data: URL
+
+
+def write_report(
+    path: str | os.PathLike[str],
+    rows: Sequence[Row],
+    worst: Iterable[tuple[Row, Motion, Motion | None]],
+    title: str = "How physical these motions are",
+    sections: Sequence[Section] = (),
+    scorer: ScorerSource = None,
+) -> None:
+    """`worst` holds the rows to play, each with its clip and perhaps the clip's performance."""
+    name = namer(rows)
+    exhibits = [{"name": name(row), **_exhibit(row, clip, performance, scorer)} for row, clip, performance in worst]
+    columns, ranked = shown_columns(rows), worst_first(rows)
+    order = [*ranked, *sorted(set(range(len(rows))).difference(ranked))]
+    data = {
+        "columns": [asdict(column) for column in columns],
+        "rows": [{"name": name(rows[index]), **_line(rows[index], columns)} for index in order],
+        "exhibits": exhibits,
+    }
+    scored = [row for row in rows if row["status"] == "ok"]
+    template = jinja2.Template((_FILES / "page.html").read_text("utf-8"), autoescape=True)
+    page = template.render(
+        title=title,
+        sections=sections,
+        data=data,
+        scored=scored,
+        unscored=len(rows) - len(scored),
+        simulated=next((row for row in scored if row["corrector_version"] is not None), None),
+        flags=[(column, sum(bool(row[column.name]) for row in scored)) for column in columns if column.kind == "flag"],
+        player=player_script(),
+        script=Markup((_FILES / "page.js").read_text("utf-8")),
+    )
+    with replacing(path) as draft:
+        draft.write_text(page, "utf-8", errors="replace")
+
+
+def _line(row: Row, columns: list[Column]) -> dict[str, Any]:
+    values = [None if row[column.name] is None else round(row[column.name], 5) for column in columns]
+    remark = "; ".join(row["blame"][:1]) if row["status"] == "ok" else row["status"]
+    return {"prompt": row["prompt"] or "", "remark": remark, "values": values}
+
+
+def _exhibit(row: Row, clip: Motion, performance: Motion | None, scorer: ScorerSource) -> dict[str, Any]:
+    """Of a long clip, only the part about its largest error or lowest score."""
+    if performance is None:
+        values, title = open_scorer(scorer).columns(clip)["curve"], "Score"
+        peak = values.argmin()
+    else:
+        values, title = 1000 * length(performance.positions - clip.positions).mean(axis=1), "Error (mm)"
+        peak = values.argmax() if row["fell_at"] is None else round(row["fell_at"] * clip.fps)
+    count = max(round(LONGEST_SHOWN * clip.fps) + 1, FEWEST_FRAMES)
+    first = int(np.clip(peak - count // 2, 0, max(len(clip.positions) - count, 0)))
+    frames = slice(first, first + count)
+    floor = (clip if performance is None else performance).floor_height
+
+    def cut(motion: Motion) -> Motion:
+        return replace(motion.with_positions(motion.positions[frames]), floor=floor)
+
+    label = f"The clip, from {first / clip.fps:.1f} s" if count < len(clip.positions) else "The clip"
+    panels = [pack_panel(cut(clip), label, curve=values[frames], curve_label=title, max_fps=30)]
+    if performance is not None:
+        shot = (cut(performance), cut(clip))
+        panels.append(pack_panel(shot, "What a simulated body can do", prompt="The ghost is the clip.", max_fps=30))
+    return {"blame": row["blame"], "notes": row["notes"], "panels": panels}

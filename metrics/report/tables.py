@@ -1,0 +1,104 @@
+"""Tables as text. Whatever a file's name or a prompt holds, it stays text."""
+
+import csv
+import io
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rich.cells import cell_len
+
+from ..scoring import Row, shown_columns
+
+Cells = Sequence[Sequence[str]]
+"""A heading and lines. The first cell of a line names it, and the others are numbers."""
+
+_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "³": "$^3$",
+    "[": "{[}",  # at the start of a line, these two would be read as options of the line break before
+    "*": "{*}",
+}
+
+
+def score_cells(rows: Sequence[Row]) -> list[list[str]]:
+    """The scored clips, each with its measures and the flags that it raised."""
+    name, rows = namer(rows), [row for row in rows if row["status"] == "ok"]
+    measures = [column for column in shown_columns(rows) if column.kind == "measure"]
+    flags = [column for column in shown_columns(rows) if column.kind == "flag"]
+    cells = [["Clip", *(column.title for column in measures), "Flags"]]
+    for row in rows:
+        numbers = ["-" if row[one.name] is None else f"{row[one.name]:.{one.digits}f}" for one in measures]
+        cells.append([name(row), *numbers, ", ".join(flag.title.lower() for flag in flags if row[flag.name])])
+    return cells
+
+
+def namer(rows: Sequence[Row]) -> Callable[[Row], str]:
+    """Names a row by as much of its file's path as tells it from the other scored rows, and by its clip if need be."""
+    counts = Counter(row["file"] for row in rows)
+    shared = os.path.commonprefix([row["file"] for row in rows if row["status"] == "ok"])  # noqa: RUF071
+    folder = shared[: shared.rfind(os.sep) + 1]
+
+    def name(row: Row) -> str:
+        alone = row["clip"] is None or (row["clip"] == "0" and counts[row["file"]] == 1)
+        return row["file"].removeprefix(folder) + ("" if alone else f": {row['clip']}")
+
+    return name
+
+
+def one_line(text: str) -> str:
+    """Without line breaks, a terminal's control codes, or bytes of a file's name that are not UTF-8."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def as_text(cells: Cells) -> str:
+    cells = [[one_line(cell) for cell in line] for line in cells]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+
+    def pad(cell: str, column: int) -> str:
+        gap = " " * (widths[column] - cell_len(cell))
+        return gap + cell if column else cell + gap
+
+    return "".join("  ".join(pad(cell, i) for i, cell in enumerate(line)).rstrip() + "\n" for line in cells)
+
+
+def as_markdown(cells: Cells) -> str:
+    heading, *lines = ([re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", one_line(name)), *rest] for name, *rest in cells)
+    rule = [":--", *["--:"] * (len(heading) - 1)]
+    return "".join(f"| {' | '.join(line)} |\n" for line in (heading, rule, *lines))
+
+
+def as_latex(cells: Cells) -> str:
+    """A tabular that needs no package."""
+    escapes = str.maketrans(_LATEX)
+    heading, *lines = (" & ".join(one_line(cell).translate(escapes) for cell in line) + r" \\" for line in cells)
+    start = r"\begin{tabular}{l" + "r" * (len(cells[0]) - 1) + "}"
+    return "\n".join([start, r"\hline", heading, r"\hline", *lines, r"\hline", r"\end{tabular}", ""])
+
+
+def as_csv(records: Sequence[dict[str, Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows([records[0], *(map(_csv_cell, record.values()) for record in records)])
+    return text.getvalue()
+
+
+def as_json_lines(records: Sequence[dict[str, Any]]) -> str:
+    return "".join(json.dumps(record, allow_nan=False) + "\n" for record in records)
+
+
+def as_json(records: Sequence[dict[str, Any]]) -> str:
+    return json.dumps(records, allow_nan=False, indent=1) + "\n"
+
+
+def _csv_cell(value: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula, so an apostrophe goes before it."""
+    value = " | ".join(map(str, value)) if isinstance(value, list) else value
+    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value

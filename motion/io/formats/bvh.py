@@ -1,0 +1,138 @@
+"""Biovision's BVH: a hierarchy, then one line of numbers a frame."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ....native._numbers import read_rows
+from ...body import quaternions
+from ...body.checks import check_finite
+from ...body.joints import Array
+from ...body.skeleton import END, Skeleton, check_size
+from ..clip import Clip, Options
+from .files import decode, read_bytes, tidy_rate
+
+SUFFIXES = (".bvh",)
+_TIMING = re.compile(rb"\bMOTION\s+Frames\s*:?\s*(\S+)\s+Frame\s*Time\s*:?[ \t]*(\S+)[^\r\n]*", re.IGNORECASE)
+_STATEMENT = re.compile(
+    r"""\s*(?:
+        (?P<kind>root|joint|end[ \t]*site)\b[ \t]*(?P<name>[^\r\n{]*)\s*\{
+      | offset\s+(?P<offset>\S+\s+\S+\s+[^\s}]+)
+      | channels\s+(?P<count>\d{1,2})(?P<channels>(?:\s+[xyz](?:position|rotation|scale)\b)*)
+      | (?P<close>\})
+    )""",
+    re.IGNORECASE | re.VERBOSE | re.ASCII,
+)
+
+
+@dataclass
+class _Joint:
+    name: str
+    parent: int
+    offset: Array | None = None
+    columns: dict[str, int] = field(default_factory=dict)
+
+
+def read(path: Path, options: Options) -> list[Clip]:
+    data = read_bytes(path)
+    timing = _TIMING.search(data, 0, 2**22)
+    if not timing:
+        raise ValueError('this BVH file has no MOTION section with "Frames:" and "Frame Time:". Is it cut short?')
+    joints, width = _read_hierarchy(decode(data[: timing.start()]))
+    frames, seconds = (float(_numbers(decode(text), "MOTION")[0]) for text in timing.groups())
+    table = _read_frames(data, timing.end(), frames, width, len(joints))
+    check_finite(table)
+    notes = (f"The header says {frames:.0f} frames; all {len(table)} were read.",) if len(table) > frames else ()
+    if any((table[:, at] != 1).any() for joint in joints for name, at in joint.columns.items() if "scale" in name):
+        notes += ("Its scale channels were ignored.",)
+    if seconds <= 0 and options.get("fps") is None:
+        raise ValueError(f"its Frame Time is {seconds:g} s. Give the true rate with fps=.")
+    decimals = len(timing[2].partition(b".")[2])
+    fps = tidy_rate(1 / seconds, min(0.011, max(2e-7, 10.0**-decimals / seconds))) if seconds > 0 else 0.0
+    return [Clip(_animate(joints, table), fps, "from the file's Frame Time", notes=notes)]
+
+
+def _numbers(text: str, place: str) -> Array:
+    try:
+        numbers = np.array(text.split(), dtype=float)
+    except ValueError:
+        numbers = np.array([])
+    if not numbers.size or not np.isfinite(numbers).all():
+        raise ValueError(f"{place} has {text[:60]!r} where a number belongs.")
+    return numbers
+
+
+def _read_frames(data: bytes, start: int, frames: float, width: int, joints: int) -> Array:
+    """The (frames, width) numbers, laid out channel by channel. Lines beyond the header's count are read too."""
+    check_size(frames, joints)
+    most = (len(data) - start) // (2 * width) + 1  # a number takes a digit and a space
+    rows = int(np.clip(frames, 0, most))
+    while True:
+        table = np.empty((width, rows | 1)).T  # odd, so that a row's numbers do not compete for one place in the cache
+        count, stop = read_rows(data, start, table)
+        if stop == len(data):
+            break
+        check_size(count + 1, joints)
+        rows = 2 * rows + 2
+    if count < frames:
+        raise ValueError(f"its header says {frames:,.0f} frames, but {count:,} follow. Is it cut short?")
+    return table[:count]
+
+
+def _read_hierarchy(text: str) -> tuple[list[_Joint], int]:
+    start = re.search(r"\bhierarchy\b", text, re.IGNORECASE)
+    if not start:
+        raise ValueError("this BVH file has no HIERARCHY.")
+    joints: list[_Joint] = []
+    open_joints, width, at = [], 0, start.end()
+    while (match := _STATEMENT.match(text, at)) and (open_joints or (match["kind"] and not joints)):
+        at = match.end()
+        if match["kind"]:
+            parent = open_joints[-1] if open_joints else -1
+            is_tip = match["kind"][0] in "eE" and parent >= 0
+            open_joints.append(len(joints))
+            joints.append(_Joint(joints[parent].name + END if is_tip else match["name"].strip(), parent))
+            check_size(0, len(joints))
+            continue
+        joint = joints[open_joints[-1]]
+        if match["offset"]:
+            if joint.offset is not None:
+                raise ValueError(f"joint {joint.name} has two OFFSETs. Is a JOINT line missing?")
+            joint.offset = _numbers(match["offset"], f"the OFFSET of {joint.name}")
+        elif match["close"]:
+            if joint.offset is None:
+                raise ValueError(f"joint {joint.name} has no OFFSET.")
+            open_joints.pop()
+        else:
+            channels = match["channels"].lower().split()
+            if joint.columns or not int(match["count"]) == len(channels) == len(set(channels)):
+                raise ValueError(f"the CHANNELS of {joint.name} should be {match['count']} different ones.")
+            joint.columns = {channel: width + index for index, channel in enumerate(channels)}
+            width += len(channels)
+    if rest := text[at:].strip():
+        line = len(text[: text.index(rest, at) + 1].splitlines())
+        advice = " Save one character in a file." if rest[:4].lower() == "root" else ""
+        raise ValueError(f"line {line} has {rest.splitlines()[0][:40]!r}, which does not belong there.{advice}")
+    if open_joints or not width:
+        raise ValueError("its HIERARCHY is incomplete: a brace is not closed, or there are no CHANNELS.")
+    return joints, width
+
+
+def _animate(joints: list[_Joint], table: Array) -> Skeleton:
+    """Rotation channels apply in each joint's own order. Position channels take the place of the OFFSET."""
+    offsets = np.array([joint.offset for joint in joints])
+    rotations = np.empty((len(joints), 4, len(table))).transpose(2, 0, 1)
+    translations = {}
+    for index, joint in enumerate(joints):
+        turns = {name[0]: column for name, column in joint.columns.items() if name.endswith("rotation")}
+        turns = {axis: column for axis, column in turns.items() if table[:, column].any()}
+        angles = table.T[list(turns.values())].T * (np.pi / 180)
+        rotations[:, index] = quaternions.from_euler("".join(turns), angles)
+        for axis, name in enumerate(("xposition", "yposition", "zposition")):
+            if name in joint.columns:
+                shifts = translations.setdefault(index, np.tile(offsets[index], (len(table), 1)))
+                shifts[:, axis] = table[:, joint.columns[name]]
+    names, parents = tuple(joint.name for joint in joints), tuple(joint.parent for joint in joints)
+    return Skeleton(names, parents, offsets, rotations, translations)

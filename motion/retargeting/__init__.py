@@ -1,0 +1,1 @@
+"""A motion as the poses of a rig."""

@@ -1,0 +1,1 @@
+"""From a rig to the tables that the C++ solver reads."""

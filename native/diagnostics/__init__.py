@@ -1,0 +1,1 @@
+"""Is a rig stable, and how fast is it?"""

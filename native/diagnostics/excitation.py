@@ -1,0 +1,29 @@
+"""Standard workloads for a rig, which the stability gate and the benchmarks share."""
+
+import numpy as np
+
+from ..model.rig import Rig
+from ..simulator import Simulator
+
+
+def random_controls(rig: Rig, shape: tuple[int, ...], rng: np.random.Generator, strength: float = 1.0) -> np.ndarray:
+    """Uniform over the middle `strength` of each control's range, or of -1 to 1 where it has none."""
+    ranges = np.array([actuator.ctrlrange for actuator in rig.actuators]).reshape(-1, 2)
+    low, high = np.where(np.isfinite(ranges), ranges, (-1, 1)).T
+    return ((low + high) / 2 + (high - low) / 2 * strength * rng.uniform(-1, 1, (*shape, rig.nu))).astype(np.float32)
+
+
+def place_on_ground(sim: Simulator, qpos: np.ndarray, clearance: float | np.ndarray = 0.0) -> None:
+    """Set the worlds at rest in these poses, with a floating rig's lowest point `clearance` above the ground."""
+    sim.set(qpos)
+    if sim.rig.floating and sim.rig.ground:
+        qpos = sim.qpos
+        qpos[:, :3] += (clearance - sim.measure().clearances.min(axis=1))[:, None] * sim.rig.ground_normal
+        sim.set(qpos)
+
+
+def lay_down(sim: Simulator, rng: np.random.Generator, strength: float, seconds: float = 3.0) -> None:
+    """Let every world fall in its own way, under random controls."""
+    place_on_ground(sim, sim.rig.home)
+    for _ in range(round(seconds / sim.dt / 5)):
+        sim.step(random_controls(sim.rig, (sim.num_worlds,), rng, strength), 5)

@@ -1,0 +1,134 @@
+"""A tree of bodies with its actuators, its ground and its air: all that a simulation keeps constant."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from ..rotations import to_matrix
+from .parts import IDENTITY, ZERO, Actuator, Body, Geom, Joint, Vector
+from .validation import check_rig
+
+
+@dataclass(frozen=True, repr=False)
+class Rig:
+    """Immutable, comparable and picklable. Bodies are in depth-first order, as in MuJoCo but without the world."""
+
+    name: str
+    bodies: tuple[Body, ...]
+    actuators: tuple[Actuator, ...] = ()
+    ground: Geom | None = None
+    excludes: tuple[tuple[str, str], ...] = ()  # pairs of bodies that pass through each other
+    dt: float = 0.002
+    gravity: Vector = (0.0, 0.0, -9.81)
+    air_density: float = 0.0
+    viscosity: float = 0.0
+    wind: Vector = ZERO
+    keyframes: tuple[tuple[str, Vector], ...] = ()  # named values of qpos
+    task_dt: float | None = None  # the longest step that a task may take, if that is not `dt`
+    task_actions: Literal["torque", "muscle", "pd"] | None = None  # how a task drives it, if not by its own actuators
+
+    def __post_init__(self) -> None:
+        check_rig(self)
+
+    def __hash__(self) -> int:
+        return hash(tuple(body.pos for body in self.bodies))  # quick, since caches ask often
+
+    def __repr__(self) -> str:
+        return f"<Rig {self.name!r}: {len(self.bodies)} bodies, {self.nv} degrees of freedom, {self.nu} actuators>"
+
+    @staticmethod
+    def load(source: "str | os.PathLike[str] | Rig") -> "Rig":
+        """A built-in rig by its name, or an MJCF file."""
+        from ..mjcf.reader import read_file
+        from .builtin import BUILT_IN
+
+        if isinstance(source, Rig):
+            return source
+        if isinstance(source, str) and source in BUILT_IN:
+            return BUILT_IN[source]()
+        if not isinstance(source, str | os.PathLike) or not os.path.isfile(source):  # noqa: PTH113
+            raise ValueError(
+                f"{str(source)[:200]!r} is neither an MJCF file nor a built-in rig: {', '.join(BUILT_IN)}."
+            )
+        return read_file(source)
+
+    @staticmethod
+    def from_mjcf(text: str) -> "Rig":
+        from ..mjcf.reader import read_text
+
+        return read_text(text)
+
+    def to_mjcf(self) -> str:
+        from ..mjcf.writer import write_text
+
+        return write_text(self)
+
+    def replace(self, **changes: Any) -> "Rig":
+        """A new `dt` withdraws `task_dt`, which was declared for the old one."""
+        return replace(self, **({"task_dt": None} if "dt" in changes else {}) | changes)
+
+    def with_actuators(self, kind: Literal["torque", "muscle", "pd"]) -> "Rig":
+        """The same body and torque limits, driven by torques, by filtered torques, or by PD targets in radians."""
+        from .actuation import convert_actuators
+
+        return self.replace(actuators=convert_actuators(self, kind))
+
+    @cached_property
+    def joints(self) -> tuple[Joint, ...]:
+        return tuple(joint for body in self.bodies for joint in body.joints)
+
+    @cached_property
+    def qpos_slices(self) -> dict[str, slice]:
+        """Where each joint is in `qpos`, by its name."""
+        return _slices({joint.name: joint.nq for joint in self.joints})
+
+    @cached_property
+    def qvel_slices(self) -> dict[str, slice]:
+        return _slices({joint.name: joint.nv for joint in self.joints})
+
+    @cached_property
+    def nq(self) -> int:
+        return sum(joint.nq for joint in self.joints)
+
+    @cached_property
+    def nv(self) -> int:
+        return sum(joint.nv for joint in self.joints)
+
+    @property
+    def nu(self) -> int:
+        return len(self.actuators)
+
+    @property
+    def mass(self) -> float:
+        return sum(body.inertial.mass for body in self.bodies)
+
+    @property
+    def body_names(self) -> list[str]:
+        return [body.name for body in self.bodies]
+
+    @property
+    def floating(self) -> bool:
+        return bool(self.joints) and self.joints[0].kind == "free"
+
+    @property
+    def ground_normal(self) -> np.ndarray:
+        return to_matrix(self.ground.quat if self.ground else IDENTITY)[:, 2]
+
+    @property
+    def qpos0(self) -> np.ndarray:
+        root = self.bodies[0]
+        starts = {"free": (*root.pos, *root.quat), "ball": IDENTITY}
+        return np.array([value for joint in self.joints for value in starts.get(joint.kind, (joint.ref,))], float)
+
+    @property
+    def home(self) -> np.ndarray:
+        """The natural pose: the first keyframe, or `qpos0` if there is none."""
+        return np.array(self.keyframes[0][1]) if self.keyframes else self.qpos0
+
+
+def _slices(sizes: dict[str, int]) -> dict[str, slice]:
+    ends = np.cumsum(list(sizes.values())).tolist()
+    return {name: slice(end - size, end) for (name, size), end in zip(sizes.items(), ends, strict=True)}

@@ -1,0 +1,103 @@
+// Six-dimensional vectors and inertias (Featherstone, Rigid Body Dynamics Algorithms, chapter 2).
+//
+// All of them have the world's axes and the root body's origin, so passing one from a body to its parent is a plain
+// sum.
+#pragma once
+
+#include "math/vectors.h"
+
+namespace surefoot {
+
+template <class Lane>
+struct Spatial {
+  Vec3<Lane> angular, linear;
+
+  friend Spatial operator+(const Spatial& a, const Spatial& b) { return {a.angular + b.angular, a.linear + b.linear}; }
+  friend Spatial operator-(const Spatial& a, const Spatial& b) { return {a.angular - b.angular, a.linear - b.linear}; }
+  friend Spatial operator*(const Spatial& a, Lane s) { return {a.angular * s, a.linear * s}; }
+  void operator+=(const Spatial& b) { *this = *this + b; }
+  void operator-=(const Spatial& b) { *this = *this - b; }
+  friend Lane dot(const Spatial& a, const Spatial& b) { return dot(a.angular, b.angular) + dot(a.linear, b.linear); }
+};
+
+template <class Lane>
+using Twist = Spatial<Lane>;  // a velocity, an acceleration or a joint's axis
+
+template <class Lane>
+using Wrench = Spatial<Lane>;  // a force, an impulse or a momentum
+
+template <class Lane>
+Vec3<Lane> velocity_at(const Twist<Lane>& twist, const Vec3<Lane>& point) {
+  return twist.linear + cross(twist.angular, point);
+}
+
+template <class Lane>
+Wrench<Lane> force_at(const Vec3<Lane>& force, const Vec3<Lane>& point) {
+  return {cross(point, force), force};
+}
+
+// How fast a twist changes when it is carried along by the motion `carrier`.
+template <class Lane>
+Twist<Lane> carried(const Twist<Lane>& carrier, const Twist<Lane>& twist) {
+  return {cross(carrier.angular, twist.angular),
+          cross(carrier.angular, twist.linear) + cross(carrier.linear, twist.angular)};
+}
+
+// The inertia of a point mass about the origin, given its position and that times its mass.
+template <class Lane>
+Symmetric3<Lane> point_inertia(const Vec3<Lane>& point, const Vec3<Lane>& moment) {
+  const Lane xx = point.x * moment.x, yy = point.y * moment.y, zz = point.z * moment.z;
+  return {yy + zz, xx + zz, xx + yy, -point.x * moment.y, -point.x * moment.z, -point.y * moment.z};
+}
+
+template <class Lane>
+struct RigidInertia {
+  Lane mass;
+  Vec3<Lane> centre;
+  Symmetric3<Lane> about_centre;
+
+  Wrench<Lane> momentum(const Twist<Lane>& twist) const {
+    const Vec3<Lane> linear = velocity_at(twist, centre) * mass;
+    return {about_centre * twist.angular + cross(centre, linear), linear};
+  }
+
+  // Newton's and Euler's equations: the wrench that gives the body this acceleration.
+  Wrench<Lane> force(const Twist<Lane>& twist, const Twist<Lane>& acceleration) const {
+    const Vec3<Lane> linear =
+        (velocity_at(acceleration, centre) + cross(twist.angular, velocity_at(twist, centre))) * mass;
+    const Vec3<Lane> spin = about_centre * acceleration.angular + cross(twist.angular, about_centre * twist.angular);
+    return {spin + cross(centre, linear), linear};
+  }
+};
+
+// The symmetric 6 x 6 matrix [angular, coupling; coupling^T, linear].
+template <class Lane>
+struct ArticulatedInertia {
+  Symmetric3<Lane> angular;
+  Mat3<Lane> coupling;
+  Symmetric3<Lane> linear;
+
+  friend Wrench<Lane> operator*(const ArticulatedInertia& m, const Twist<Lane>& twist) {
+    return {m.angular * twist.angular + m.coupling * twist.linear,
+            m.coupling.transposed_times(twist.angular) + m.linear * twist.linear};
+  }
+
+  void operator+=(const ArticulatedInertia& b) { angular += b.angular, coupling += b.coupling, linear += b.linear; }
+
+  void operator+=(const RigidInertia<Lane>& body) {
+    const Vec3<Lane> moment = body.centre * body.mass;
+    angular += body.about_centre + point_inertia(body.centre, moment);
+    coupling.x.y += moment.z, coupling.y.z += moment.x, coupling.z.x += moment.y;
+    coupling.y.x -= moment.z, coupling.z.y -= moment.x, coupling.x.z -= moment.y;
+    linear.xx += body.mass, linear.yy += body.mass, linear.zz += body.mass;
+  }
+
+  // Subtracts u u^T.
+  void subtract_square(const Wrench<Lane>& u) {
+    angular.subtract_square(u.angular);
+    coupling.x -= u.angular * u.linear.x, coupling.y -= u.angular * u.linear.y, coupling.z -= u.angular * u.linear.z;
+    linear.subtract_square(u.linear);
+  }
+};
+
+}  // namespace surefoot

@@ -1,0 +1,113 @@
+// What every world of a batch shares: plain tables, filled by native/compile/tables.py.
+//
+// Bodies are in depth-first order, so a body's descendants follow it, and so do a degree of freedom's.
+// A free joint arrives as three slides along the world's axes and a ball.
+#pragma once
+
+namespace surefoot {
+
+template <class Item>
+struct Span {
+  const Item* items;
+  int size;
+
+  [[gnu::always_inline]] const Item& operator[](int i) const { return items[i]; }
+  [[gnu::always_inline]] const Item* begin() const { return items; }
+  [[gnu::always_inline]] const Item* end() const { return items + size; }
+};
+
+// A floating root's speeds come first: linear in the world's frame, then angular in its own.
+constexpr int kRootSpin = 3, kRootDofs = 6;
+
+enum JointKind { kHinge, kSlide, kBall };
+enum GeomKind { kSphere, kCapsule, kBox };
+enum ConstraintKind { kLimit, kSelf, kGround, kConstraintKinds };  // in the order that a sweep takes them
+
+template <class Real>
+struct Body {
+  int parent;  // -1 for the root
+  int children;
+  int first_joint, end_joint;
+  int first_dof, end_dof;
+  int turned;           // whether `orientation` is anything but the identity
+  Real orientation[4];  // in the parent's frame
+  Real principal_axes[4];
+  Real drag_box[3];  // sides of the solid box with this body's inertia, along its principal axes
+};
+
+template <class Real>
+struct Joint {
+  int kind, qpos, dof;
+  int anchored;    // whether it turns about a point other than its body's origin
+  int coordinate;  // whether a spring, limit or servo reads a ball's rotation vector
+  Real axis[3];
+  Real reference;  // the position at which a hinge or slide leaves its body as drawn
+};
+
+template <class Real>
+struct Dof {
+  int place;                // 0, 1 or 2 within its joint
+  Real index, subtree_end;  // it moves the degrees of freedom in [index, subtree_end)
+  Real joint_last;          // the last degree of freedom of its joint
+  Real armature, damping, stiffness, spring_rest;
+};
+
+// force = gain * input + bias - stiffness * length - damping * speed, where length = gear . coordinates.
+template <class Real>
+struct Actuator {
+  int dof, dofs;
+  int servo;     // whether it has stiffness or damping
+  int filtered;  // whether the input is the activation, not the control
+  Real gear[3];
+  Real gear_squared[3];  // a diagonal that bounds gear gear^T
+  Real gain, bias, stiffness, damping;
+  Real control_range[2], force_range[2], activation_range[2];
+  Real period;       // of a position servo on a ball: the length of a whole turn. Otherwise 0.
+  Real filter_step;  // the share of the way from activation to control that one step covers
+};
+
+struct Geom {
+  int kind, body;
+  int first_point;  // its 1, 2 or 8 ground candidates start here; -1 if it passes through the ground
+};
+
+// A place where a constraint may arise: a point and the ground, two geoms, or a joint and its limit.
+template <class Real>
+struct Candidate {
+  int first, second;    // geoms; for a limit, `first` is the joint
+  Real dof, other_dof;  // the last degree of freedom that moves each side; -1 for none
+  Real friction, margin;
+  Real recovery;  // the speed of separation asked for, for each unit of depth
+  Real impedance_near, impedance_deep, inverse_width;
+  Real range[2];  // a limit's
+};
+
+template <class Real>
+struct Settings {
+  Real dt;
+  Real gravity[3];
+  Real ground_normal[3];
+  Real pair_margin;  // a little over half of the largest margin between two geoms
+  Real air_density, viscosity, wind[3];
+  int qpos_size;
+  int root_slides;  // the root's first joints that are slides; they move the origin of all spatial vectors
+  int floating;     // whether only outside forces change the rig's momentum
+  int self_friction;
+  int slots[kConstraintKinds];
+  int sweeps;
+  int xpbd_substeps;  // 0 for the articulated-body solver
+};
+
+template <class Real>
+struct Model : Settings<Real> {
+  Span<Body<Real>> bodies;
+  Span<Joint<Real>> joints;
+  Span<Dof<Real>> dofs;
+  Span<Actuator<Real>> actuators;
+  Span<Geom> geoms;
+  Span<unsigned long long>
+      ancestors;  // for no degree of freedom and then each: those that move it, from the top bit down
+  Span<Candidate<Real>> candidates[kConstraintKinds];
+};
+
+}  // namespace surefoot

@@ -1,0 +1,200 @@
+// The private module `_core`: checks, converts and releases the GIL. native/simulator.py is its only caller.
+#include <pybind11/numpy.h>
+#include <pybind11/stl.h>
+
+#include <cmath>
+#include <optional>
+
+#include "python/records.h"
+#include "runtime/batch.h"
+#include "runtime/dispatch.h"
+
+namespace py = pybind11;
+
+namespace surefoot {
+namespace {
+
+template <class Item>
+using Array = py::array_t<Item, py::array::c_style | py::array::forcecast>;
+
+template <class... Arguments>
+[[noreturn]] void refuse(const char* format, Arguments&&... arguments) {
+  throw py::value_error(py::str(format).format(arguments...).template cast<std::string>());
+}
+
+template <class Real>
+const Kernel<Real>& kernel_named(const std::string& wanted) {
+  for (const auto& [name, kernels] : available_kernels()) {
+    if (name != wanted) continue;
+    if constexpr (sizeof(Real) == 4) {
+      return kernels->single;
+    } else {
+      return kernels->wide;
+    }
+  }
+  refuse("this processor cannot run {!r}", wanted);
+}
+
+template <class Real>
+class BoundBatch : public Batch<Real> {
+ public:
+  BoundBatch(const py::dict& tables, const Array<Real>& parameters, long worlds, int threads, const std::string& simd)
+      : Batch<Real>(model_of<Real>(tables), kernel_named<Real>(simd), worlds, threads), tables_(tables) {
+    if (parameters.size() != this->parameters.columns()) refuse("the parameters do not fit the model");
+    this->parameters.fill(parameters.data());
+  }
+
+  // Returns the table of `rows` rows that the work writes, if any.
+  py::object work(Work work, const py::object& ctrl, int substeps, long rows, Stopwatch* stopwatch = nullptr) {
+    if (substeps < 1) refuse("substeps is {}, but must be at least 1.", substeps);
+    std::optional<Array<Real>> control;
+    if (work == Work::step || work == Work::accelerations) control = checked_control(ctrl);
+    py::object result = py::none();
+    Real* out = nullptr;
+    if (rows) {
+      Array<Real> table({rows, this->padded_worlds});
+      out = table.mutable_data(), result = table;
+    }
+    const Exclusive exclusive(busy_);
+    const py::gil_scoped_release release;
+    this->run({work, control ? control->data() : nullptr, substeps, out, this->padded_worlds, pushed, stopwatch});
+    return result;
+  }
+
+  Array<Real> read(bool of_state, long first, long count, const Array<long>& worlds) {
+    const Table<Real>& table = checked_table(of_state, first, count, worlds);
+    Array<Real> rows({static_cast<long>(worlds.size()), count});
+    Real* row = rows.mutable_data();
+    for (long i = 0; i < worlds.size(); ++i) table.read(worlds.data()[i], first, count, row + i * count);
+    return rows;
+  }
+
+  // Columns from the end of `rows` up to `count` become zero.
+  void write(bool of_state, long first, long count, const Array<long>& worlds, const Array<Real>& rows) {
+    const Exclusive exclusive(busy_);
+    Table<Real>& table = checked_table(of_state, first, count, worlds);
+    if (rows.ndim() != 2 || rows.shape(0) != worlds.size() || rows.shape(1) > count) refuse("the rows do not fit");
+    table.spread(this->blocks);
+    const long given = rows.shape(1);
+    const std::vector<Real> zeros(count - given);
+    for (long i = 0; i < worlds.size(); ++i) {
+      table.write(worlds.data()[i], first, given, rows.data() + i * given);
+      table.write(worlds.data()[i], first + given, count - given, zeros.data());
+    }
+  }
+
+  // Alters `rows` in place.
+  void probe(const Array<Real>& states, py::array_t<Real, py::array::c_style> rows, const Array<Real>& controls,
+             int substeps) {
+    const Exclusive exclusive(busy_);
+    if (rows.ndim() != 3 || rows.shape(2) > this->state.columns() ||
+        states.size() != rows.shape(0) * this->state.columns() ||
+        controls.size() != rows.shape(0) * rows.shape(1) * this->model.actuators.size) {
+      refuse("the states, rows and controls do not fit");
+    }
+    Real* values = rows.mutable_data();
+    const py::gil_scoped_release release;
+    Batch<Real>::probe(states.data(), rows.shape(0), values, rows.shape(1), rows.shape(2), controls.data(), substeps);
+  }
+
+  // No target may also be a source.
+  void copy(const Array<long>& sources, const Array<long>& targets) {
+    const Exclusive exclusive(busy_);
+    checked_table(true, 0, 0, sources), checked_table(true, 0, 0, targets);
+    if (sources.size() != targets.size()) refuse("each target needs one source");
+    for (Table<Real>* table : {&this->state, &this->parameters}) {
+      for (long i = 0; !table->shared() && i < targets.size(); ++i) table->copy(sources.data()[i], targets.data()[i]);
+    }
+  }
+
+  bool pushed = false;
+
+ private:
+  // Taken and given back with the GIL held.
+  struct Exclusive {
+    bool& busy;
+    explicit Exclusive(bool& busy) : busy(busy) {
+      if (busy) throw std::runtime_error("Another thread is using this Simulator. Give each thread its own.");
+      busy = true;
+    }
+    ~Exclusive() { busy = false; }
+  };
+
+  Array<Real> checked_control(const py::object& ctrl) const {
+    const long worlds = this->worlds, motors = this->model.actuators.size;
+    const auto control = Array<Real>::ensure(ctrl);
+    if (!control) refuse("ctrl is not an array of numbers, but must be one of shape ({}, {}).", worlds, motors);
+    if (control.ndim() != 2 || control.shape(0) != worlds || control.shape(1) != motors) {
+      refuse("ctrl has shape {0}, but {1} worlds with {2} motors take ({1}, {2}).", control.attr("shape"), worlds,
+             motors);
+    }
+    const Real *begin = control.data(), *end = begin + worlds * motors;
+    int bad = 0;
+    for (const Real* value = begin; value < end; ++value) bad |= *value - *value != 0;
+    if (bad) {
+      const Real* first = std::find_if(begin, end, [](Real value) { return !std::isfinite(value); });
+      refuse("ctrl has {} in row {}, but must be finite. No world was advanced.", *first, (first - begin) / motors);
+    }
+    return control;
+  }
+
+  Table<Real>& checked_table(bool of_state, long first, long count, const Array<long>& worlds) {
+    Table<Real>& table = of_state ? this->state : this->parameters;
+    if (first < 0 || count < 0 || first + count > table.columns()) refuse("no such columns");
+    for (const long *world = worlds.data(), *end = world + worlds.size(); world < end; ++world) {
+      if (*world < 0 || *world >= this->worlds) refuse("There is no world {} among {}.", *world, this->worlds);
+    }
+    return table;
+  }
+
+  py::dict tables_;
+  bool busy_ = false;
+};
+
+template <class Real>
+void bind_batch(py::module_& module, const char* name) {
+  using Bound = BoundBatch<Real>;
+  py::class_<Bound> type(module, name);
+  type.attr("record_types") = register_records<Real>();
+  type.def(py::init<const py::dict&, const Array<Real>&, long, int, const std::string&>())
+      .def_readwrite("pushed", &Bound::pushed)
+      .def_property_readonly("varied", [](const Bound& batch) { return !batch.parameters.shared(); })
+      .def("state_sections", [](const Bound& batch) { return batch.state_sections(); })
+      .def("parameter_sections", [](const Bound& batch) { return batch.parameter_sections(); })
+      .def("pool", [](Bound& batch) { return py::capsule(&batch.pool()); })  // for _tape, while the batch lives
+      .def("read", &Bound::read)
+      .def("write", &Bound::write)
+      .def("probe", &Bound::probe, py::arg(), py::arg().noconvert(), py::arg(), py::arg())
+      .def("copy", &Bound::copy)
+      .def("step",
+           [](Bound& batch, const py::object& ctrl, int substeps, bool measure) {
+             return batch.work(Work::step, ctrl, substeps, measure ? measured_rows(batch.model) : 0);
+           })
+      .def("measure", [](Bound& batch) { return batch.work(Work::measure, {}, 1, measured_rows(batch.model)); })
+      .def("overlaps", [](Bound& batch) { return batch.work(Work::overlaps, {}, 1, 3 * kConstraintKinds); })
+      .def("axes", [](Bound& batch) { return batch.work(Work::axes, {}, 1, 6 * batch.model.dofs.size); })
+      .def("accelerations",
+           [](Bound& batch, const py::object& ctrl) {
+             return batch.work(Work::accelerations, ctrl, 1, batch.model.dofs.size);
+           })
+      .def("profile", [](Bound& batch, const py::object& ctrl, int substeps) {
+        Stopwatch stopwatch{};
+        batch.work(Work::step, ctrl, substeps, 0, &stopwatch);
+        return std::vector<double>(stopwatch.seconds, stopwatch.seconds + kPhases);
+      });
+}
+
+}  // namespace
+}  // namespace surefoot
+
+PYBIND11_MODULE(_core, module) {
+  using namespace surefoot;
+  PYBIND11_NUMPY_DTYPE(Geom, kind, body, first_point);
+  bind_batch<float>(module, "Batch32");
+  bind_batch<double>(module, "Batch64");
+  module.def("instruction_sets", [] {
+    std::vector<std::string> names;
+    for (const auto& kernels : available_kernels()) names.push_back(kernels.first);
+    return names;
+  });
+}

@@ -1,0 +1,56 @@
+// The model's records as numpy types, so that Python fills them by field name.
+#pragma once
+
+#include <pybind11/numpy.h>
+
+#include "model/model.h"
+
+namespace surefoot {
+
+template <class Real>
+pybind11::dict register_records() {
+  PYBIND11_NUMPY_DTYPE(Body<Real>, parent, children, first_joint, end_joint, first_dof, end_dof, turned, orientation,
+                       principal_axes, drag_box);
+  PYBIND11_NUMPY_DTYPE(Joint<Real>, kind, qpos, dof, anchored, coordinate, axis, reference);
+  PYBIND11_NUMPY_DTYPE(Dof<Real>, place, index, subtree_end, joint_last, armature, damping, stiffness, spring_rest);
+  PYBIND11_NUMPY_DTYPE(Actuator<Real>, dof, dofs, servo, filtered, gear, gear_squared, gain, bias, stiffness, damping,
+                       control_range, force_range, activation_range, period, filter_step);
+  PYBIND11_NUMPY_DTYPE(Candidate<Real>, first, second, dof, other_dof, friction, margin, recovery, impedance_near,
+                       impedance_deep, inverse_width, range);
+  PYBIND11_NUMPY_DTYPE(Settings<Real>, dt, gravity, ground_normal, pair_margin, air_density, viscosity, wind, qpos_size,
+                       root_slides, floating, self_friction, slots, sweeps, xpbd_substeps);
+  using pybind11::dtype;
+  pybind11::dict types;
+  types["settings"] = dtype::of<Settings<Real>>();
+  types["bodies"] = dtype::of<Body<Real>>();
+  types["joints"] = dtype::of<Joint<Real>>();
+  types["dofs"] = dtype::of<Dof<Real>>();
+  types["actuators"] = dtype::of<Actuator<Real>>();
+  types["geoms"] = dtype::of<Geom>();
+  for (const char* name : {"limits", "pairs", "points"}) types[name] = dtype::of<Candidate<Real>>();
+  return types;
+}
+
+template <class Record>
+Span<Record> span_of(const pybind11::dict& tables, const char* name) {
+  using Array = pybind11::array_t<Record, pybind11::array::c_style>;
+  if (!pybind11::isinstance<Array>(tables[name])) throw pybind11::type_error(std::string(name) + " has the wrong type");
+  const auto array = pybind11::reinterpret_borrow<Array>(tables[name]);
+  return {array.data(), static_cast<int>(array.size())};
+}
+
+// A view of the tables, which the caller keeps alive.
+template <class Real>
+Model<Real> model_of(const pybind11::dict& tables) {
+  return {span_of<Settings<Real>>(tables, "settings")[0],
+          span_of<Body<Real>>(tables, "bodies"),
+          span_of<Joint<Real>>(tables, "joints"),
+          span_of<Dof<Real>>(tables, "dofs"),
+          span_of<Actuator<Real>>(tables, "actuators"),
+          span_of<Geom>(tables, "geoms"),
+          span_of<unsigned long long>(tables, "ancestors"),
+          {span_of<Candidate<Real>>(tables, "limits"), span_of<Candidate<Real>>(tables, "pairs"),
+           span_of<Candidate<Real>>(tables, "points")}};
+}
+
+}  // namespace surefoot

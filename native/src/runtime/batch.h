@@ -1,0 +1,105 @@
+// Many worlds of one model: their tables, and the threads that run a kernel over their blocks.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/state.h"
+#include "runtime/kernel.h"
+#include "runtime/table.h"
+#include "runtime/thread_pool.h"
+
+namespace surefoot {
+
+// Where the named parts of a world's row begin, in order. The last is its end.
+using Sections = std::vector<std::pair<std::string, long>>;
+
+template <class Real>
+class Batch {
+ public:
+  // The model's tables must outlive the batch.
+  Batch(const Model<Real>& model, const Kernel<Real>& kernel, long worlds, int threads)
+      : model(model),
+        worlds(worlds),
+        blocks((worlds + kernel.width - 1) / kernel.width),
+        padded_worlds(blocks * kernel.width),
+        state(state_sections().back().second, kernel.width),
+        parameters(parameter_sections().back().second, kernel.width),
+        kernel_(kernel),
+        pool_(threads) {
+    for (int thread = 0; thread < threads; ++thread) scratch_.push_back(allocate(kernel.scratch_bytes(model)));
+    state.spread(blocks);
+    const Real yes = 1;  // the lanes that pad the last block are held still, as diverged worlds are
+    const long diverged = column(State<Single>(model, Arena<Single>(nullptr)).diverged);
+    for (long world = worlds; world < padded_worlds; ++world) state.write(world, diverged, 1, &yes);
+  }
+
+  Sections state_sections() const {
+    Arena<Single> arena(nullptr);
+    const State<Single> row(model, arena);
+    return {{"qpos", column(row.qpos)},
+            {"qvel", column(row.qvel)},
+            {"activation", column(row.activation)},
+            {"actuator_force", column(row.actuator_force)},
+            {"remainder", column(row.remainder)},
+            {"links", column(row.links)},
+            {"dropped", column(row.dropped)},
+            {"diverged", column(row.diverged)},
+            {"memory", column(row.memory[0])},
+            {"end", arena.next / sizeof(Real)}};
+  }
+
+  Sections parameter_sections() const {
+    Arena<Single> arena(nullptr);
+    const Parameters<Single> row(model, arena);
+    return {{"offset", column(row.offset)},     {"inertia", column(row.inertia)}, {"anchor", column(row.anchor)},
+            {"shape", column(row.shape)},       {"ground", column(row.ground)},   {"strength", column(row.strength)},
+            {"friction", column(row.friction)}, {"push", column(row.push)},       {"end", arena.next / sizeof(Real)}};
+  }
+
+  void run(const Job<Real>& job) {
+    const auto run_block = [&](long block, int thread) {
+      const long first = block * kernel_.width;
+      const int count = static_cast<int>(std::min<long>(kernel_.width, worlds - first));
+      kernel_.run(model, job, {first, count, state.block(block), parameters.block(block)}, scratch_[thread].get());
+    };
+    if (!job.stopwatch) return pool_.run(blocks, run_block);
+    job.stopwatch->start();
+    for (long block = 0; block < blocks; ++block) run_block(block, 0);
+  }
+
+  // Steps `variants` altered copies of each of `count` states, under the first block's parameters, and leaves the
+  // worlds alone. A variant replaces the first `size` numbers of its state, and is replaced by them after the step.
+  void probe(const Real* states, long count, Real* rows, long variants, long size, const Real* controls, int substeps) {
+    const int width = kernel_.width;
+    const long pieces = (variants + width - 1) / width;
+    Table<Real> spare(state.columns(), width);
+    spare.spread(static_cast<long>(scratch_.size()));
+    const Job<Real> job{Work::step, controls, substeps, nullptr, 0, false, nullptr};
+    pool_.run(count * pieces, [&](long task, int thread) {
+      const long skipped = task % pieces * width, first = task / pieces * variants + skipped;
+      const int lanes = static_cast<int>(std::min<long>(width, variants - skipped));
+      spare.fill(states + task / pieces * state.columns(), thread);
+      for (int lane = 0; lane < lanes; ++lane)
+        spare.write(thread * width + lane, 0, size, rows + (first + lane) * size);
+      kernel_.run(model, job, {first, lanes, spare.block(thread), parameters.block(0)}, scratch_[thread].get());
+      for (int lane = 0; lane < lanes; ++lane) spare.read(thread * width + lane, 0, size, rows + (first + lane) * size);
+    });
+  }
+
+  ThreadPool& pool() { return pool_; }
+
+  const Model<Real> model;
+  const long worlds, blocks, padded_worlds;
+  Table<Real> state, parameters;
+
+ private:
+  using Single = typename LaneOf<Real, 1>::type;
+  static long column(const void* address) { return reinterpret_cast<size_t>(address) / sizeof(Real); }
+
+  Kernel<Real> kernel_;
+  std::vector<AlignedMemory> scratch_;
+  ThreadPool pool_;
+};
+
+}  // namespace surefoot

@@ -1,0 +1,79 @@
+// Instantiates the passes for one vector size. SUREFOOT_KERNELS names the result; SUREFOOT_BYTES is 0 for scalars.
+#include "runtime/kernel.h"
+
+#include "measure.h"
+#include "step.h"
+#include "xpbd/step.h"
+
+namespace surefoot {
+namespace {
+
+template <class Lane>
+void load_controls(Block<Lane>& block, const RealOf<Lane>* rows, int count) {
+  const auto& actuators = block.model.actuators;
+  for (int i = 0; i < actuators.size; ++i) block.control[i] = Lane{};
+  for (int lane = 0; lane < count; ++lane) {
+    for (int i = 0; i < actuators.size; ++i) at(block.control[i], lane) = rows[lane * actuators.size + i];
+  }
+  for (int i = 0; i < actuators.size; ++i) {
+    const auto& range = actuators[i].control_range;
+    block.control[i] = clamp(block.control[i], splat<Lane>(range[0]), splat<Lane>(range[1]));
+  }
+}
+
+template <class Lane, class Real = RealOf<Lane>>
+void run(const Model<Real>& model, const Job<Real>& job, const Worlds<Real>& worlds, void* scratch) {
+  [[maybe_unused]] const FlushDenormals<Lane> flush;
+  Arena<Lane> arena(scratch);
+  Block<Lane> block(model, static_cast<Arena<Lane>&&>(arena), worlds.state, worlds.parameters);
+  Column<Lane> out{job.out ? job.out + worlds.first : nullptr, job.out_stride};
+  if (job.control) load_controls(block, job.control + worlds.first * model.actuators.size, worlds.count);
+  if (job.work != Work::step) place_bodies(block);
+  switch (job.work) {
+    case Work::step:
+      if (model.xpbd_substeps) {
+        xpbd::step(block, arena, job.substeps, job.pushed, job.stopwatch);
+      } else {
+        step(block, job.substeps, job.pushed, job.stopwatch);
+      }
+      if (!job.out) break;
+      if (bits<Lane>(~block.live) & ((1u << worlds.count) - 1)) place_bodies(block);
+      [[fallthrough]];
+    case Work::measure:
+      measure(block, out);
+      break;
+    case Work::accelerations:
+      unconstrained_dynamics(block, 0, job.pushed);
+      unwhiten(block, block.torque);
+      out.put(block.torque, model.dofs.size);
+      break;
+    case Work::axes:
+      for (int dof = 0; dof < model.dofs.size; ++dof) {
+        out.put(block.axis[dof].angular), out.put(velocity_at(block.axis[dof], block.pose[0].position));
+      }
+      break;
+    case Work::overlaps:
+      measure_overlaps(block, out);
+      break;
+  }
+}
+
+template <class Lane>
+unsigned long long scratch_bytes(const Model<RealOf<Lane>>& model) {
+  Arena<Lane> arena(nullptr);
+  Scratch<Lane>(model, arena);
+  if (model.xpbd_substeps) xpbd::Scratch<Lane>(model, arena);
+  return arena.next;
+}
+
+template <class Real>
+constexpr Kernel<Real> make_kernel() {
+  using Lane = typename LaneOf<Real, SUREFOOT_BYTES ? SUREFOOT_BYTES / sizeof(Real) : 1>::type;
+  return {width<Lane>, scratch_bytes<Lane>, run<Lane>};
+}
+
+}  // namespace
+
+extern const Kernels SUREFOOT_KERNELS{make_kernel<float>(), make_kernel<double>()};
+
+}  // namespace surefoot

@@ -1,0 +1,59 @@
+// The boundary between the batch and the passes, which are compiled once for each instruction set.
+// Only plain data crosses it: an inline function shared by both sides could be linked in its AVX form.
+#pragma once
+
+#include "model/model.h"
+
+namespace surefoot {
+
+enum Phase { kDynamics, kCollision, kRows, kSweeps, kIntegration, kPhases };
+
+struct Stopwatch {
+  double seconds[kPhases];
+  double last;
+
+  void start();
+  void lap(Phase phase);
+};
+
+enum class Work { step, accelerations, measure, overlaps, axes };
+
+// How many rows `measure` writes.
+template <class Real>
+long measured_rows(const Model<Real>& model) {
+  return model.qpos_size + 2 * model.dofs.size + 2 * model.actuators.size + 10 + 25 * model.bodies.size;
+}
+
+template <class Real>
+struct Job {
+  Work work;
+  const Real* control;  // a row for each world
+  int substeps;
+  Real* out;  // a column for each world, padded to whole blocks. A step measures into it, unless it is null.
+  long out_stride;
+  bool pushed;
+  Stopwatch* stopwatch;
+};
+
+// One block of worlds: each number of a world's row is spread over `width` lanes.
+template <class Real>
+struct Worlds {
+  long first;
+  int count;
+  Real* state;
+  const Real* parameters;
+};
+
+template <class Real>
+struct Kernel {
+  int width;
+  unsigned long long (*scratch_bytes)(const Model<Real>&);
+  void (*run)(const Model<Real>&, const Job<Real>&, const Worlds<Real>&, void* scratch);
+};
+
+struct Kernels {
+  Kernel<float> single;
+  Kernel<double> wide;
+};
+
+}  // namespace surefoot

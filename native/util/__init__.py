@@ -1,0 +1,1 @@
+"""Plumbing that every folder shares: argument checks, optional dependencies and atomic files."""

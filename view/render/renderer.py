@@ -1,0 +1,101 @@
+"""Pictures of figures, with no display and no OpenGL."""
+
+import math
+import numbers
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image, ImageDraw, ImageFont
+
+from ..figure import Figure, drawable
+from .camera import Camera, aim, fitting_distance
+from .ground import SLATE, draw_ground
+from .shapes import draw_shapes
+
+LARGEST_SIDE = 4096
+
+# glibc hands freed memory back to the system until a large block has once been freed (see M_MMAP_THRESHOLD in
+# mallopt(3)). Without this, faulting a frame's temporary arrays in again takes as long as drawing the frame.
+np.empty(24 << 20, np.uint8)
+
+
+@dataclass(frozen=True)
+class Renderer:
+    """The camera is `azimuth` degrees round its target from +X towards +Y, and `elevation` degrees above it.
+
+    By default it sees a body that faces +X from its front right. `zoom` above 1 brings it closer.
+    """
+
+    width: int = 480
+    height: int = 360
+    azimuth: float = -58.0
+    elevation: float = 16.0
+    zoom: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(n, numbers.Integral) and 16 <= n <= LARGEST_SIDE for n in (self.width, self.height)):
+            raise ValueError(
+                f"the picture is {self.width!r} by {self.height!r}, but each side must be 16 to {LARGEST_SIDE} pixels."
+            )
+        if not (math.isfinite(self.azimuth) and 0 <= self.elevation <= 90 and 0.01 <= self.zoom <= 100):
+            raise ValueError(
+                f"azimuth, elevation and zoom are {self.azimuth}, {self.elevation} and {self.zoom}, "
+                "but must be finite, from 0 to 90 degrees, and from 0.01 to 100."
+            )
+
+    @property
+    def light(self) -> np.ndarray:
+        """The direction to the sun, which is high over the camera's left shoulder."""
+        turn, rise = math.radians(self.azimuth - 55), math.radians(56)
+        return np.array([math.cos(turn) * math.cos(rise), math.sin(turn) * math.cos(rise), math.sin(rise)])
+
+    def camera(self, figures: Sequence[Figure], *, follow: ArrayLike | None = None, floor: float = 0.0) -> Camera:
+        """The camera that `draw` uses. Its `project` tells where a point of the world is in the picture."""
+        if not math.isfinite(floor):
+            raise ValueError(f"floor is {floor}, but must be a height in metres.")
+        target = aim(figures[0], floor) if figures else np.array([0, 0, floor + 0.85])
+        if follow is not None:
+            point = np.asarray(follow, float)
+            if point.shape not in ((2,), (3,)) or not np.isfinite(point).all():
+                raise ValueError(f"follow is {follow!r}, but must be a finite point: (x, y) or (x, y, z).")
+            target[: len(point)] = point
+        distance = fitting_distance(figures[0].size if figures else Figure.size, self.width / self.height) / self.zoom
+        return Camera.looking_at(target, distance, self.azimuth, self.elevation, self.width, self.height)
+
+    def draw(
+        self,
+        figures: Figure | Sequence[Figure],
+        *,
+        follow: ArrayLike | None = None,
+        floor: float = 0.0,
+        caption: str | None = None,
+    ) -> np.ndarray:
+        """A (height, width, 3) uint8 picture that depends on nothing but the arguments.
+
+        The first figure's size sets the camera's distance. The camera looks at that figure, or at the point `follow`;
+        given only x and y, it finds the height itself.
+        """
+        posed = drawable(figures)
+        camera = self.camera(posed, follow=follow, floor=floor)
+        ground = draw_ground(camera, posed, floor, self.light)
+        if caption:
+            _write(ground, caption)
+        picture = np.array(ground)
+        if posed:
+            draw_shapes(picture, camera, posed, floor, self.light)
+        return picture
+
+
+def _write(picture: Image.Image, caption: str) -> None:
+    """In the top left corner, wrapped, and cut after three lines."""
+    size = max(11, picture.height // 28)
+    letters = max(1, round(picture.width / (0.56 * size)) - 2)
+    lines = [line for given in caption[:1000].splitlines() for line in textwrap.wrap(given, letters)]
+    ImageDraw.Draw(picture).text((0.7 * size, 0.5 * size), "\n".join(lines[:3]), SLATE, _font(size), spacing=2)
+
+
+_font = lru_cache(ImageFont.load_default)

@@ -1,0 +1,1 @@
+"""Pages: the live 3D page and the offline motion player."""

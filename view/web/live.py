@@ -1,0 +1,170 @@
+"""A 3D page that shows figures as they move, with a panel of controls. It needs the `live` extra."""
+
+import atexit
+import html
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import rich
+from numpy.typing import ArrayLike
+
+from ...native.util.extras import import_extra
+from ..figure import GHOST_OPACITY, PALETTE, Figure, drawable
+from ..render.camera import FIELD_OF_VIEW
+from ..render.renderer import Renderer
+from .browser import LOOPBACK, open_browser
+from .meshes import Copies, mesh_copies, unit_mesh
+
+if TYPE_CHECKING:
+    import viser
+
+
+class LivePage:
+    """Serves at `url`, on the loopback address only, until it is closed. Port 0 takes a free one.
+
+    It opens in a browser if `browser` is true and there is a display. Callbacks run on other threads than the caller's,
+    so let them set a flag or fill a queue, and leave the simulator to its own loop.
+    """
+
+    def __init__(self, title: str = "Surefoot", *, port: int = 0, browser: bool = True) -> None:
+        if not 0 <= port <= 65535:
+            raise ValueError(f"port is {port}, but must be from 1 to 65535, or 0 for any.")
+        with _quiet():
+            server = import_extra("viser", "live").ViserServer(LOOPBACK, port, label=title, verbose=False)
+        self._server: viser.ViserServer = server
+        self._closed = False
+        atexit.register(self.close)
+        self.url = f"http://{LOOPBACK}:{self._server.get_port()}"
+        self._server.gui.configure_theme(show_logo=False, show_share_button=False)  # sharing would leave the machine
+        self._server.scene.configure_environment_map(None)  # plain lights cost far less where there is no GPU
+        self._server.scene.add_light_hemisphere("/sky", ground_color=(150, 150, 160), intensity=2.4, position=(0, 0, 1))
+        self._grid = self._server.scene.add_grid(
+            "/floor", 200, 200, cell_color=(205, 211, 222), section_color=(170, 179, 196), fade_distance=30,
+            shadow_opacity=0.25,
+        )  # fmt: skip
+        self._meshes: dict[tuple[str, bool], viser.BatchedMeshHandle] = {}
+        self._framed: tuple[float, float] | None = None
+        if browser:
+            open_browser(self.url)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def show(self, figures: Figure | Sequence[Figure], *, follow: ArrayLike | None = None, floor: float = 0.0) -> None:
+        """Replace what is shown, without waiting. The view follows the first figure, or the x and y of `follow`."""
+        if self._closed:
+            raise ValueError("the page is closed. Open another LivePage.")
+        posed = drawable(figures)
+        camera = Renderer(zoom=0.8).camera(posed, follow=follow, floor=floor)
+        # The world slides under the followed point, which leaves the browser's camera to the user's mouse.
+        origin = np.array([*(camera.eye + camera.distance * camera.axes[2])[:2], floor])
+        if posed and posed[0].size != self._framed:
+            self._framed, start = posed[0].size, self._server.initial_camera
+            start.look_at = np.array([0, 0, posed[0].size[1] / 2])
+            start.position, start.fov = start.look_at - camera.distance * camera.axes[2], FIELD_OF_VIEW
+        wanted = {
+            (kind, ghost): copies
+            for ghost in (False, True)
+            for kind, copies in mesh_copies([each.moved(-origin) for each in posed if each.ghost == ghost]).items()
+        }
+        with self._server.atomic():
+            self._grid.position = (-(origin[0] % 1), -(origin[1] % 1), 0)
+            for key in self._meshes.keys() - wanted.keys():
+                self._meshes.pop(key).remove()
+            for (kind, ghost), copies in wanted.items():
+                self._place(kind, ghost, copies)
+
+    def add_button(self, label: str, on_click: Callable[[], None]) -> None:
+        self._server.gui.add_button(label).on_click(lambda _: on_click())
+
+    def add_dropdown(self, label: str, options: Sequence[str], on_change: Callable[[str], None]) -> None:
+        """The first option is chosen to begin with."""
+        dropdown = self._server.gui.add_dropdown(label, list(options))
+        dropdown.on_update(lambda _: on_change(dropdown.value))
+
+    def add_download(self, label: str, filename: str, content: Callable[[], bytes]) -> None:
+        """A button that saves what `content` gives at the time of the click."""
+
+        def send(event: "viser.GuiEvent[Any]") -> None:
+            if event.client:
+                event.client.send_file_download(filename, content(), save_immediately=True)
+
+        self._server.gui.add_button(label).on_click(send)
+
+    def add_text(self, text: str = "") -> Callable[[str], None]:
+        """A line of plain text. Returns the function that changes it."""
+        line = self._server.gui.add_html("")
+
+        def write(text: str) -> None:
+            style = "padding:0 .75em .5em;font-size:.875em;white-space:pre-wrap"
+            line.content = f'<div style="{style}">{html.escape(text)}</div>'
+
+        write(text)
+        return write
+
+    def add_plot(
+        self, title: str, names: Sequence[str], x_label: str = "step"
+    ) -> Callable[[Mapping[str, ArrayLike]], None]:
+        """A line for each name. Returns the function that takes lines' values by name, and plots them at 0, 1, 2...
+
+        Lines may differ in length, and one that is not given stays as it was.
+        """
+        lines = {name: np.zeros(0) for name in names}
+        strokes = ["rgb({:.0f},{:.0f},{:.0f})".format(*np.multiply(255, colour)) for colour in PALETTE]
+        series: list[Any] = [
+            {"label": name, "stroke": strokes[index % len(strokes)], "width": 2} for index, name in enumerate(lines)
+        ]
+        plot = self._server.gui.add_uplot(
+            _padded(lines), ({"label": x_label}, *series), title=title, scales={"x": {"time": False}}, aspect=1.4
+        )
+
+        def draw(values: Mapping[str, ArrayLike]) -> None:
+            if unknown := values.keys() - lines.keys():
+                raise ValueError(f"the plot has no line {min(unknown)!r}. Its lines are {', '.join(lines)}.")
+            lines.update({name: np.array(line, float).ravel() for name, line in values.items()})
+            plot.data = _padded(lines)
+
+        return draw
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            atexit.unregister(self.close)
+            with _quiet():
+                self._server.stop()
+
+    def _place(self, kind: str, ghost: bool, copies: Copies) -> None:
+        positions, quaternions, scales = (values.astype(np.float32) for values in copies[:3])
+        colours = (255 * copies.colours**2.2).round().astype(np.uint8)  # copies' colours are linear, not sRGB
+        mesh = self._meshes.get((kind, ghost))
+        if mesh and len(mesh.batched_positions) == len(positions):
+            mesh.batched_positions, mesh.batched_wxyzs = positions, quaternions
+            mesh.batched_scales, mesh.batched_colors = scales, colours
+            return
+        self._meshes[kind, ghost] = self._server.scene.add_batched_meshes_simple(
+            f"/{'ghost' if ghost else 'solid'}_{kind}", *unit_mesh(kind), quaternions, positions, batched_scales=scales,
+            batched_colors=colours, lod="off", opacity=GHOST_OPACITY if ghost else None, flat_shading=kind == "cube",
+            cast_shadow=not ghost, receive_shadow=False,
+        )  # fmt: skip
+
+
+def _padded(lines: Mapping[str, np.ndarray]) -> tuple[np.ndarray, ...]:
+    count = max(map(len, lines.values()), default=0)
+    filled = (np.pad(line, (0, count - len(line)), constant_values=np.nan) for line in lines.values())
+    return np.arange(count, dtype=float), *filled
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """viser announces its start and its end on rich's console, even when it is not verbose."""
+    console = rich.get_console()
+    before, console.quiet = console.quiet, True
+    try:
+        yield
+    finally:
+        console.quiet = before

@@ -1,0 +1,81 @@
+"""Motions packed for player.js, which plays them on any page with no server and no network.
+
+A page embeds `player_script()` once, and then calls `new SurefootPlayer(element, panels)` with a list of what
+`pack_panel` gives. Put that list into the page with jinja's `tojson`, which is safe inside a script.
+"""
+
+import base64
+import json
+import math
+from collections.abc import Sequence
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import numpy as np
+from markupsafe import Markup
+from numpy.typing import ArrayLike
+
+from ...motion import Motion
+from ..clips import Shot, at_frame, camera_path, heading, motions_of
+from ..figure import GHOST_OPACITY, PALETTE
+from ..mannequin import PIECES, body_scale
+from ..render.camera import FIELD_OF_VIEW
+
+_FILES = files(__name__.rpartition(".")[0])
+
+
+def player_script() -> Markup:
+    """The player's source, to go between <script> tags."""
+    look = {"pieces": PIECES, "palette": PALETTE, "ghostOpacity": GHOST_OPACITY, "fieldOfView": FIELD_OF_VIEW}
+    source = "".join((_FILES / name).read_text("utf-8") for name in ("scene.js", "player.js"))
+    return Markup(f"(function (LOOK) {{\n'use strict';\n{source}}})({json.dumps(look)});")
+
+
+def pack_panel(
+    shot: Shot,
+    label: str = "",
+    *,
+    prompt: str | None = None,
+    curve: ArrayLike | None = None,
+    curve_label: str = "",
+    max_fps: float = 60.0,
+) -> dict[str, Any]:
+    """One panel, as plain JSON data: a motion, or a motion and its ghosts.
+
+    It takes about 190 bytes for each frame of each motion, and faster clips are sampled at `max_fps`. `prompt` is shown
+    under the label; it defaults to the first motion's, and "" hides it. `curve` holds values evenly spaced from that
+    motion's first frame to its last, and is drawn along the timeline.
+    """
+    motions = motions_of(shot)
+    lead = motions[0]
+    panel = {"label": label, "prompt": (lead.prompt or "") if prompt is None else prompt, "heading": heading(lead)}
+    panel |= {"floor": float(lead.floor_height), "clips": [_pack_clip(motion, max_fps) for motion in motions]}
+    if curve is not None:
+        values = np.asarray(curve, float)
+        if values.ndim != 1 or len(values) < 2:
+            raise ValueError(f"curve has shape {values.shape}, but must be a list of at least two numbers.")
+        panel["curve"] = {"label": curve_label, "values": _encode(values, "<f4")}
+    return panel
+
+
+def player_page(panels: Sequence[dict[str, Any]], title: str = "Surefoot") -> str:
+    """A whole HTML page that plays the panels side by side."""
+    template = jinja2.Template((_FILES / "player.html").read_text("utf-8"), autoescape=True)
+    return template.render(title=title, script=player_script(), panels=list(panels))
+
+
+def _pack_clip(motion: Motion, max_fps: float) -> dict[str, Any]:
+    """Joints are 16-bit steps from an anchor: the point, at the pelvis's height, that the camera follows."""
+    count = min(len(motion.positions), math.ceil(motion.duration * max_fps) + 1)
+    frames = np.linspace(0, len(motion.positions) - 1, count)
+    positions = at_frame(motion.positions, frames)
+    anchors = np.column_stack([at_frame(camera_path(motion), frames), positions[:, 0, 2]]).astype(np.float32)
+    offsets = positions - anchors[:, None]
+    step = float(abs(offsets).max()) / 32767 or 1.0
+    packed = {"anchors": _encode(anchors, "<f4"), "joints": _encode(np.rint(offsets / step), "<i2"), "step": step}
+    return packed | {"frames": count, "duration": motion.duration, "scale": body_scale(positions)}
+
+
+def _encode(values: np.ndarray, dtype: str) -> str:
+    return base64.b64encode(values.astype(dtype).tobytes()).decode()
