@@ -19,8 +19,8 @@ def table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
     return "".join(f"| {' | '.join(map(str, row))} |\n" for row in (header, ["---"] * len(header), *rows))
 
 
-def meaning(piece: Any) -> str:
-    return " ".join(piece.__doc__.split())
+def meaning(function: Any) -> str:
+    return " ".join(function.__doc__.split())
 
 
 def layouts(task: str, **options: Any) -> dict[str, Any]:
@@ -34,7 +34,7 @@ def blocks(task: str = "") -> str:
     meanings = {block.__name__: meaning(block) for block in BLOCKS + own.blocks}
     if task:
         meanings |= {block.__name__: "See [Blocks](#blocks)." for block in BLOCKS}
-        meanings["objective"] = meaning(own.goal.objective)
+        meanings["objective"] = meaning(own.logic.objective)
     names = own.observe if task else list(meanings)
     sizes = layouts(own.name, observe=names)
     rows = [[f"`{name}`", *(s[name].stop - s[name].start for s in sizes.values()), meanings[name]] for name in names]
@@ -51,13 +51,15 @@ def terms(task: str = "") -> str:
 
 def ends(task: str) -> str:
     own = TASKS[task]
-    offered = {piece.__name__: meaning(piece) for piece in TERMINATIONS + own.terminations}
+    offered = {function.__name__: meaning(function) for function in TERMINATIONS + own.terminations}
     rows = [[f"Terminated: `{name}`", offered[name]] for name in own.terminate]
     return table(["End", "When"], [*rows, ["Truncated", f"After {own.max_episode_steps} steps."]])
 
 
 def reports(task: str) -> str:
-    return table(["In `info`", "Meaning"], [[f"`{piece.__name__}`", meaning(piece)] for piece in TASKS[task].reports])
+    return table(
+        ["In `info`", "Meaning"], [[f"`{function.__name__}`", meaning(function)] for function in TASKS[task].reports]
+    )
 
 
 def options(task: str = "") -> str:

@@ -47,7 +47,7 @@ class EnvBase:
 
     def rig_of(self, world: int = 0) -> Rig:
         """The body of a world's present episode. In Track, each clip has its own."""
-        return self._episodes.config.goal.rig_of(self._episodes.memory, world)
+        return self._episodes.config.logic.rig_of(self._episodes.memory, world)
 
     @property
     def dt(self) -> float:
@@ -57,7 +57,7 @@ class EnvBase:
     @property
     def clips(self) -> list[str]:
         """The names of the clips that the task follows."""
-        return list(self._episodes.config.goal.clips)
+        return list(self._episodes.config.logic.clips)
 
     @property
     def simulator(self) -> Simulator:

@@ -51,7 +51,7 @@ class EnvRenderer:
 
         config, simulator = self._episodes.config, self._episodes.running_simulator()
         own = simulator.qpos[world]
-        ghost = config.goal.ghost(self._episodes.memory)
-        rig = config.goal.rig_of(self._episodes.memory, world)
+        ghost = config.logic.ghost(self._episodes.memory)
+        rig = config.logic.rig_of(self._episodes.memory, world)
         posed = ForwardKinematics(rig, 2).pose(np.array([own] if ghost is None else [own, ghost[world]]))
         return [rig_figure(rig, own, posed.rotations[i], ghost=i > 0) for i, own in enumerate(posed.positions)]

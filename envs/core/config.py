@@ -32,13 +32,13 @@ class EnvConfig:
         self.task = task
         self.settings = Settings(**defaults | {name: given[name] for name in common if given.get(name) is not None})
         options = task.options(**{name: given[name] for name in own if name in given})
-        self._choose_pieces()
+        self._choose_terms()
         self._prepare_rig()
         self.anatomy = Anatomy(self.rig, self.settings.feet)
-        self.drive = ActionMap(self.anatomy, self.settings.action_scale)
-        self.goal = task.goal(self.anatomy, self.drive, self.dt, options)
+        self.action_map = ActionMap(self.anatomy, self.settings.action_scale)
+        self.logic = task.logic(self.anatomy, self.action_map, self.dt, options)
 
-    def _choose_pieces(self) -> None:
+    def _choose_terms(self) -> None:
         task, settings = self.task, self.settings
         if not isinstance(settings.reward, Mapping) or not settings.reward:
             raise ValueError(f"reward is {settings.reward!r}, but must map one or more terms to their weights.")
@@ -61,9 +61,13 @@ class EnvConfig:
 
     def layout(self, example: Batch) -> Layout:
         meanings = {
-            "task": [self.task.id, self.goal.meaning()],
+            "task": [self.task.id, self.logic.meaning()],
             "rig": [_described(self.rig), self.anatomy.feet.tolist()],
-            "actions": [[*map(asdict, self.rig.actuators)], self.drive.centre.tolist(), self.drive.span.tolist()],
+            "actions": [
+                [*map(asdict, self.rig.actuators)],
+                self.action_map.centre.tolist(),
+                self.action_map.span.tolist(),
+            ],
             "scales": [SCALES, self.task.clamp],
             "control rate": [self.dt, self.substeps],
         }

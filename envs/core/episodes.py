@@ -39,7 +39,7 @@ class Episodes:
         self.observations = np.zeros((worlds, self.layout.size), np.float32)
         self.finished = np.zeros(worlds, bool)
         self.begun = False
-        self._spans = np.tile(config.drive.span, (worlds, 1))  # numpy is slow to broadcast short rows
+        self._spans = np.tile(config.action_map.span, (worlds, 1))  # numpy is slow to broadcast short rows
 
     @property
     def simulator(self) -> Simulator:
@@ -70,7 +70,7 @@ class Episodes:
         for world, seed in (seeds or {}).items():
             self.starts.seed(world, *seed)
         if seeds and len(seeds) == len(self.finished):
-            for values in self.config.goal.shared.values():
+            for values in self.config.logic.shared.values():
                 values[:] = 0
         if not len(worlds):
             return
@@ -84,17 +84,17 @@ class Episodes:
 
     def step(self, actions: np.ndarray) -> Step:
         """`actions` has been checked. All that is returned is new."""
-        config, goal, memory, simulator = self.config, self.config.goal, self.memory, self.running_simulator()
+        config, logic, memory, simulator = self.config, self.config.logic, self.memory, self.running_simulator()
         if config.settings.push[1]:
             apply_pushes(config, simulator, memory)
         memory["steps"] += 1
-        truncated = (memory["steps"] >= (self.max_steps or np.inf)) | goal.plan(memory)
+        truncated = (memory["steps"] >= (self.max_steps or np.inf)) | logic.pre_physics_step(memory)
         memory["action"] = actions
-        measured = simulator.step_and_measure(self._spans * actions + goal.control_centre(memory), config.substeps)
+        measured = simulator.step_and_measure(self._spans * actions + logic.control_centre(memory), config.substeps)
         table, terminated, self.observations = self._evaluate(simulator, measured, memory)
         was_finished, self.finished = self.finished, terminated | truncated
-        if goal.shared:
-            goal.learn(memory, self.finished & ~was_finished, terminated)
+        if logic.shared:
+            logic.learn(memory, self.finished & ~was_finished, terminated)
         return Step(total(table[: len(config.terms)]), terminated, truncated, table)
 
     def info(self, table: np.ndarray) -> dict[str, np.ndarray]:
@@ -113,7 +113,7 @@ class Episodes:
             "generators": [generator.bit_generator.state for generator in starts.generators],
             "seeds": starts.seeds,
             "memory": self.memory,
-            "shared": self.config.goal.shared,
+            "shared": self.config.logic.shared,
             "store": starts.store,
             "ready": starts.ready,
             "observations": self.observations,
@@ -122,14 +122,14 @@ class Episodes:
         return copy.deepcopy(state)
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        starts, goal = self.starts, self.config.goal
+        starts, logic = self.starts, self.config.logic
         if not isinstance(state, Mapping) or state.get("format") != STATE_FORMAT:
             raise ValueError(f"The state must be what get_state() gave, in format {STATE_FORMAT}.")
         if differences := self.layout.differences(state["layout"]):
             raise ValueError(f"The state is of an environment that differs from this one in: {', '.join(differences)}.")
         if len(state["finished"]) != len(self.finished):
             raise ValueError(f"The state has {len(state['finished'])} worlds, but there are {len(self.finished)}.")
-        theirs, ours = state["store"] | state["shared"], starts.store | goal.shared
+        theirs, ours = state["store"] | state["shared"], starts.store | logic.shared
         if any(theirs[name].shape != values.shape for name, values in ours.items()):
             raise ValueError("The state is of an environment with other clips or other randomisation.")
         state = copy.deepcopy(state)
@@ -138,4 +138,4 @@ class Episodes:
             generator.bit_generator.state = saved
         starts.seeds, starts.store, starts.ready = state["seeds"], state["store"], state["ready"]
         self.memory, self.observations, self.finished = state["memory"], state["observations"], state["finished"]
-        goal.shared, self.begun = state["shared"], True
+        logic.shared, self.begun = state["shared"], True

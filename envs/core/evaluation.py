@@ -87,6 +87,6 @@ def diverged(batch: Batch) -> np.ndarray:
 
 
 def _advance(batch: Batch) -> None:
-    activation = batch.drive.activations(batch.action, batch.activations)
+    activation = batch.action_map.activations(batch.action, batch.activations)
     batch.memory.update(activation=activation, activation_change=activation - batch.activation)
-    batch.goal.advance(batch)
+    batch.logic.post_physics_step(batch)

@@ -12,7 +12,7 @@ from gymnasium.utils import seeding
 
 from ...native import Measurements, Simulator
 from ..mdp.batch import FIELDS, Batch, Memory
-from ..mdp.task import Piece
+from ..mdp.task import BatchFunction
 from ..util import rng
 from .config import EnvConfig
 
@@ -23,14 +23,14 @@ class ResetBuffer:
         self._stage = Simulator(config.rig, worlds, config.physics_dt, threads=1)
         self.generators, self.seeds = map(list, zip(*(seeding.np_random() for _ in range(worlds)), strict=True))
         self.ready = np.zeros(worlds, bool)
-        self.store: Memory = {"draws": np.full((worlds, config.goal.draws), 0.5)}
+        self.store: Memory = {"draws": np.full((worlds, config.logic.draws), 0.5)}
         """A row for each world: its `draws`, the simulator's `state`, the `observation`, and each variable."""
 
     def example(self) -> Batch:
         """An average start in every world."""
         return self._place(self.store["draws"], {})
 
-    def allocate(self, example: Batch, observe: Piece) -> None:
+    def allocate(self, example: Batch, observe: BatchFunction) -> None:
         self._observe = observe
         self.store |= self._finish(example)
 
@@ -61,7 +61,7 @@ class ResetBuffer:
 
     def _place(self, draws: np.ndarray, pose: dict[str, Any]) -> Batch:
         config, count = self._config, len(draws)
-        start, worlds = config.goal.start(draws), np.arange(count)
+        start, worlds = config.logic.start(draws), np.arange(count)
         still = np.zeros((count, config.rig.nu), np.float32, order="F")
         memory = {
             "key": rng.episode_keys(draws),
@@ -82,10 +82,10 @@ class ResetBuffer:
             self._stage.set(qpos, worlds=worlds)
             lowest = self._stage.measure().clearances[:count].min(axis=1)
             qpos = qpos + (start.clearance - lowest)[:, None] * config.anatomy.lift
-        self._stage.set(qpos, qvel, activations=config.drive.centre, worlds=worlds)
+        self._stage.set(qpos, qvel, activations=config.action_map.centre, worlds=worlds)
         measured = self._stage.measure()
         batch = Batch(config, Measurements(*(getattr(measured, name)[:count] for name in FIELDS)), memory)
-        config.goal.begin(batch)
+        config.logic.begin(batch)
         return batch
 
     def _randomise(self, memory: Memory, worlds: np.ndarray) -> None:

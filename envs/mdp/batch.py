@@ -28,8 +28,8 @@ class Batch:
     def __init__(self, config: "EnvConfig", measured: Measurements, memory: Memory) -> None:
         self.measured, self.memory = measured, memory
         self.rig, self.dt = config.rig, config.dt
-        self.anatomy, self.drive = config.anatomy, config.drive
-        self.goal: Any = config.goal
+        self.anatomy, self.action_map = config.anatomy, config.action_map
+        self.logic: Any = config.logic
 
     def __getattr__(self, name: str) -> Any:
         if name in FIELDS:

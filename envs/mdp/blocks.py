@@ -68,7 +68,7 @@ def airborne(batch: Batch) -> np.ndarray:
 
 def objective(batch: Batch) -> np.ndarray:
     """What the task asks for now; see each task."""
-    return batch.goal.objective(batch)
+    return batch.logic.objective(batch)
 
 
 def _turned(batch: Batch, *vectors: np.ndarray) -> np.ndarray:

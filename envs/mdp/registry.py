@@ -8,26 +8,26 @@ from typing import Any
 import numpy as np
 
 from .batch import Batch
-from .task import Piece
+from .task import BatchFunction
 
 
-def choose(kind: str, wanted: Iterable[Any], offered: Iterable[Piece]) -> dict[str, Piece]:
+def choose(kind: str, wanted: Iterable[Any], offered: Iterable[BatchFunction]) -> dict[str, BatchFunction]:
     """Each is the name of one on offer, a function of a `Batch`, or "module:function"."""
-    known = {piece.__name__: piece for piece in offered}
-    chosen: dict[str, Piece] = {}
+    known = {entry.__name__: entry for entry in offered}
+    chosen: dict[str, BatchFunction] = {}
     for item in wanted:
         if isinstance(item, str) and item in known:
-            name, piece = item, known[item]
+            name, entry = item, known[item]
         elif callable(function := _imported(item)):
             name = getattr(function, "__name__", type(function).__name__).strip("<>")
-            piece = Checked(kind, name, function)
+            entry = Checked(kind, name, function)
         else:
             raise ValueError(
                 f"There is no {kind} {item!r}. Give a function of the batch, or one of: {', '.join(known)}."
             )
         if name in chosen:
             raise ValueError(f"Two {kind}s are named {name!r}. List each once, and give each function its own name.")
-        chosen[name] = piece
+        chosen[name] = entry
     return chosen
 
 

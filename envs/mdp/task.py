@@ -12,7 +12,7 @@ from .actions import ActionMap
 from .anatomy import Anatomy
 from .batch import Batch, Memory
 
-Piece = Callable[[Batch], np.ndarray]
+BatchFunction = Callable[[Batch], np.ndarray]
 
 
 class Start(NamedTuple):
@@ -31,8 +31,8 @@ class TaskLogic:
 
     clips: Sequence[str] = ()
 
-    def __init__(self, anatomy: Anatomy, drive: ActionMap, dt: float, options: Any) -> None:
-        self.anatomy, self.drive, self.dt, self.options = anatomy, drive, dt, options
+    def __init__(self, anatomy: Anatomy, action_map: ActionMap, dt: float, options: Any) -> None:
+        self.anatomy, self.action_map, self.dt, self.options = anatomy, action_map, dt, options
         self.shared: Memory = {}
         """What the worlds learn together. Seeding all of them sets it to zero."""
 
@@ -45,15 +45,15 @@ class TaskLogic:
     def begin(self, batch: Batch) -> None:
         """Add the variables that need the start's measurements."""
 
-    def plan(self, memory: Memory) -> np.ndarray | bool:
+    def pre_physics_step(self, memory: Memory) -> np.ndarray | bool:
         """Before the physics, with the step counted: set what is asked for. Returns where that is the last step."""
         return False
 
     def control_centre(self, memory: Memory) -> np.ndarray:
         """The controls for an action of zero."""
-        return self.drive.centre
+        return self.action_map.centre
 
-    def advance(self, batch: Batch) -> None:
+    def post_physics_step(self, batch: Batch) -> None:
         """After the physics: replace the variables that depend on it. This is recorded on a `Tape`."""
 
     def learn(self, memory: Memory, ended: np.ndarray, failed: np.ndarray) -> None:
@@ -74,16 +74,16 @@ class TaskLogic:
 @dataclass(frozen=True)
 class Task:
     name: str
-    goal: type[TaskLogic]
+    logic: type[TaskLogic]
     options: type[Options]
     observe: tuple[str, ...]
     reward: Mapping[str, float]
     terminate: tuple[str, ...]
     # Offered besides those of every task.
-    blocks: tuple[Piece, ...] = ()
-    terms: tuple[Piece, ...] = ()
-    terminations: tuple[Piece, ...] = ()
-    reports: tuple[Piece, ...] = ()
+    blocks: tuple[BatchFunction, ...] = ()
+    terms: tuple[BatchFunction, ...] = ()
+    terminations: tuple[BatchFunction, ...] = ()
+    reports: tuple[BatchFunction, ...] = ()
     """Go into `info`."""
     defaults: Callable[[], dict[str, Any]] = dict
     """Of the options that every task takes."""

@@ -53,7 +53,7 @@ def velocity(batch: Batch) -> np.ndarray:
 
 def torque(batch: Batch) -> np.ndarray:
     """Cost: the mean square of each actuator's force over its peak."""
-    return mean((batch.actuator_forces.T * batch.drive.per_peak_force) ** 2)
+    return mean((batch.actuator_forces.T * batch.action_map.per_peak_force) ** 2)
 
 
 def activation_rate(batch: Batch) -> np.ndarray:

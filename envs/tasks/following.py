@@ -81,7 +81,7 @@ class Following(TaskLogic):
         qpos[:, 2] += self.library.read("depth", rows)
         return Start(qpos, memory["reference_qvel"], None, memory)
 
-    def plan(self, memory: Memory) -> np.ndarray:
+    def pre_physics_step(self, memory: Memory) -> np.ndarray:
         memory["frame"] += 1
         self._look_up(memory)
         return ~self.library.loops[memory["clip"]] & (memory["frame"] >= self.library.lasts[memory["clip"]])

@@ -38,7 +38,7 @@ class GymHumanoid(TaskLogic):
     def begin(self, batch: Batch) -> None:
         batch.memory.update(centre_x=batch.centre_of_mass[:, 0], x_velocity=batch.centre_velocity[:, 0])
 
-    def advance(self, batch: Batch) -> None:
+    def post_physics_step(self, batch: Batch) -> None:
         centre_x = batch.centre_of_mass[:, 0]
         batch.memory.update(centre_x=centre_x, x_velocity=(centre_x - batch.centre_x) / self.dt)
 
@@ -65,7 +65,7 @@ def forward(batch: Batch) -> np.ndarray:
 
 def ctrl(batch: Batch) -> np.ndarray:
     """Cost: the sum of the squared controls."""
-    return total((batch.action.T * batch.drive.span[:, None]) ** 2)
+    return total((batch.action.T * batch.action_map.span[:, None]) ** 2)
 
 
 def contact(batch: Batch) -> np.ndarray:

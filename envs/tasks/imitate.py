@@ -46,13 +46,13 @@ class Imitate(Following):
         home = np.eye(3) if self.anatomy.root_axes is None else self.anatomy.root_axes
         root = [positions[:, 0], posed.velocities[:, 0], axes[:, 0] @ home[0], axes[:, 0] @ home[1]]
         # A target is held through the step that leads to its frame, so it aims at that step's middle.
-        targets = self.drive.following(posed.coordinates - qvel * self.dt / 2, qvel)
+        targets = self.action_map.following(posed.coordinates - qvel * self.dt / 2, qvel)
         tables = {
             "qpos": qpos,
             "qvel": qvel,
             "positions": positions,
             "preview": np.hstack([np.stack(root, axis=1), positions[:, self.markers] - positions[:, :1]]),
-            "controls": np.where(self.drive.servos, targets, self.drive.centre),
+            "controls": np.where(self.action_map.servos, targets, self.action_map.centre),
             "depth": np.maximum(-posed.clearances.min(axis=1), 0),
         }
         return {key: np.array(values, np.float32, order="C") for key, values in tables.items()}
@@ -69,7 +69,7 @@ def reference(batch: Batch) -> np.ndarray:
     own, previews = batch.positions[:, None], batch.previews.copy()  # (N, poses, vectors, 3)
     previews[:, :, 0] = previews[:, :, 0] + batch.travels[:, 1:] - own[:, :, 0]
     previews[:, :, 1] = previews[:, :, 1] * SCALES["velocity"]
-    previews[:, :, 4:] = previews[:, :, 4:] - (own[:, :, batch.goal.markers] - own[:, :, :1])
+    previews[:, :, 4:] = previews[:, :, 4:] - (own[:, :, batch.logic.markers] - own[:, :, :1])
     return batch.in_heading_frame(previews).reshape(len(batch), -1)
 
 

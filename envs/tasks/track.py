@@ -105,7 +105,7 @@ def stance(batch: Batch) -> np.ndarray:
     axis and velocity; the centre of mass's velocity and the angular momentum. Then each foot's clearance."""
     ankles, positions = batch.anatomy.soles[0], batch.positions
     vectors = [
-        positions[:, batch.goal.markers] - positions[:, :1],
+        positions[:, batch.logic.markers] - positions[:, :1],
         batch.rotations[:, :, :, 2][:, ankles],
         batch.velocities[:, ankles] * SCALES["velocity"],
         batch.centre_velocity[:, None] * SCALES["velocity"],
@@ -120,7 +120,7 @@ def errors(batch: Batch) -> np.ndarray:
     velocity; the root's forward and upward axes. Then each joint's angles, and every speed but the root's travel."""
     misses, axes = batch.reference_positions - batch.positions, batch.rotations[:, 0]
     whole = np.stack([batch.centre_of_mass, batch.centre_velocity, axes[:, :, 0], axes[:, :, 2]], axis=1)
-    vectors = np.concatenate([misses[:, batch.goal.markers] - misses[:, :1], batch.reference_whole - whole], axis=1)
+    vectors = np.concatenate([misses[:, batch.logic.markers] - misses[:, :1], batch.reference_whole - whole], axis=1)
     angles = batch.reference_coordinates - batch.coordinates[:, 6:]
     speeds = (batch.reference_qvel[:, 3:] - batch.qvel[:, 3:]) * SCALES["joint_speed"]
     return side_by_side(batch.in_heading_frame(vectors).T, angles.T, speeds.T)

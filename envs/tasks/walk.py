@@ -58,7 +58,7 @@ class Walk(Stand):
         height, speed = self.anatomy.height, np.sqrt(squared_length(batch.command.T[:2]))
         return CADENCE * math.sqrt(self.anatomy.gravity / height) + CADENCE_PER_SPEED / height * speed
 
-    def advance(self, batch: Batch) -> None:
+    def post_physics_step(self, batch: Batch) -> None:
         (old_x, old_y), (x, y) = batch.previous_heading.T, batch.heading.T
         turn = batch.command.T[2] * self.dt - (old_x * y - old_y * x)
         error = batch.heading_error * math.exp(-self.dt / PATIENCE) + turn
@@ -68,7 +68,7 @@ class Walk(Stand):
             previous_heading=batch.heading,
         )
 
-    def plan(self, memory: Memory) -> bool:
+    def pre_physics_step(self, memory: Memory) -> bool:
         if self._interval and (due := np.flatnonzero(memory["steps"] % self._interval == 0)).size:
             shares = rng.uniform(memory["key"][due], memory["steps"][due], rng.Purpose.COMMAND, 3)
             memory["command"][due] = self._commands(shares)
@@ -97,7 +97,7 @@ def _near(squared_error: np.ndarray, tolerance: float) -> np.ndarray:
 
 def _swing(batch: Batch) -> np.ndarray:
     """(feet, N): from 0 to 1 through each foot's swing, and above 1 in its stance."""
-    return _fraction(batch.phase + batch.goal.foot_phases) / SWING
+    return _fraction(batch.phase + batch.logic.foot_phases) / SWING
 
 
 def _arch(batch: Batch) -> np.ndarray:
@@ -134,7 +134,7 @@ def footing(batch: Batch) -> np.ndarray:
     """Each foot keeps to a stride of the commanded length; 1/2 when off by 15% of the height, or by half that aside."""
     anatomy, swing, (forward, sideways, turning) = batch.anatomy, _swing(batch), batch.command.T
     lifted, borne = np.minimum(swing, 1), np.maximum(swing - 1, 0) * (SWING / (1 - SWING))
-    ahead = (lifted * lifted * (3 - 2 * lifted) - borne - 0.5) * (1 - SWING) / batch.goal.cadence(batch)  # s of travel
+    ahead = (lifted * lifted * (3 - 2 * lifted) - borne - 0.5) * (1 - SWING) / batch.logic.cadence(batch)  # s of travel
     home_x, home_y = column(anatomy.foot_places[:, :2].T)
     x, y, _ = batch.in_heading_frame(batch.positions[:, anatomy.feet] - batch.centre_of_mass[:, None]).T
     x, y = x - home_x - ahead * (forward - turning * home_y), y - home_y - ahead * (sideways + turning * home_x)

@@ -36,7 +36,7 @@ def demonstrations(
         plans = _demonstration(optimiser, rng)
     for plan in plans:
         if plan.error(-1) < LOST:
-            yield _lesson(optimiser, plan, stage, config.drive.span, rng)
+            yield _lesson(optimiser, plan, stage, config.action_map.span, rng)
 
 
 def _answer(optimiser: Optimiser, plan: Plan, first: int) -> Plan:

@@ -29,8 +29,8 @@ class TrackingWorlds:
         self, config: EnvConfig, scripts: Sequence[ReferenceTrajectory], worlds: int | None = None, threads: int = 1
     ) -> None:
         self._config, self.clips = copy.copy(config), np.arange(worlds or len(scripts)) % len(scripts)
-        self._goal: Any = copy.copy(config.goal)
-        self._config.goal = self._goal
+        self._goal: Any = copy.copy(config.logic)
+        self._config.logic = self._goal
         self._goal.use(Library([as_clip("", script) for script in scripts]))
         self._floors = np.array([script.ground for script in scripts], np.float32)[self.clips]
         self.simulator = Simulator(scripts[0].rig, len(self.clips), threads=threads)
@@ -66,8 +66,8 @@ class TrackingWorlds:
 
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Gives the controls, and the positions after each physics step."""
-        self._goal.plan(self.memory)
-        controls, positions = self._config.drive.span * actions + self._goal.control_centre(self.memory), []
+        self._goal.pre_physics_step(self.memory)
+        controls, positions = self._config.action_map.span * actions + self._goal.control_centre(self.memory), []
         for _ in range(SUBSTEPS):
             self._measured = self.simulator.step_and_measure(controls)
             positions.append(self._measured.positions)
