@@ -2,38 +2,23 @@
 
 import math
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from . import export
 from .body.checks import as_array, check_finite, check_frames, check_rate
+from .body.data import MotionData
 from .body.joints import JOINT_NAMES, MIRROR, PARENTS, Array, direction, length
-from .body.landmarks import Landmarks
-from .body.skeleton import Skeleton, check_size, neighbours
+from .body.skeleton import check_size, neighbours
 from .detect.floor import estimate_floor
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Motion:
+class Motion(MotionData):
     """The positions of 22 joints over time. Make one with `load` or `Motion.from_positions`."""
-
-    positions: Array
-    """(frames, 22, 3) in metres, Z up, in the order of `JOINT_NAMES`. The origin is the file's own."""
-    fps: float
-    notes: tuple[str, ...] = ()
-    """Everything that was guessed, dropped or assumed."""
-    name: str = "0"
-    """The clip's name within its file, or else its index there."""
-    prompt: str | None = None
-    loop: bool = False
-    """Whether the last frame is the first one again, perhaps further on."""
-    floor: float | None = None
-    """The floor's height, if the user or the format stated it."""
-    skeleton: Skeleton | None = None
-    """The source's own joints and rotations, in the same coordinates as `positions`."""
-    _landmarks: Landmarks | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         if self.positions.shape[1:] != (len(JOINT_NAMES), 3):
@@ -108,9 +93,7 @@ class Motion:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .bvh, .glb or .npz file."""
-        from .io.writing import save
-
-        save(self, path)
+        export.save(self, path)
 
 
 def _sample_bones(positions: Array, frames: Array) -> Array:

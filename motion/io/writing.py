@@ -1,18 +1,5 @@
-"""Saving a motion in the format that a path's suffix names."""
+"""The table of writers, where the commands look for it."""
 
-import os
-from pathlib import Path
+from ..export import WRITERS
 
-from ...native.util.files import replacing
-from ..motion import Motion
-from .formats import bvh_writer, glb_writer, npz
-
-WRITERS = {".bvh": bvh_writer.write, ".glb": glb_writer.write, ".npz": npz.write}
-
-
-def save(motion: Motion, path: str | os.PathLike[str]) -> None:
-    suffix = Path(path).suffix.lower()
-    if suffix not in WRITERS:
-        raise ValueError(f"{os.fspath(path)}: a motion can be saved as {', '.join(WRITERS)}. End its name in one.")
-    with replacing(path) as draft:
-        WRITERS[suffix](motion, draft)
+__all__ = ["WRITERS"]

@@ -11,13 +11,13 @@ from ...body import quaternions
 from ...body.checks import check_rate
 from ...body.joints import Array, length
 from ...body.skeleton import check_size
+from ...export.glb import GENERATOR, VERSION
 from ..clip import Clip, Options
 from .files import damaged
 from .gltf_data import Asset, whole
 from .tracks import PATHS, Nodes, Track, Tracks, bake, key_rate, sample_times
 
 SUFFIXES = (".glb", ".gltf", ".vrma")
-GENERATOR, VERSION = "Surefoot", 1
 _SHORTEST = 500  # frames that a clip counts as, towards the limit: a shorter one takes as long to read
 _KEY_SHAPES = {"LINEAR": (), "STEP": (), "CUBICSPLINE": (3,)}
 

@@ -11,11 +11,8 @@ from urllib.parse import unquote, urlsplit
 import numpy as np
 
 from ...body.joints import Array
+from ...export.glb import BINARY_CHUNK, COMPONENTS, JSON_CHUNK, MAGIC, WIDTHS
 from .files import decode, read_bytes
-
-COMPONENTS = {5120: "<i1", 5121: "<u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
-WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4, "MAT4": 16}
-MAGIC, JSON_CHUNK, BINARY_CHUNK = b"glTF", b"JSON", b"BIN\0"
 
 
 def whole(value: Any, below: float = 2**53) -> int:

@@ -1,37 +1,12 @@
-"""Surefoot's own file: a `Motion`'s positions and facts, as arrays that `numpy.load` opens without pickle."""
+"""Reading Surefoot's own .npz file."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from ...body.checks import as_array
 from ...body.joints import INDEX, JOINT_NAMES
-from ...motion import Motion
+from ...export.npz import VERSION, VERSION_KEY
 from ..clip import Clip
-
-VERSION_KEY = "surefoot_motion_version"
-VERSION = 1
-
-
-def fields(motion: Motion) -> dict[str, Any]:
-    optional = {"prompt": motion.prompt, "floor": motion.floor}
-    return {
-        VERSION_KEY: VERSION,
-        "positions": motion.positions,
-        "fps": motion.fps,
-        "joint_names": np.array(JOINT_NAMES),
-        "name": motion.name,
-        "loop": motion.loop,
-        "notes": np.array(motion.notes, dtype=str),
-        **{key: value for key, value in optional.items() if value is not None},
-    }
-
-
-def write(motion: Motion, path: Path) -> None:
-    with path.open("wb") as file:
-        np.savez(file, **fields(motion))
 
 
 def read(stored: Mapping[str, Any]) -> Clip:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...body.checks import as_array, check_rate
 from ...body.joints import Array
+from ...export.npz import VERSION_KEY, stored_fields
 from ...motion import Motion
 from ..clip import Clip, Options
 from . import features, joint_arrays, motionpercept, npz, smpl
@@ -30,7 +31,7 @@ def read(path: Path, options: Options) -> list[Clip]:
 
 def read_value(value: Any, options: Options) -> list[Clip]:
     if isinstance(value, Motion):
-        value = npz.fields(value)
+        value = stored_fields(value)
     with damaged("array"):
         clips = _Search(options).clips(value, 0)
     if not clips:
@@ -82,7 +83,7 @@ class _Search:
         return []
 
     def _in_dict(self, fields: Mapping[Any, Any], depth: int) -> list[Clip]:
-        if npz.VERSION_KEY in fields:
+        if VERSION_KEY in fields:
             return [npz.read(fields)]
         rate = next((key for key in _RATE_KEYS if fields.get(key) is not None), None)
         fps = check_rate(as_array(fields[rate]).ravel()[0]) if rate and self.options.get("fps") is None else None

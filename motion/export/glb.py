@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from ....native.rotations import inverse, rotate
-from ...body.joints import Array, direction
-from ...body.skeleton import Skeleton
-from ...motion import Motion
-from ..posing import rigged
-from .gltf import GENERATOR, VERSION
-from .gltf_data import BINARY_CHUNK, COMPONENTS, JSON_CHUNK, MAGIC, WIDTHS
+from ...native.rotations import inverse, rotate
+from ..body.data import MotionData
+from ..body.joints import Array, direction
+from ..body.skeleton import Skeleton
 from .mannequin import Mesh, mannequin
+from .posing import rigged
 
+GENERATOR, VERSION = "Surefoot", 1
+COMPONENTS = {5120: "<i1", 5121: "<u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
+WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4, "MAT4": 16}
+MAGIC, JSON_CHUNK, BINARY_CHUNK = b"glTF", b"JSON", b"BIN\0"
 _FLOAT, _SHORT = 5126, 5123
 _VERTICES, _INDICES = 34962, 34963
 
@@ -45,7 +47,7 @@ class _Buffer:
         return len(self.accessors) - 1
 
 
-def write(motion: Motion, path: Path) -> None:
+def write(motion: MotionData, path: Path) -> None:
     skeleton, landmarks = rigged(motion)
     buffer, joints = _Buffer(), len(skeleton.names)
     document = {
@@ -102,7 +104,7 @@ def _primitive(mesh: Mesh, buffer: _Buffer) -> dict[str, Any]:
     return {"attributes": attributes, "indices": buffer.add(mesh.triangles.ravel(), _SHORT, _INDICES), "material": 0}
 
 
-def _animation(motion: Motion, skeleton: Skeleton, buffer: _Buffer) -> dict[str, Any]:
+def _animation(motion: MotionData, skeleton: Skeleton, buffer: _Buffer) -> dict[str, Any]:
     rotations = _xyzw(skeleton.rotations)
     flips = np.where(np.sum(rotations[1:] * rotations[:-1], axis=-1, keepdims=True) < 0, -1, 1)
     rotations[1:] *= np.cumprod(flips, axis=0)  # some importers interpolate the components as they stand

@@ -5,18 +5,17 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
-from ....native.rotations import inverse, multiply
-from ...body.joints import Array
-from ...body.skeleton import END, Skeleton
-from ...motion import Motion
-from ..posing import rigged
+from ...native.rotations import inverse, multiply
+from ..body.data import MotionData
+from ..body.joints import Array
+from ..body.skeleton import END, Skeleton
+from .posing import rigged
 
 _CENTIMETRES = 100
 
 
-def write(motion: Motion, path: Path) -> None:
+def write(motion: MotionData, path: Path) -> None:
     skeleton = _without_rest_rotations(rigged(motion)[0]).transformed(np.eye(3), _CENTIMETRES)
     names = _plain_names(skeleton.names)
     children: dict[int, list[int]] = {}
@@ -70,6 +69,8 @@ def _plain_names(names: tuple[str, ...]) -> list[str]:
 
 def _euler_degrees(rotations: Array) -> Array:
     """Unwrapped, so that a tool that interpolates the angles does not spin a joint between two frames."""
+    from scipy.spatial.transform import Rotation  # slow to import, and reading never needs it
+
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Gimbal lock")  # the angles are still right
         angles = Rotation.from_quat(rotations, scalar_first=True).as_euler("ZXY", degrees=True)

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....native.rotations import between, rotate
-from ...body.joints import JOINT_NAMES, PARENTS, Array, direction, leg_length, length
-from ...body.landmarks import Landmarks
-from ...body.proportions import ADULT_LEG
-from ...body.skeleton import Skeleton
+from ...native.rotations import between, rotate
+from ..body.joints import JOINT_NAMES, PARENTS, Array, direction, leg_length, length
+from ..body.landmarks import Landmarks
+from ..body.proportions import ADULT_LEG
+from ..body.skeleton import Skeleton
 
 # The radius of an adult's piece that ends at each joint, in metres.
 _RADII = {"hip": 0.07, "knee": 0.06, "ankle": 0.045, "foot": 0.03, "spine1": 0.095, "spine2": 0.095, "spine3": 0.105}

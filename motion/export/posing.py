@@ -4,11 +4,11 @@ import numpy as np
 
 from ...native.rotations import between, inverse, multiply, rotate
 from ..body import quaternions
+from ..body.data import MotionData
 from ..body.joints import ADULT_OFFSETS, INDEX, JOINT_NAMES, PARENTS, Array, length
 from ..body.landmarks import Landmarks, complete
 from ..body.skeleton import Skeleton
 from ..detect.axes import AXES
-from ..motion import Motion
 
 _TOLERANCE = 1e-4  # metres by which a bone may stretch before its joint is made to slide
 _TRUNK = {"pelvis": ("hip", "spine1"), "spine3": ("shoulder", "neck")}  # what lies across each, and what above
@@ -45,7 +45,7 @@ def pose_skeleton(positions: Array) -> Skeleton:
     return Skeleton(JOINT_NAMES, PARENTS, offsets, multiply(undo, turns), translations)
 
 
-def rigged(motion: Motion) -> tuple[Skeleton, Landmarks]:
+def rigged(motion: MotionData) -> tuple[Skeleton, Landmarks]:
     """The source's skeleton, or else one of ours, in metres with Y up; and where the 22 joints are on it."""
     y_up = AXES["y"].T
     if motion.skeleton and motion._landmarks:
