@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
 from ...native import Rig
-from ...native.model.inertia import tensor
 from ..mdp.actions import ActionMap, with_actions
 from ..mdp.anatomy import Anatomy, on_level_ground
 from ..mdp.batch import Batch
@@ -19,6 +18,7 @@ from ..mdp.task import Task
 from ..mdp.terms import TERMINATIONS, TERMS
 from ..util.options import listed, number
 from .layout import Layout
+from .layout_hash import body_parts
 
 
 class EnvConfig:
@@ -35,8 +35,8 @@ class EnvConfig:
         self._choose_terms()
         self._prepare_rig()
         self.anatomy = Anatomy(self.rig, self.settings.feet)
-        self.action_map = ActionMap(self.anatomy, self.settings.action_scale)
-        self.logic = task.logic(self.anatomy, self.action_map, self.dt, options)
+        self.action_map = ActionMap(self.anatomy, self.settings.action_scale, self.settings.action_centre)
+        self.logic: Any = task.logic(self.anatomy, self.action_map, self.dt, options)
 
     def _choose_terms(self) -> None:
         task, settings = self.task, self.settings
@@ -62,22 +62,8 @@ class EnvConfig:
     def layout(self, example: Batch) -> Layout:
         meanings = {
             "task": [self.task.id, self.logic.meaning()],
-            "rig": [_described(self.rig), self.anatomy.feet.tolist()],
-            "actions": [
-                [*map(asdict, self.rig.actuators)],
-                self.action_map.centre.tolist(),
-                self.action_map.span.tolist(),
-            ],
+            **body_parts(self.anatomy, self.action_map),
             "scales": [SCALES, self.task.clamp],
             "control rate": [self.dt, self.substeps],
         }
         return Layout({name: block(example).shape[1] for name, block in self.blocks.items()}, meanings)
-
-
-def _described(rig: Rig) -> dict[str, Any]:
-    """With inertias as tensors: their principal axes are not unique, and each processor may choose its own."""
-    described = asdict(rig.replace(actuators=()))
-    del described["task_dt"], described["task_actions"]
-    for own, body in zip(described["bodies"], rig.bodies, strict=True):
-        own["inertial"] = [body.inertial.mass, body.inertial.pos, tensor(body.inertial).tolist()]
-    return described

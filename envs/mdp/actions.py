@@ -28,7 +28,7 @@ def with_actions(rig: Rig, kind: Any, stiffness: float) -> Rig:
 class ActionMap:
     """control = centre + span * action."""
 
-    def __init__(self, anatomy: Anatomy, scale: float) -> None:
+    def __init__(self, anatomy: Anatomy, scale: float, servo_centre: str) -> None:
         rig = anatomy.rig
         joints = {joint.name: joint for joint in rig.joints}
         self.servos = np.array([bool(own.kp and own.gain) for own in rig.actuators])
@@ -46,7 +46,8 @@ class ActionMap:
             _control_range(own, joints[own.joint], home) for own, home in zip(rig.actuators, at_home, strict=True)
         ]
         low, high = np.array(ranges).T
-        self.centre = ((low + high) / 2).astype(np.float32)
+        holding = self.servos & (servo_centre == "home")
+        self.centre = np.where(holding, at_home.clip(low, high), (low + high) / 2).astype(np.float32)
         self.span = (scale * (high - low) / 2).astype(np.float32)
         self.filtered = np.flatnonzero([own.filter != "none" for own in rig.actuators])
         peaks = [peak_force(own) for own in rig.actuators]

@@ -2,15 +2,15 @@
 
 from dataclasses import fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from ...native import Measurements
+from ...native import Measurements, Rig
 from ..util.arrays import column, total
-
-if TYPE_CHECKING:
-    from ..core.config import EnvConfig
+from .actions import ActionMap
+from .anatomy import Anatomy
+from .settings import Settings
 
 Memory = dict[str, np.ndarray]
 
@@ -19,17 +19,28 @@ LOWEST_HEIGHT = 0.6  # of the target
 LEAST_UPRIGHT = 0.5  # the cosine of 60 degrees
 
 
+class Constants(Protocol):
+    """What this layer reads of an environment's configuration."""
+
+    rig: Rig
+    dt: float
+    settings: Settings
+    anatomy: Anatomy
+    action_map: ActionMap
+    logic: Any
+
+
 class Batch:
     """Some worlds at one moment. Every array has the worlds first. Read them, and write to none.
 
     It has each field of `Measurements`, each of the episode's variables (`action`, `command`, ...) and what follows.
     """
 
-    def __init__(self, config: "EnvConfig", measured: Measurements, memory: Memory) -> None:
+    def __init__(self, config: Constants, measured: Measurements, memory: Memory) -> None:
         self.measured, self.memory = measured, memory
         self.rig, self.dt = config.rig, config.dt
         self.anatomy, self.action_map = config.anatomy, config.action_map
-        self.logic: Any = config.logic
+        self.logic = config.logic
 
     def __getattr__(self, name: str) -> Any:
         if name in FIELDS:

@@ -3,14 +3,13 @@
 import numpy as np
 
 from ...native import Simulator
-from ..core.config import EnvConfig
 from ..util import rng
-from .batch import Memory
+from .batch import Constants, Memory
 
 PUSH_SECONDS = 0.1
 
 
-def apply_pushes(config: EnvConfig, simulator: Simulator, memory: Memory) -> None:
+def apply_pushes(config: Constants, simulator: Simulator, memory: Memory) -> None:
     """Before a step: begin the pushes that are due, and end those that are over."""
     steps, due, settings = memory["steps"], memory["next_push"], config.settings
     length = max(1, round(PUSH_SECONDS / config.dt))

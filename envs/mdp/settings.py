@@ -18,6 +18,11 @@ class Settings(Options):
         one_of("torque", "muscle", "pd"),
     )
     action_scale: float = option(1.0, "Multiplies what an action of 1 does.", number(0.001, 100))
+    action_centre: str = option(
+        "home",
+        'What an action of 0 asks of a position servo with a `ctrlrange`: the `"home"` pose, or the `"middle"` of it.',
+        one_of("home", "middle"),
+    )
     stiffness: float = option(
         2.0, "When motors become PD servos: how many times its peak torque one gives for a radian.", number(0.01, 100)
     )

@@ -149,5 +149,5 @@ TRACK = Task(
     terminations=(strayed, collapsed),
     reports=(joint_error, clip),
     defaults=_defaults,
-    fixed=("rig", "actions", "stiffness", "control_rate", "dt", "feet", "mass"),
+    fixed=("rig", "actions", "action_centre", "stiffness", "control_rate", "dt", "feet", "mass"),
 )

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,13 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
+from ...envs.core.layout_hash import digest
 from ...native.util.files import replacing
 from ..ppo.networks import Network
 from .env_factory import layout_of, make_envs
+from .migration import options_from_version_1, parts_from_version_1
 
-FORMAT = 1
+FORMAT = 2
 SHIPPED = Path(__file__).parents[1] / "policies"
 CHECKPOINTS = "checkpoints"
 DESCRIBED = ("env_id", "env_kwargs", "layout_hash", "layout_parts", "training")
@@ -33,6 +36,7 @@ class Policy:
     layout_parts: dict[str, str] = field(repr=False)
     training: dict[str, Any] = field(default_factory=dict, repr=False)
     """The `command` and `data` that trained it, and its `samples`, `updates` and `seconds`."""
+    _version: int = field(default=FORMAT, repr=False)  # 1 until it is migrated, for which its rig's file is needed
 
     @torch.no_grad()
     def predict(
@@ -72,7 +76,10 @@ class Policy:
 
     def make_envs(self, num_envs: int = 1, threads: int | None = None, **options: Any) -> Any:
         """The vector environment that it learned in, with any options that keep the layout, such as `push`."""
-        envs = make_envs(self.env_id, num_envs, threads, self.env_kwargs | options)
+        options = self.env_kwargs | options
+        if self._version == 1:
+            options = options_from_version_1(self.env_id, options)
+        envs = make_envs(self.env_id, num_envs, threads, options)
         self.check(envs)
         return envs
 
@@ -90,7 +97,9 @@ class Policy:
 
     def metadata(self) -> dict[str, str]:
         """Each value is JSON."""
-        described = {"format": FORMAT, "network": self.network.shape} | {own: getattr(self, own) for own in DESCRIBED}
+        described = {"format": self._version, "network": self.network.shape} | {
+            own: getattr(self, own) for own in DESCRIBED
+        }
         return {name: json.dumps(value) for name, value in described.items()}
 
 
@@ -129,13 +138,25 @@ def read_policy(path: Path) -> tuple[Policy, dict[str, Tensor]]:
         with safe_open(path, "pt") as file:
             described = {name: json.loads(text) for name, text in (file.metadata() or {}).items()}
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-        if described["format"] != FORMAT:
-            raise ValueError(f"its format is {described['format']}, but this version of Surefoot reads {FORMAT}")
+        if described["format"] not in (1, FORMAT):
+            raise ValueError(f"its format is {described['format']}, but this version of Surefoot reads 1 to {FORMAT}")
         extras = {name.removeprefix("extra."): tensors.pop(name) for name in [*tensors] if name.startswith("extra.")}
         with torch.random.fork_rng([]):
             network = Network(**described["network"])
         network.load_state_dict(tensors)
-        return Policy(network, *(described[name] for name in DESCRIBED)), extras
+        policy = Policy(network, *(described[name] for name in DESCRIBED), _version=described["format"])
+        if policy._version == 1:
+            with suppress(ValueError, OSError):  # without its rig's file it can still predict
+                _migrate(policy)
+        return policy, extras
     except (SafetensorError, ValueError, LookupError, TypeError, RuntimeError) as error:
         reason = f"it has no {error}" if isinstance(error, KeyError) else error
         raise ValueError(f"{path} is not a policy that can be read: {reason}.") from error
+
+
+def _migrate(policy: Policy) -> None:
+    options = options_from_version_1(policy.env_id, policy.env_kwargs)
+    parts = parts_from_version_1(policy.env_id, options, policy.layout_parts)
+    if parts != policy.layout_parts:
+        policy.layout_parts, policy.layout_hash = parts, digest(parts)
+    policy.env_kwargs, policy._version = options, FORMAT

@@ -17,11 +17,12 @@ from ...native.kinematics import ForwardKinematics
 from ...native.util.files import replacing
 from ...view import Figure, rig_figure
 from .env_factory import make_envs
+from .migration import options_from_version_1
 
 if TYPE_CHECKING:
     from .policy import Policy
 
-FORMAT = 1
+FORMAT = 2
 ARRAYS = ("actions", "rewards", "poses")
 MOST_BYTES = 1 << 30
 
@@ -37,6 +38,7 @@ class Recording:
     actions: np.ndarray  # (steps, actuators)
     rewards: np.ndarray  # (steps,)
     poses: np.ndarray  # (steps + 1, figures, nq): the body's qpos, then any reference's
+    format: int = FORMAT  # that of `env_kwargs`, which are migrated when they are used
 
     @classmethod
     def of(cls, policy: "Policy", seed: int, seconds: float, options: dict[str, Any]) -> Self:
@@ -50,7 +52,8 @@ class Recording:
                 rewards.append(step.rewards[0])
                 poses.append(poses_of(envs))
             described = policy.env_id, policy.env_kwargs | options, policy.layout_parts, seed, envs.dt
-            return cls(*described, envs.rig_of().to_mjcf(), np.array(actions), np.array(rewards), np.array(poses))
+            arrays = np.array(actions), np.array(rewards), np.array(poses)
+            return cls(*described, envs.rig_of().to_mjcf(), *arrays, policy._version)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -59,9 +62,9 @@ class Recording:
                 if stored.zip and sum(own.file_size for own in stored.zip.infolist()) > MOST_BYTES:
                     raise ValueError(f"it holds more than {MOST_BYTES:,} bytes")
                 described = json.loads(stored["described"].item())
-                if (version := described.pop("format")) != FORMAT:
-                    raise ValueError(f"its format is {version}, but this version of Surefoot reads {FORMAT}")
-                own = cls(**described | {name: stored[name] for name in ARRAYS})
+                if (version := described.pop("format")) not in (1, FORMAT):
+                    raise ValueError(f"its format is {version}, but this version of Surefoot reads 1 to {FORMAT}")
+                own = cls(**described | {name: stored[name] for name in ARRAYS}, format=version)
             rig, steps = Rig.from_mjcf(own.mjcf), len(own.rewards)
             if (own.actions.shape, own.poses.shape[::2], own.poses.ndim) != ((steps, rig.nu), (steps + 1, rig.nq), 3):
                 raise ValueError("its arrays do not fit its rig, or each other")
@@ -72,7 +75,7 @@ class Recording:
         return own
 
     def save(self, path: Path) -> None:
-        described = {"format": FORMAT} | {name: value for name, value in vars(self).items() if name not in ARRAYS}
+        described = {name: value for name, value in vars(self).items() if name not in ARRAYS}
         with replacing(path) as draft, draft.open("wb") as file:
             np.savez_compressed(file, described=json.dumps(described), **{name: vars(self)[name] for name in ARRAYS})
 
@@ -84,7 +87,8 @@ class Recording:
 
     def drift(self) -> float:
         """The greatest difference in `qpos` when the actions are simulated again from the seed."""
-        with closing(make_envs(self.env_id, 1, 1, self.env_kwargs)) as envs:
+        options = options_from_version_1(self.env_id, self.env_kwargs) if self.format == 1 else self.env_kwargs
+        with closing(make_envs(self.env_id, 1, 1, options)) as envs:
             if differences := envs.layout.differences(self.layout_parts):
                 raise ValueError(f"The environment has changed since the recording, in: {', '.join(differences)}.")
             envs.reset(seed=self.seed)

@@ -15,9 +15,10 @@ from stable_baselines3.common import logger
 
 from ...native.util.files import replacing
 from .curves import draw_curves
+from .migration import options_from_version_1
 from .policy import CHECKPOINTS, Policy, checkpoints, read_policy, write_policy
 
-FORMAT = 1
+FORMAT = 2
 SETTINGS, LOG, CURVES, LOCK = "settings.json", "progress.csv", "curves.png", ".lock"
 KEPT = 3  # checkpoints
 
@@ -30,8 +31,10 @@ def read_settings(folder: Path) -> dict[str, Any]:
         return {}
     try:
         settings = json.loads((folder / SETTINGS).read_bytes())
-        if settings["format"] != FORMAT:
-            raise ValueError(f"its format is {settings['format']}, but this version of Surefoot reads {FORMAT}")
+        if settings["format"] not in (1, FORMAT):
+            raise ValueError(f"its format is {settings['format']}, but this version of Surefoot reads 1 to {FORMAT}")
+        if settings["format"] == 1:
+            settings["env_kwargs"] = options_from_version_1(settings["env_id"], settings["env_kwargs"])
         return {name: settings[name] for name in ("env_id", "env_kwargs", "recipe", "seed", "minutes", "samples")}
     except (ValueError, KeyError, TypeError) as error:
         raise ValueError(f"{folder / SETTINGS} is not a run's settings: {error}.") from error

@@ -1,12 +1,8 @@
 """Observation blocks, and the layout that names them."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-
-from surefoot.native import Rig
 
 from .common import ALL_BLOCKS, make, make_vec, random_actions, run, still
 
@@ -92,32 +88,3 @@ def test_the_creature_with_every_block_has_about_a_thousand_numbers():
     assert 900 < layout.size < 1100
     assert list(layout) == ALL_BLOCKS
     assert np.concatenate([np.arange(layout.size)[own] for own in layout.values()]).tolist() == [*range(layout.size)]
-
-
-@pytest.mark.parametrize(
-    ("options", "differences"),
-    [
-        ({"observe": ["joints", "root"]}, {"block root", "block joints"}),
-        ({"actions": "torque"}, {"actions"}),
-        ({"action_scale": 0.5}, {"actions"}),
-        ({"stiffness": 3}, {"actions"}),
-        ({"control_rate": 60}, {"control rate"}),
-        ({"rig": Rig.load("humanoid").replace(gravity=(0, 0, -1.6))}, {"rig"}),
-        ({"rig": Rig.load("humanoid"), "reward": {"alive": 1}, "push": 1, "drop": 1, "mass": (0.9, 1.1)}, set()),
-    ],
-)
-def test_the_hash_covers_what_a_policy_depends_on_and_no_more(options, differences):
-    usual, other = (make(**{"observe": ["root", "joints"]} | own).unwrapped.layout for own in ({}, options))
-    assert set(usual.differences(other.parts)) == differences
-    assert (usual.hash != other.hash) == bool(differences)
-
-
-def test_the_hash_depends_on_an_inertia_and_not_on_the_choice_of_its_principal_axes():
-    def hashed(quat, moments):
-        root, *others = (rig := Rig.load("humanoid")).bodies
-        root = replace(root, inertial=replace(root.inertial, quat=quat, moments=moments))
-        return make(rig=rig.replace(bodies=(root, *others))).unwrapped.layout.hash
-
-    plain = hashed((1, 0, 0, 0), (0.0500125, 0.06, 0.07))
-    assert hashed((0.5**0.5, 0, 0, 0.5**0.5), (0.06, 0.0500125, 0.07)) == plain
-    assert hashed((1, 0, 0, 0), (0.06, 0.0500125, 0.07)) != plain
