@@ -90,9 +90,9 @@ def _correct(job: tuple[Motion, int, str, Path]) -> tuple[float, bool]:
     motion, seed, effort, folder = job
     path = folder / hashlib.sha256(motion.positions.tobytes() + repr((motion.fps, seed, effort)).encode()).hexdigest()
     if not path.exists():
-        fix = correct(motion, seed, effort, threads=1)
+        correction = correct(motion, seed, effort, threads=1)
         with replacing(path) as draft:
-            draft.write_text(json.dumps([fix.error_mm, fix.fell]))
+            draft.write_text(json.dumps([correction.error_mm, correction.fell]))
     return json.loads(path.read_text())
 
 
@@ -149,8 +149,8 @@ def ordering() -> None:
     """Every size of a fault is drawn with the same place and direction."""
     clips, right = real_clips()[:20], []
     for fault, sizes in SIZES.items():
-        spoiled = [fault(c.motion, size, np.random.default_rng(i)) for i, c in enumerate(clips) for size in sizes]
-        values = errors(spoiled)[0].reshape(len(clips), -1)
+        corrupted = [fault(c.motion, size, np.random.default_rng(i)) for i, c in enumerate(clips) for size in sizes]
+        values = errors(corrupted)[0].reshape(len(clips), -1)
         right.append((np.diff(values) > 0).mean())
         print(f"  {fault.__name__} {sizes}: medians {np.median(values, axis=0).round(1)} mm, in order {right[-1]:.0%}")
     print(f"The next larger fault gets the larger error {np.mean(right):.1%} of the time")

@@ -28,9 +28,9 @@ def real_clips(folder: Path) -> dict[str, Motion]:
 
 def train(clips: dict[str, Motion], **options: object) -> tuple[BackgroundTraining, float, float]:
     wall, cpu = time.perf_counter(), time.process_time()
-    with BackgroundTraining(clips, **options) as rehearsal:  # pyright: ignore[reportArgumentType]
-        rehearsal.wait()
-    return rehearsal, time.perf_counter() - wall, time.process_time() - cpu
+    with BackgroundTraining(clips, **options) as training:  # pyright: ignore[reportArgumentType]
+        training.wait()
+    return training, time.perf_counter() - wall, time.process_time() - cpu
 
 
 def verdict(met: bool) -> str:
@@ -38,10 +38,10 @@ def verdict(met: bool) -> str:
 
 
 def assisted(clips: dict[str, Motion], **options: object) -> None:
-    rehearsal, wall, cpu = train(clips, **options)
+    training, wall, cpu = train(clips, **options)
     print(f"  {verdict(wall < 4)} together: {wall:.2f} s (cpu {cpu:.2f}), target 4")
-    for name, search in rehearsal.searches.items():
-        row, curve = rehearsal.report(name), np.maximum.accumulate(search.rewards)
+    for name, search in training.searches.items():
+        row, curve = training.report(name), np.maximum.accumulate(search.rewards)
         met = row["reward"] > row["untrained_reward"] and row["pose_error_deg"] < 10
         met &= name != "walk" or abs(row["bounce_m"] - row["clip_bounce_m"]) < 0.03
         late = (curve[-1] - curve[len(curve) * 3 // 4 - 1]) / (curve[-1] - row["untrained_reward"])
@@ -52,7 +52,7 @@ def assisted(clips: dict[str, Motion], **options: object) -> None:
             f"fell {row['fell']}"
         )
     if "walk" in clips:
-        played = rehearsal.moves["walk"].play(10 * clips["walk"].duration)
+        played = training.moves["walk"].play(10 * clips["walk"].duration)
         print(f"         the walk, played on: {outcome('walk', played)[1]}, fell {played.fell}")
 
 
@@ -71,14 +71,14 @@ def outcome(name: str, played: Performance) -> tuple[bool, str]:
 
 def unassisted(clips: dict[str, Motion], **options: object) -> None:
     for name, clip in clips.items():
-        rehearsal, wall, cpu = train({name: clip}, assist=False, **options)
-        move: Move = rehearsal.moves[name]
+        training, wall, cpu = train({name: clip}, assist=False, **options)
+        move: Move = training.moves[name]
         played = move.play()
         met, text = outcome(name, played)
         fresh = sum(outcome(name, move.play(seed=seed))[0] for seed in range(FRESH_STARTS))
         met &= wall < 60 and (name != "walk" or fresh == FRESH_STARTS)
         print(
-            f"  {verdict(met)} {name:8} {wall:.1f} s (cpu {cpu:.1f}, {len(rehearsal.searches[name].rewards)} "
+            f"  {verdict(met)} {name:8} {wall:.1f} s (cpu {cpu:.1f}, {len(training.searches[name].rewards)} "
             f"generations): {text}, error {played.pose_error_deg:.1f} deg, fell {played.fell}; "
             f"{fresh} of {FRESH_STARTS} fresh starts succeed",
             flush=True,

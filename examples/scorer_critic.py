@@ -128,10 +128,10 @@ def speed(clips: Tensor) -> Tensor:
 def measure(model: Diffusion, noise: Tensor, scorer: Scorer, effort: str) -> dict[str, float]:
     """The error is the simulator's, not the scorer's. Diversity is the mean joint distance between two samples."""
     clips = model.sample(noise)
-    fixes = correct([Motion.from_positions(clip, FPS) for clip in clips], effort=effort)
+    corrections = correct([Motion.from_positions(clip, FPS) for clip in clips], effort=effort)
     distances = [(clips[:index] - clip).norm(dim=-1).mean(dim=(1, 2)) for index, clip in enumerate(clips)]
     return {
-        "simulated_error_mm": float(np.mean([fix.error_mm for fix in fixes])),
+        "simulated_error_mm": float(np.mean([correction.error_mm for correction in corrections])),
         "speed_m_s": float(speed(clips).mean()),
         "diversity_m": float(torch.cat(distances).mean()),
         "score": float(scorer(clips, fps=FPS).mean()),

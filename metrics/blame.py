@@ -27,25 +27,27 @@ class Stretch:
         return f"{self.start:.1f} to {self.end:.1f} s: {self.fault}"
 
 
-def error_by_frame(fix: Correction) -> Array:
+def error_by_frame(correction: Correction) -> Array:
     """(frames,) in mm."""
-    return fix.errors_mm.mean(axis=1)
+    return correction.errors_mm.mean(axis=1)
 
 
-def error_by_joint(fix: Correction) -> dict[str, float]:
+def error_by_joint(correction: Correction) -> dict[str, float]:
     """In mm, with the worst joint first."""
-    errors = fix.errors_mm.mean(axis=0)
+    errors = correction.errors_mm.mean(axis=0)
     return {JOINT_NAMES[joint]: float(errors[joint]) for joint in np.argsort(-errors)}
 
 
-def worst_stretches(fix: Correction, most: int = 3) -> list[Stretch]:
+def worst_stretches(correction: Correction, most: int = 3) -> list[Stretch]:
     """The stretches about the error's highest peaks, by their share of it. What follows a fall is one stretch."""
-    fps, errors = fix.clip.fps, error_by_frame(fix)
+    fps, errors = correction.clip.fps, error_by_frame(correction)
     curve = gaussian_filter1d(errors, 0.05 * fps, mode="nearest")
     stretches = []
-    if fix.fell_at is not None:
-        fall = min(int(fix.fell_at * fps), len(errors) - 1)
-        stretches.append(Stretch(fix.fell_at, fix.clip.duration, float(errors[fall:].mean()), "the body has fallen"))
+    if correction.fell_at is not None:
+        fall = min(int(correction.fell_at * fps), len(errors) - 1)
+        stretches.append(
+            Stretch(correction.fell_at, correction.clip.duration, float(errors[fall:].mean()), "the body has fallen")
+        )
         curve[fall:] = 0
     while len(stretches) < most and curve.max() > NOTABLE_MM:
         peak = int(curve.argmax())
@@ -53,7 +55,7 @@ def worst_stretches(fix: Correction, most: int = 3) -> list[Stretch]:
         first = int(outside[outside < peak].max(initial=-1)) + 1
         last = int(outside[outside > peak].min(initial=len(curve))) - 1
         frames = slice(first, last + 1)
-        stretches.append(Stretch(first / fps, last / fps, float(errors[frames].mean()), _fault(fix, frames)))
+        stretches.append(Stretch(first / fps, last / fps, float(errors[frames].mean()), _fault(correction, frames)))
         curve[_hill(curve, first, last)] = 0
     return sorted(stretches, key=lambda one: one.error_mm * (one.end - one.start + 1 / fps), reverse=True)[:most]
 
@@ -67,27 +69,27 @@ def _hill(curve: Array, first: int, last: int) -> slice:
     return slice(first, last + 1)
 
 
-def _fault(fix: Correction, frames: slice) -> str:
+def _fault(correction: Correction, frames: slice) -> str:
     """The first of the usual causes that fits, or else the joint that is furthest off."""
-    clip, performance = fix.clip.positions[frames], fix.motion.positions[frames]
-    steady = smoothed(fix.clip, 0.05)[frames]
-    misses = clip - performance
-    tremor = length(misses - (steady - smoothed(fix.motion, 0.05)[frames])).mean()
-    if tremor > 0.5 * length(misses).mean():
+    clip, performance = correction.clip.positions[frames], correction.motion.positions[frames]
+    steady = smoothed(correction.clip, 0.05)[frames]
+    deviations = clip - performance
+    tremor = length(deviations - (steady - smoothed(correction.motion, 0.05)[frames])).mean()
+    if tremor > 0.5 * length(deviations).mean():
         return f"the joints shake by {100 * tremor:.1f} cm"
     gaps = clip[..., 2].min(axis=1) - performance[..., 2].min(axis=1)
     if (gap := float(np.quantile(gaps, 0.75))) > CLEAR:
         return f"the body floats {100 * max(gap, gaps.max()):.0f} cm above what its legs can do"
-    floor = estimate_floor(fix.motion.positions, fix.motion.fps)
+    floor = estimate_floor(correction.motion.positions, correction.motion.fps)
     if np.quantile(depths := floor - clip[..., 2].min(axis=1), 0.75) > CLEAR:
         return f"the body sinks {100 * depths.max():.0f} cm into the floor"
-    slides = _slides(smoothed(fix.clip, 0.02)[frames], floor)
-    if slides.max() > SLIDE and slides.sum() > SLIDE_SPEED * len(clip) / fix.clip.fps:
+    slides = _slides(smoothed(correction.clip, 0.02)[frames], floor)
+    if slides.max() > SLIDE and slides.sum() > SLIDE_SPEED * len(clip) / correction.clip.fps:
         return f"the {SIDES[slides.argmax()]} foot slides {100 * slides.max():.0f} cm"
-    shift = length(np.median(misses, axis=1))
-    if shift.mean() > 0.8 * length(misses).mean():
+    shift = length(np.median(deviations, axis=1))
+    if shift.mean() > 0.8 * length(deviations).mean():
         return f"the body is {100 * shift.max():.0f} cm from where it could keep its balance"
-    distances = length(misses)
+    distances = length(deviations)
     joint = int(distances.mean(axis=0).argmax())
     name = JOINT_NAMES[joint].replace("_", " ")
     return f"the {name} is {100 * distances[:, joint].max():.0f} cm from where a body can bring it"

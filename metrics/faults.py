@@ -1,6 +1,6 @@
-"""Spoiling a motion by a known fault of a known size. Each function is pure, and `rng` draws where and which way.
+"""Corrupting a motion by a known fault of a known size. Each function is pure, and `rng` draws where and which way.
 
-A spoiled copy keeps the clip's stated floor, or its lack of one.
+A corrupted copy keeps the clip's stated floor, or its lack of one.
 """
 
 import math

@@ -1,6 +1,5 @@
 """The corrector: a simulated body performs a clip as nearly as physics allows."""
 
-import numbers
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,8 +9,9 @@ from threadpoolctl import threadpool_limits
 
 from ..motion import Motion
 from ..native.simulator import available_cores
+from ..native.util.arguments import choice, whole_number
 from .corrector.correction import Correction
-from .corrector.search import EFFORTS, nearest
+from .corrector.search import EFFORTS, correct_clip
 
 EffortName = Literal["fast", "normal", "thorough"]
 Method = Literal["search", "policy"]
@@ -60,21 +60,16 @@ def correct(
             raise ValueError(
                 f"correct takes a Motion or a list of them, not {type(clip).__name__}. Use surefoot.motion.load."
             )
-    if effort not in EFFORTS:
-        raise ValueError(f"effort is {effort!r}, but must be one of: {', '.join(EFFORTS)}.")
-    if not isinstance(seed, numbers.Integral) or seed < 0:
-        raise ValueError(f"seed is {seed!r}, but must be a whole number, 0 or more.")
-    threads = available_cores() if threads is None else threads
-    if threads < 1:
-        raise ValueError(f"threads is {threads}, but must be at least 1.")
-    if method not in get_args(Method):
-        raise ValueError(f"method is {method!r}, but must be 'search' or 'policy'.")
+    choice("effort", effort, EFFORTS)
+    choice("method", method, get_args(Method))
+    whole_number("seed", seed, 0)
+    threads = available_cores() if threads is None else whole_number("threads", threads, 1)
     if tracker is not None and method != "policy":
         raise ValueError("a tracker is given, but the method is 'search'. Choose the method 'policy'.")
     side_by_side = min(threads, len(clips))
 
     def correct_one(clip: Motion) -> Correction:
-        return nearest(clip, EFFORTS[effort], seed, threads // side_by_side)
+        return correct_clip(clip, EFFORTS[effort], seed, threads // side_by_side)
 
     with threadpool_limits(1, "blas"):  # the matrices are small, and its idle threads would spin on our cores
         if method == "policy":

@@ -17,7 +17,7 @@ from .render.renderer import Renderer
 Shot = Motion | Sequence[Motion]
 """A motion alone, or a motion followed by others to show as ghosts in the same place."""
 
-MOST_PIXELS = 100_000_000
+MAX_PIXELS = 100_000_000
 
 
 def contact_sheet(
@@ -31,7 +31,7 @@ def contact_sheet(
 
     `[clip, fix.motion]` gives two rows, and `[(fix.motion, clip)]` one, with the clip as a ghost.
     """
-    rows = _cameramen(motions, labels, renderer or Renderer(200, 260))
+    rows = _cameras(motions, labels, renderer or Renderer(200, 260))
     count = times if isinstance(times, int) else len(times)
     if count < 1 or not np.isfinite(times).all():
         raise ValueError(f"times is {times!r}, but must be a count of at least 1, or a list of seconds.")
@@ -53,7 +53,7 @@ def film(
     renderer: Renderer | None = None,
 ) -> Iterator[np.ndarray]:
     """Frames for `save_video`, with a panel for each motion. One that ends before the others holds its last pose."""
-    panels = _cameramen(motions, labels, renderer or Renderer(360, 360))
+    panels = _cameras(motions, labels, renderer or Renderer(360, 360))
     _check_area(panels, 1)
     columns = len(panels) if len(panels) <= 4 else math.ceil(math.sqrt(len(panels)))
     for frame in range(frame_count([panel.motions for panel in panels], check_rate(fps))):
@@ -96,7 +96,7 @@ def camera_path(motion: Motion) -> np.ndarray:
     return gaussian_filter1d(padded, 0.15 * motion.fps, axis=0)[margin:-margin]
 
 
-class _Cameraman:
+class _TrackingCamera:
     """Follows one shot's first motion, from the same side of the body whichever way its file has it face."""
 
     def __init__(self, shot: Shot, label: str, renderer: Renderer) -> None:
@@ -116,15 +116,17 @@ class _Cameraman:
         return self.renderer.draw(figures, follow=follow, floor=lead.floor_height, caption=caption)
 
 
-def _cameramen(motions: Motion | Sequence[Shot], labels: Sequence[str] | None, renderer: Renderer) -> list[_Cameraman]:
+def _cameras(
+    motions: Motion | Sequence[Shot], labels: Sequence[str] | None, renderer: Renderer
+) -> list[_TrackingCamera]:
     shots = [motions] if isinstance(motions, Motion) else motions
     labels = [""] * len(shots) if labels is None else labels
     if not shots or len(labels) != len(shots):
         raise ValueError(f"there are {len(shots)} motions and {len(labels)} labels. Give at least one, with one each.")
-    return [_Cameraman(shot, label, renderer) for shot, label in zip(shots, labels, strict=True)]
+    return [_TrackingCamera(shot, label, renderer) for shot, label in zip(shots, labels, strict=True)]
 
 
-def _check_area(cameramen: list[_Cameraman], each: int) -> None:
-    pixels = len(cameramen) * each * cameramen[0].renderer.width * cameramen[0].renderer.height
-    if pixels > MOST_PIXELS:
-        raise ValueError(f"the picture would have {pixels:,} pixels, over the limit of {MOST_PIXELS:,}. Show less.")
+def _check_area(cameras: list[_TrackingCamera], each: int) -> None:
+    pixels = len(cameras) * each * cameras[0].renderer.width * cameras[0].renderer.height
+    if pixels > MAX_PIXELS:
+        raise ValueError(f"the picture would have {pixels:,} pixels, over the limit of {MAX_PIXELS:,}. Show less.")

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import GifImagePlugin, Image
 
+from ..native.util.arguments import real_number
 from ..native.util.extras import import_extra
 from ..native.util.files import replacing
 
@@ -21,8 +22,7 @@ def save_video(frames: Iterable[np.ndarray], path: str | os.PathLike[str], fps: 
     suffix = Path(path).suffix.lower()
     if suffix not in VIDEO_SUFFIXES:
         raise ValueError(f"{Path(path).name!r} is not a video's name: it must end in .gif or .mp4.")
-    if not 0.01 <= fps <= 1000:
-        raise ValueError(f"fps is {fps}, but must be from 0.01 to 1000 frames a second.")
+    fps = real_number("fps", fps, 0.01, 1000)
     with replacing(path) as draft:
         (_write_gif if suffix == ".gif" else _write_mp4)(_checked(frames), draft, fps)
 

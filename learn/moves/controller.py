@@ -8,29 +8,29 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ...native.util.arguments import choice
 from .reference import FPS, ReferenceClip
 
 KINDS = ("simple", "balance")
 KNOT_SPACING = 0.15  # s
-BALANCERS = ("upper_leg", "lower_leg", "foot", "spine")
+BALANCE_JOINTS = ("upper_leg", "lower_leg", "foot", "spine")
 AXIS, AMPLITUDE, PHASE, BIAS, GAIN, FEEDBACK = slice(0, 3), 3, 4, 5, 6, slice(7, 11)
 STANCE, SWING = 0, 1
 
 Parameters = Mapping[str, np.ndarray]
 
 
-def shapes(track: ReferenceClip, kind: str) -> dict[str, tuple[int, ...]]:
-    if kind not in KINDS:
-        raise ValueError(f"controller is {kind!r}, but must be 'simple' or 'balance'.")
-    joints, knots = track.angles.shape[1], math.ceil(track.frames / FPS / KNOT_SPACING) + (not track.loop)
-    richer = {"knots": (knots, joints, 3), "balance": (2, len(BALANCERS), 3, 4)}
+def shapes(clip: ReferenceClip, kind: str) -> dict[str, tuple[int, ...]]:
+    choice("controller", kind, KINDS)
+    joints, knots = clip.angles.shape[1], math.ceil(clip.frames / FPS / KNOT_SPACING) + (not clip.loop)
+    richer = {"knots": (knots, joints, 3), "balance": (2, len(BALANCE_JOINTS), 3, 4)}
     return {"joints": (joints, 11)} | (richer if kind == "balance" else {})
 
 
-def untrained(track: ReferenceClip, kind: str) -> dict[str, np.ndarray]:
+def untrained(clip: ReferenceClip, kind: str) -> dict[str, np.ndarray]:
     """No residual. Each axis is the one that its joint turns most about, and `balance` has SIMBICON's rules."""
-    parameters = {name: np.zeros(shape, np.float32) for name, shape in shapes(track, kind).items()}
-    moved = (track.angles - track.angles.mean(axis=0)).transpose(1, 0, 2)
+    parameters = {name: np.zeros(shape, np.float32) for name, shape in shapes(clip, kind).items()}
+    moved = (clip.angles - clip.angles.mean(axis=0)).transpose(1, 0, 2)
     axes = np.linalg.eigh(moved.transpose(0, 2, 1) @ moved + np.diag([0, 0.1, 0]))[1][..., -1]
     parameters["joints"][:, AXIS] = axes * np.sign(axes.sum(axis=1, keepdims=True) + 1e-9)
     if kind == "balance":  # on the pelvis's turn and spin, and the lean and sway
@@ -42,15 +42,15 @@ def untrained(track: ReferenceClip, kind: str) -> dict[str, np.ndarray]:
 
 
 class Controller:
-    def __init__(self, track: ReferenceClip) -> None:
-        self.track = track
-        steps = np.diff(track.angles, axis=0, append=track.angles[-1:])
-        damping = {joint.name: joint.damping for joint in track.rig.joints}
-        lag = np.reshape([(servo.kv + damping[servo.joint]) / servo.kp for servo in track.rig.actuators], (-1, 3))
+    def __init__(self, clip: ReferenceClip) -> None:
+        self.clip = clip
+        steps = np.diff(clip.angles, axis=0, append=clip.angles[-1:])
+        damping = {joint.name: joint.damping for joint in clip.rig.joints}
+        lag = np.reshape([(servo.kv + damping[servo.joint]) / servo.kp for servo in clip.rig.actuators], (-1, 3))
         # Aiming ahead makes up for half a control step, and for the damping.
-        self._targets = (track.angles + steps * (0.5 + lag * FPS)).astype(np.float32)[..., None]
-        self._angles = track.angles.astype(np.float32)[..., None]
-        self._routes = _routes(track)
+        self._targets = (clip.angles + steps * (0.5 + lag * FPS)).astype(np.float32)[..., None]
+        self._angles = clip.angles.astype(np.float32)[..., None]
+        self._balance_maps = _balance_maps(clip)
 
     def load(self, parameters: Parameters) -> None:
         self._parameters, joints = parameters, parameters["joints"]
@@ -58,7 +58,7 @@ class Controller:
 
     def targets(self, frame: int, angles: np.ndarray, errors: np.ndarray) -> np.ndarray:
         """(joints, 3, N) rotation vectors, from the present ones and `ReferenceClip.errors`."""
-        joints, phase = self._parameters["joints"], frame / self.track.frames
+        joints, phase = self._parameters["joints"], frame / self.clip.frames
         residual = joints[:, AMPLITUDE] * np.sin(math.tau * (phase + joints[:, PHASE])) + joints[:, BIAS]
         residual += (joints[:, FEEDBACK] * errors[:2, :2].swapaxes(0, 1).reshape(4, -1)).sum(axis=1)
         targets = joints[:, GAIN, None] * (self._angles[frame] - angles)
@@ -66,24 +66,24 @@ class Controller:
         targets += self._axes * residual[:, None]
         if "knots" in self._parameters:
             knots = self._parameters["knots"]
-            before, share = divmod(phase * (len(knots) - (not self.track.loop)), 1)
+            before, share = divmod(phase * (len(knots) - (not self.clip.loop)), 1)
             targets += (1 - share) * knots[int(before)] + share * knots[(int(before) + 1) % len(knots)]
             turns = np.einsum("rbaen,aen->rban", self._parameters["balance"], errors)
-            targets += (self._routes[frame] @ turns.reshape(-1, turns.shape[-1])).reshape(targets.shape)
+            targets += (self._balance_maps[frame] @ turns.reshape(-1, turns.shape[-1])).reshape(targets.shape)
         return targets
 
 
-def _routes(track: ReferenceClip) -> np.ndarray:
+def _balance_maps(clip: ReferenceClip) -> np.ndarray:
     """(frames, 3 joints, 24): takes the balancing turns to each joint's parent's frame, by its leg's role."""
-    bodies = track.rig.bodies[1:]
-    routes = np.zeros((len(track.poses), len(bodies), 3, 2, len(BALANCERS), 3), np.float32)
+    bodies = clip.rig.bodies[1:]
+    maps = np.zeros((len(clip.poses), len(bodies), 3, 2, len(BALANCE_JOINTS), 3), np.float32)
     for joint, body in enumerate(bodies):
         side, _, part = body.name.partition("_")
-        if (part or side) in BALANCERS:
-            stance = track.stance[:, int(side == "right")] if part else track.stance.max(axis=1)
-            to_parent = track.axes[:, body.parent].swapaxes(1, 2)
+        if (part or side) in BALANCE_JOINTS:
+            stance = clip.stance[:, int(side == "right")] if part else clip.stance.max(axis=1)
+            to_parent = clip.axes[:, body.parent].swapaxes(1, 2)
             for role, weight in ((STANCE, stance), (SWING, 1 - stance)):
-                routes[:, joint, :, role, BALANCERS.index(part or side)] = weight[:, None, None] * to_parent
-    upright = np.clip(2 * track.axes[:, 0, 2, 2] - 0.5, 0, 1)  # there is no balance to keep in mid-roll
-    routes *= upright[:, None, None, None, None, None]
-    return routes.reshape(len(routes), 3 * len(bodies), -1)
+                maps[:, joint, :, role, BALANCE_JOINTS.index(part or side)] = weight[:, None, None] * to_parent
+    upright = np.clip(2 * clip.axes[:, 0, 2, 2] - 0.5, 0, 1)  # there is no balance to keep in mid-roll
+    maps *= upright[:, None, None, None, None, None]
+    return maps.reshape(len(maps), 3 * len(bodies), -1)

@@ -110,10 +110,10 @@ def _move(rig: Rig, entry: dict[str, Any]) -> Move:
     poses, stance = _numbers(entry, "poses", (frames, rig.nq)), _numbers(entry, "stance", (frames, 2))
     if abs(np.linalg.norm(poses[:, 3:].reshape(-1, 4), axis=1) - 1).max() > 1e-3 or abs(stance - 0.5).max() > 0.5:
         raise ValueError("quaternions must be of unit length, and each stance from 0 to 1.")
-    track = ReferenceClip(rig, poses, stance, entry["loop"])
-    wanted = shapes(track, entry["controller"]).items()
+    clip = ReferenceClip(rig, poses, stance, entry["loop"])
+    wanted = shapes(clip, entry["controller"]).items()
     parameters = {name: _numbers(entry["parameters"], name, shape).astype(np.float32) for name, shape in wanted}
-    return Move(track, parameters, entry["assist"] is not None, entry["solver"])
+    return Move(clip, parameters, entry["assist"] is not None, entry["solver"])
 
 
 def _numbers(entry: dict[str, Any], name: str, shape: tuple[int, ...]) -> np.ndarray:

@@ -8,8 +8,9 @@ import numpy as np
 from ...motion import Motion
 from ...motion.retargeting.rig_joints import joint_positions
 from ...native.kinematics import ForwardKinematics
+from ...native.util.arguments import real_number, whole_number
 from .controller import Parameters
-from .population import Population, Solver, random_nudges
+from .population import Population, Solver, random_perturbations
 from .reference import FPS, ReferenceClip
 
 HOLD = 1.0  # s for which a clip's last pose must then be held, without the assist
@@ -51,26 +52,28 @@ class Move:
 
     @property
     def steps(self) -> int:
-        """How long it is judged for. A loop: two cycles, or ten without the assist."""
+        """How long it is evaluated for. A loop: two cycles, or ten without the assist."""
         if self.track.loop:
             return min(self.track.frames * (2 if self.assist else 10), max(self.track.frames, 20 * FPS))
         return self.track.frames + (0 if self.assist else round(HOLD * FPS))
 
     def play(self, seconds: float | None = None, *, seed: int | None = None) -> Performance:
-        """From the clip's first frame. With a seed, the start's speeds are nudged, and a loop starts at any phase."""
-        if seconds is not None and not 1 / FPS <= seconds <= LONGEST:
-            raise ValueError(f"seconds is {seconds}, but must be from 1/{FPS} to {LONGEST}.")
-        stage, frame, nudges = Population(self.track, 1, self.assist, self.solver), 0, 0.0
+        """From the clip's first frame. With a seed, its speeds are perturbed, and a loop starts at any phase."""
+        steps = self.steps if seconds is None else round(real_number("seconds", seconds, 1 / FPS, LONGEST) * FPS)
+        population, frame, perturbations = Population(self.track, 1, self.assist, self.solver), 0, 0.0
         if seed is not None:
-            rng = np.random.default_rng([seed, 1])  # a stream that no training draws from
-            frame, nudges = int(rng.integers(self.track.frames)) * self.track.loop, random_nudges(self.track, 1, rng)
-        stage.start({name: values[..., None] for name, values in self.parameters.items()}, frame, nudges)
-        qpos, down = [stage.now.qpos[0]], []
-        for _ in range(self.steps if seconds is None else round(seconds * FPS)):
-            stage.step()
-            qpos.append(stage.now.qpos[0])
-            down.append(stage.down[0])
-        reward, error, lift = stage.judge()
+            rng = np.random.default_rng([whole_number("seed", seed, 0), 1])  # a stream that no training draws from
+            frame, perturbations = (
+                int(rng.integers(self.track.frames)) * self.track.loop,
+                random_perturbations(self.track, 1, rng),
+            )
+        population.start({name: values[..., None] for name, values in self.parameters.items()}, frame, perturbations)
+        qpos, down = [population.now.qpos[0]], []
+        for _ in range(steps):
+            population.step()
+            qpos.append(population.now.qpos[0])
+            down.append(population.down[0])
+        reward, error, lift = population.evaluate()
         reference = self.track.poses_at(frame + np.arange(len(qpos)))
         fell = bool(any(down) if self.track.loop else down[-1])
         return Performance(

@@ -47,29 +47,30 @@ class Correction:
 
     @property
     def error_mm(self) -> float:
+        """The mean per-joint position error (MPJPE), in the world's frame and with no alignment."""
         return float(self.errors_mm.mean())
 
 
-def perform(clip: Motion, script: ReferenceTrajectory, start: np.ndarray, controls: np.ndarray) -> Correction:
+def perform(clip: Motion, reference: ReferenceTrajectory, start: np.ndarray, controls: np.ndarray) -> Correction:
     """Play the controls on a plain simulator. What is reported is this replay, and nothing of the search's."""
-    rig = script.rig
+    rig = reference.rig
     sim = Simulator(rig, 1)
     sim.set(start[: rig.nq], start[rig.nq : rig.nq + rig.nv])
     bodies = np.empty((SUBSTEPS * len(controls) + 1, len(rig.bodies), 3))
     bodies[0] = sim.body_positions[0]
     for step, control in enumerate(controls.repeat(SUBSTEPS, axis=0), start=1):
         bodies[step] = sim.step_and_measure(control[None]).positions[0]
-    return as_correction(clip, script, start, controls, bodies)
+    return as_correction(clip, reference, start, controls, bodies)
 
 
 def as_correction(
-    clip: Motion, script: ReferenceTrajectory, start: np.ndarray, controls: np.ndarray, bodies: np.ndarray
+    clip: Motion, reference: ReferenceTrajectory, start: np.ndarray, controls: np.ndarray, bodies: np.ndarray
 ) -> Correction:
-    """From the bodies' positions at each physics step, in the script's coordinates."""
-    rig, origin = script.rig, start_of(clip)
+    """From the bodies' positions at each physics step, in the reference's coordinates."""
+    rig, origin = reference.rig, start_of(clip)
     qpos, qvel = start[: rig.nq].astype(float), start[rig.nq : rig.nq + rig.nv].astype(float)
     qpos[:3] += origin  # on level ground, no force depends on x or y
-    fallen = np.flatnonzero(has_fallen(script, 0, bodies[::SUBSTEPS, :, 2]))
+    fallen = np.flatnonzero(has_fallen(reference, 0, bodies[::SUBSTEPS, :, 2]))
     fell_at = min(float(fallen[0] * SUBSTEPS * rig.dt), clip.duration) if len(fallen) else None
     joints = bodies[:, [rig.body_names.index(name) for name in JOINT_NAMES]] + origin
     spline = make_interp_spline(np.arange(len(joints)) * rig.dt, joints)

@@ -1,20 +1,18 @@
-"""Planning a little ahead, keeping the start of the plan, and going back where that turns out badly."""
+"""Model-predictive control: plan over a receding horizon, commit to the plan's start, and backtrack if errors grow."""
 
 from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from ...motion import Motion
 from ...motion.tracking.trajectory import ReferenceTrajectory, build_trajectory
 from .correction import Correction, perform
-from .cost import SCRAMBLING
+from .cost import RECOVERY, TRACKING, CostWeights
 from .falls import has_fallen
 from .ilqr import Optimiser, Plan
 
-KEEP = 6  # control steps of each plan
+COMMITTED_STEPS = 6  # control steps of each plan
 
 
 @dataclass(frozen=True)
@@ -23,7 +21,7 @@ class Effort:
     fewest: int  # iterations for each plan
     most: int
     progress: float  # the share of the cost that an iteration must save to earn another
-    far_horizon: int  # after going back; 0 never to go back, nor to try again
+    far_horizon: int  # after backtracking; 0 never to backtrack, nor to retry after a fall
 
 
 EFFORTS = {
@@ -32,47 +30,49 @@ EFFORTS = {
     "thorough": Effort(27, 3, 14, 0.02, 42),
 }
 SMALL_COST = 0.0001  # for each step: a saving below this is not worth an iteration
-STRIDE = 6  # the most steps by which a plan grows at once
-GO_BACK = 2  # plans
-GROWTH, WORRYING = 2.0, 0.06  # an error grows if it doubles along a plan, and passes this many metres
+MAX_EXTENSION = 6  # the most steps by which a plan grows at once
+BACKTRACK_PLANS = 2
+ERROR_GROWTH, LARGE_ERROR = 2.0, 0.06  # an error grows if it doubles along a plan, and passes this many metres
 
 
-def nearest(clip: Motion, effort: Effort, seed: int, threads: int) -> Correction:
-    """A fall is more often the search's failure than the clip's, so it earns a second try with freer feet."""
-    script = build_trajectory(clip)
-    fix = perform(clip, script, *search(script, effort, seed, threads))
-    if not (fix.fell and effort.far_horizon):
-        return fix
-    again = perform(clip, script, *search(script, effort, seed, threads, partial(Optimiser, priorities=SCRAMBLING)))
-    return min(fix, again, key=lambda own: own.error_mm)
+def correct_clip(clip: Motion, effort: Effort, seed: int, threads: int) -> Correction:
+    """A fall is more often the search's failure than the clip's, so it earns a retry with freer feet."""
+    reference = build_trajectory(clip)
+    correction = perform(clip, reference, *search(reference, effort, seed, threads))
+    if not (correction.fell and effort.far_horizon):
+        return correction
+    retry = perform(clip, reference, *search(reference, effort, seed, threads, RECOVERY))
+    return min(correction, retry, key=lambda correction: correction.error_mm)
 
 
 def search(
-    script: ReferenceTrajectory, effort: Effort, seed: int, threads: int, make: Callable[..., Optimiser] = Optimiser
+    reference: ReferenceTrajectory, effort: Effort, seed: int, threads: int, weights: CostWeights = TRACKING
 ) -> tuple[np.ndarray, np.ndarray]:
     """The first state, and the controls. After a fall that it cannot avoid, those are the base controller's."""
-    optimiser = make(script, max(effort.horizon, effort.far_horizon), seed, threads)
+    optimiser = Optimiser(reference, max(effort.horizon, effort.far_horizon), seed, threads, weights)
     plan = optimiser.opening()
-    start, controls = plan.states[0], script.controls.copy()
-    recent: deque[Plan] = deque(maxlen=GO_BACK)
-    first, careful_until = 0, -2 * KEEP  # up to that step, plans look far ahead
-    while first < script.steps:
-        horizon = effort.far_horizon if first <= careful_until else effort.horizon
+    start, controls = plan.states[0], reference.controls.copy()
+    recent: deque[Plan] = deque(maxlen=BACKTRACK_PLANS)
+    first, far_until = 0, -2 * COMMITTED_STEPS  # up to that step, plans look far ahead
+    while first < reference.steps:
+        horizon = effort.far_horizon if first <= far_until else effort.horizon
         plan = plan_ahead(optimiser, plan, first, horizon, effort)
-        if effort.far_horizon and plan.error(-1) > max(WORRYING, GROWTH * plan.error(0)):
-            goes_back, careful_until = first > careful_until + KEEP, max(careful_until, first + KEEP)
-            if goes_back:
+        if effort.far_horizon and plan.error(-1) > max(LARGE_ERROR, ERROR_GROWTH * plan.error(0)):
+            backtracks, far_until = first > far_until + COMMITTED_STEPS, max(far_until, first + COMMITTED_STEPS)
+            if backtracks:
                 plan = recent[0] if recent else plan
                 first = plan.first
                 recent.clear()
                 continue
         recent.append(plan)
         start = plan.states[0] if first == 0 else start
-        controls[first : first + KEEP] = plan.controls[:KEEP]
-        heights = (script.positions[first : first + KEEP + 1] + plan.misses[: KEEP + 1])[..., 2]
-        first += KEEP
-        if has_fallen(script, plan.first, heights).any():
-            controls[first:] = script.controls[first:]
+        controls[first : first + COMMITTED_STEPS] = plan.controls[:COMMITTED_STEPS]
+        heights = (reference.positions[first : first + COMMITTED_STEPS + 1] + plan.deviations[: COMMITTED_STEPS + 1])[
+            ..., 2
+        ]
+        first += COMMITTED_STEPS
+        if has_fallen(reference, plan.first, heights).any():
+            controls[first:] = reference.controls[first:]
             break
     return start, controls
 
@@ -80,12 +80,12 @@ def search(
 def plan_ahead(optimiser: Optimiser, plan: Plan, first: int, horizon: int, effort: Effort) -> Plan:
     """From where `plan` has the body at step `first`."""
     end = min(max(first + horizon, plan.end), optimiser.script.steps)
-    while plan.end + STRIDE < end:  # the base controller alone soon falls, and a fall is a poor place to start
-        plan = optimiser.improve(optimiser.extend(plan, first, plan.end + STRIDE))
+    while plan.end + MAX_EXTENSION < end:  # the base controller alone soon falls, and a fall is a poor place to start
+        plan = optimiser.iterate(optimiser.extend(plan, first, plan.end + MAX_EXTENSION))
     plan = optimiser.extend(plan, first, end)
     for iteration in range(1, effort.most + 1):
-        before, plan = plan.cost, optimiser.improve(plan)
+        before, plan = plan.cost, optimiser.iterate(plan)
         enough = max(effort.progress * before, SMALL_COST * len(plan.controls))
-        if iteration >= effort.fewest and before - plan.cost < enough and plan.error(-1) < 2 * WORRYING:
+        if iteration >= effort.fewest and before - plan.cost < enough and plan.error(-1) < 2 * LARGE_ERROR:
             break
     return plan

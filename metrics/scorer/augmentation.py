@@ -5,13 +5,13 @@ import numpy as np
 from ...motion import JOINT_NAMES, PARENTS, Motion
 
 # By what share a bone is lengthened or shortened at most.
-DISAGREEMENT = {"spine1": 0.25, "spine2": 0.25, "spine3": 0.25, "head": 0.5, "collar": 0.25, "shoulder": 0.25}
-DISAGREEMENT |= {"neck": 0.25, "foot": 0.15, "wrist": 0.15}
+LENGTH_VARIATION = {"spine1": 0.25, "spine2": 0.25, "spine3": 0.25, "head": 0.5, "collar": 0.25, "shoulder": 0.25}
+LENGTH_VARIATION |= {"neck": 0.25, "foot": 0.15, "wrist": 0.15}
 
 
 def with_other_skeleton(motion: Motion, rng: np.random.Generator) -> Motion:
     """The legs stay as they are, so the contacts do too."""
-    scales = {name: 1 + rng.uniform(-most, most) for name, most in DISAGREEMENT.items()}
+    scales = {name: 1 + rng.uniform(-most, most) for name, most in LENGTH_VARIATION.items()}
     positions, varied = motion.positions, motion.positions.copy()
     for joint, parent in enumerate(PARENTS[1:], start=1):
         scale = scales.get(JOINT_NAMES[joint].split("_")[-1], 1.0)

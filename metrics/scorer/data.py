@@ -16,7 +16,7 @@ from ..jobs.labels import Label, LabelSet
 from . import ratings
 from .network import read_torch
 
-CLEAN = "none"  # the `fault` tag of an unspoiled clip
+CLEAN = "none"  # the `fault` tag of an uncorrupted clip
 CLEAR_RATIO = 1.25  # of two errors, for the lower to be preferred
 SPLITS = ("mdmtrain", "mdmval", "flame")
 
@@ -84,8 +84,8 @@ def labelled(labels: Iterable[Label]) -> Data:
         groups[group].append(index)
         correctors.add(f"version {label.corrector_version}, {label.effort}")
     for members in groups.values():
-        if spoiled := [index for index in members if data.examples[index].fault not in (None, CLEAN)]:
-            data.pairs += itertools.product([index for index in members if index not in spoiled], spoiled)
+        if corrupted := [index for index in members if data.examples[index].fault not in (None, CLEAN)]:
+            data.pairs += itertools.product([index for index in members if index not in corrupted], corrupted)
         else:
             error = {index: data.examples[index].error for index in members}
             data.pairs += [(a, b) for a, b in itertools.permutations(members, 2) if CLEAR_RATIO * error[a] < error[b]]

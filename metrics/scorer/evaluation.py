@@ -19,7 +19,7 @@ RULES = {
     "Jerk": rules.jerk,
 }
 AGAINST_REAL = ("Root AE", "Joint AE", "Root AVE", "Joint AVE")
-MOST_REFERENCES = 8
+MAX_REFERENCES = 8
 FOLDS = 5
 POOLED, CLASS_MEAN, CLASS = "pooled", "mean of classes", "class"
 
@@ -96,7 +96,7 @@ def _groups(data: Data) -> np.ndarray:
 def _against(example: Example, real: Sequence[Example]) -> tuple[float, ...]:
     """Against real clips of its class, or of any if it has none; never against its own group."""
     others = [one for one in real if one.group != example.group]
-    chosen = [one.motion for one in ([one for one in others if one.kind == example.kind] or others)[:MOST_REFERENCES]]
+    chosen = [one.motion for one in ([one for one in others if one.kind == example.kind] or others)[:MAX_REFERENCES]]
     if not chosen:
         return (np.nan,) * len(AGAINST_REAL)
     return *rules.average_error(example.motion, chosen), *rules.average_variance_error(example.motion, chosen)

@@ -5,7 +5,7 @@ from torch.nn import functional
 
 from .network import mean_over
 
-SLIGHT_MM = 2.0  # added before a logarithm: the ratio of two errors this small means nothing
+LOG_OFFSET_MM = 2.0  # added before a logarithm: the ratio of two errors this small means nothing
 
 
 def bradley_terry(better: Tensor, worse: Tensor) -> Tensor:
@@ -22,10 +22,10 @@ def pearson_loss(scores: Tensor, labels: Tensor) -> Tensor:
 def error_loss(predicted: Tensor, measured: Tensor, valid: Tensor) -> Tensor:
     """On each frame's error and on each clip's mean. In logarithms and robust, so that a fall does not drown a walk."""
 
-    def miss(ours: Tensor, theirs: Tensor) -> Tensor:
+    def huber(ours: Tensor, theirs: Tensor) -> Tensor:
         return functional.smooth_l1_loss(
-            (ours + SLIGHT_MM).log(), (theirs + SLIGHT_MM).log(), reduction="none", beta=0.3
+            (ours + LOG_OFFSET_MM).log(), (theirs + LOG_OFFSET_MM).log(), reduction="none", beta=0.3
         )
 
-    by_frame = mean_over(miss(predicted, measured), valid)
-    return (by_frame + miss(mean_over(predicted, valid), mean_over(measured, valid))).mean()
+    by_frame = mean_over(huber(predicted, measured), valid)
+    return (by_frame + huber(mean_over(predicted, valid), mean_over(measured, valid))).mean()

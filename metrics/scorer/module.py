@@ -22,7 +22,7 @@ from ...motion import JOINT_NAMES, Motion
 from ...motion.body.checks import FEWEST_FRAMES, check_rate
 from ...native.util.files import replacing
 from . import weights_file
-from .features import CHANNELS, MARGIN, RATE, SLOTS, features, frames_at, resample, setting_of
+from .features import CHANNELS, MARGIN, RATE, SLOTS, clip_constants, features, frames_at, resample
 from .network import Network, Size, mean_over
 
 FORMAT = 1  # of the file, and of the features that its weights expect
@@ -30,7 +30,7 @@ SMALL = Size(
     SLOTS, CHANNELS, width=48, depth=2, heads=2, mlp_ratio=2, latent=48, hidden=96, outputs=2, reach=12, sides=2
 )
 SCALE_MM = 100.0  # the score falls by a factor of e for each of these
-USUAL_ERROR_MM, USUAL_PENALTY_MM = 10.0, 2.0  # where an untrained network starts
+INITIAL_ERROR_MM, INITIAL_PENALTY_MM = 10.0, 2.0  # where an untrained network starts
 WINDOW = 160  # frames at RATE
 LONGEST = 6 * 3600.0  # s
 Numbers = Tensor | Sequence[float]
@@ -99,14 +99,14 @@ class Scorer(nn.Module):
         total, size = positions.shape[1], self.network.size
         valid = torch.arange(total, device=positions.device) < counts[:, None]
         stated = torch.as_tensor(math.nan if floor is None else floor, dtype=positions.dtype, device=positions.device)
-        setting, sight, outputs = setting_of(positions, valid, stated), size.depth * size.reach, []
+        constants, receptive_field, outputs = clip_constants(positions, valid, stated), size.depth * size.reach, []
         for start in range(0, total, WINDOW):
-            first, last = max(start - sight, 0), min(start + WINDOW + sight, total)
+            first, last = max(start - receptive_field, 0), min(start + WINDOW + receptive_field, total)
             frames = torch.arange(first - MARGIN, last + MARGIN, device=positions.device)
-            seen = features(frames_at(positions, counts, frames[None]), setting).to(next(self.parameters()).dtype)
+            seen = features(frames_at(positions, counts, frames[None]), constants).to(next(self.parameters()).dtype)
             outputs.append(self.network(seen, valid[:, first:last])[:, start - first : start - first + WINDOW])
         error, penalty = torch.cat(outputs, dim=1).unbind(dim=-1)
-        return Assessment(USUAL_ERROR_MM * error.exp(), USUAL_PENALTY_MM * functional.softplus(4 * penalty), valid)
+        return Assessment(INITIAL_ERROR_MM * error.exp(), INITIAL_PENALTY_MM * functional.softplus(4 * penalty), valid)
 
     def columns(self, motion: Motion) -> dict[str, Any]:
         """A clip's part of a `Score`."""

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from ...native.util.files import replacing
 
-UNSEEN = -1e4  # an attention logit; infinity would give NaN where a padded frame sees nothing
+MASKED = -1e4  # an attention logit; infinity would give NaN where a padded frame sees nothing
 
 
 @dataclass(frozen=True)
@@ -89,10 +89,10 @@ class Encoder(nn.Module):
     def forward(self, inputs: Tensor, valid: Tensor) -> Tensor:
         size, frames = self.size, inputs.shape[1]
         tokens = self.joints_embed(inputs) + self.pos_embed.repeat(1, size.sides, 1)
-        bias = (UNSEEN * ~valid).to(tokens.dtype)[:, None, None]
+        bias = (MASKED * ~valid).to(tokens.dtype)[:, None, None]
         if size.reach:
             offsets = torch.arange(frames, device=inputs.device) - torch.arange(frames, device=inputs.device)[:, None]
-            table = functional.pad(self.offset_bias, (1, 1), value=UNSEEN)
+            table = functional.pad(self.offset_bias, (1, 1), value=MASKED)
             bias = bias + table[:, (offsets + size.reach + 1).clamp(0, 2 * size.reach + 2)]
         else:
             tokens = tokens + self.temp_embed[:, :frames]

@@ -15,14 +15,14 @@ from torch.nn import functional
 from ..jobs.store import key_of
 from .batches import as_clips, draw_batches
 from .data import Data, Example
-from .losses import SLIGHT_MM, bradley_terry, error_loss, pearson_loss
+from .losses import LOG_OFFSET_MM, bradley_terry, error_loss, pearson_loss
 from .module import SMALL, Scorer
 from .network import Network, Size, read_torch, save_checkpoint, write_torch
 from .statistics import agreement
 
 PROGRESS_FORMAT = 1
-SHARPNESS = 8.0  # the logit of a preference, for each factor of e between two clips' millimetres
-THRIFT = 0.4  # the cost of a penalty. Without it, pairs raise the penalty of every fault that can be told apart
+LOGIT_SCALE = 8.0  # the logit of a preference, for each factor of e between two clips' millimetres
+PENALTY_WEIGHT = 0.4  # the cost of a penalty. Without it, pairs raise the penalty of every fault that can be told apart
 SCORE_MEAN, SCORE_SPREAD = 85.0, 15.0  # the scores that the MSE asks for
 Model = Scorer | Network  # a bare network reads MotionPercept's rotations
 
@@ -152,8 +152,8 @@ def _loss(
             frames = result.errors_mm[measured], clips.errors_mm[measured], result.valid[measured]
             loss = settings.frame_weight * error_loss(*frames)
             error = error.detach()  # a preference may move the penalty, but not bend the predicted error
-            loss = loss + THRIFT * (result.penalty_mm / (error + SLIGHT_MM))[measured].log1p().mean()
-        logits = -SHARPNESS * (error + result.penalty_mm + SLIGHT_MM).log()
+            loss = loss + PENALTY_WEIGHT * (result.penalty_mm / (error + LOG_OFFSET_MM))[measured].log1p().mean()
+        logits = -LOGIT_SCALE * (error + result.penalty_mm + LOG_OFFSET_MM).log()
         scores = (result.score - SCORE_MEAN) / SCORE_SPREAD
     else:
         logits = scores = model(_rotations(examples, device))[:, 0]

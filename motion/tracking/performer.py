@@ -28,7 +28,7 @@ def build_performer(fitted: Rig, ground: float) -> Rig:
     """
     bodies = [
         # Most of the rig's damping stands for a muscle's limit of speed, which the motors' own damping now gives.
-        _ghostly(body, joints=tuple(replace(joint, damping=joint.damping / 4) for joint in body.joints))
+        _without_self_collision(body, joints=tuple(replace(joint, damping=joint.damping / 4) for joint in body.joints))
         for body in fitted.bodies
     ]
     motors = []
@@ -55,13 +55,13 @@ def build_batched_performer(fitted: Rig, ground: float) -> Rig:
     usual = usual_performer()
     weight = usual.mass / fitted.mass
     bodies = [
-        _ghostly(body, joints=like.joints, inertial=scaled(body.inertial, weight))
+        _without_self_collision(body, joints=like.joints, inertial=scaled(body.inertial, weight))
         for body, like in zip(fitted.bodies, usual.bodies, strict=True)
     ]
     return usual.replace(bodies=tuple(bodies), ground=_floor(ground), keyframes=fitted.keyframes)
 
 
-def _ghostly(body: Body, **changes: Any) -> Body:
+def _without_self_collision(body: Body, **changes: Any) -> Body:
     return replace(body, geoms=tuple(replace(geom, conaffinity=0) for geom in body.geoms), **changes)
 
 

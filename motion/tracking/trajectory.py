@@ -1,4 +1,4 @@
-"""What the performer is asked to do at each control step, and the controls that would do it in a kind world."""
+"""A clip's reference trajectory, and the base controller: PD targets with a feedforward from inverse dynamics."""
 
 import math
 from dataclasses import dataclass
@@ -47,16 +47,16 @@ class ReferenceTrajectory:
 def build_trajectory(motion: Motion, batched: bool = False) -> ReferenceTrajectory:
     """In the clip's coordinates, but starting over the origin: the search works in float32.
 
-    A `batched` script is for the tracker. Its body can share a simulator with others, and its poses are not refined.
+    A `batched` one is for the tracker. Its body can share a simulator with others, and its poses are not refined.
     """
     smooth = _smoothed(motion)
-    reference = retarget(smooth, proportions="clip", travel=False, refine=not batched)
-    ground = reference.ground
+    retargeted = retarget(smooth, proportions="clip", travel=False, refine=not batched)
+    ground = retargeted.ground
     if motion.floor is not None:
         ground = motion.floor + float(np.clip(ground - motion.floor, *SOLE_RANGE))
-    rig = (build_batched_performer if batched else build_performer)(reference.rig, ground)
-    qpos = reference.qpos.copy()
-    qpos[:, 2] += reference.ground
+    rig = (build_batched_performer if batched else build_performer)(retargeted.rig, ground)
+    qpos = retargeted.qpos.copy()
+    qpos[:, 2] += retargeted.ground
 
     # The integrator's velocity is the one that led to a pose, so these are backward differences.
     coordinates = Coordinates(rig)

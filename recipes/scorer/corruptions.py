@@ -126,11 +126,11 @@ SIZES: dict[Fault, tuple[float, float]] = {
 }
 """Each fault's least and greatest size."""
 UNSEEN: Fault = faults.leaning  # never in training or validation, alone or mixed
-STILLING = (smoothed, frozen, slowed)  # these may lower the error, so only their pairs can teach: they get more
-SEEN = [fault for fault in SIZES if fault is not UNSEEN] + list(STILLING)
+SLOWING = (smoothed, frozen, slowed)  # these may lower the error, so only their pairs can teach: they get more
+SEEN = [fault for fault in SIZES if fault is not UNSEEN] + list(SLOWING)
 
 
-def spoil(motion: Motion, fault: Fault, rng: Rng, least: float = 0.0, most: float = 1.0) -> tuple[Motion, float]:
+def corrupt(motion: Motion, fault: Fault, rng: Rng, least: float = 0.0, most: float = 1.0) -> tuple[Motion, float]:
     """With a size that is uniform in its logarithm, between these shares of the fault's range."""
     low, high = SIZES[fault]
     size = low * (high / low) ** rng.uniform(least, most)
@@ -139,7 +139,7 @@ def spoil(motion: Motion, fault: Fault, rng: Rng, least: float = 0.0, most: floa
 
 def compound(motion: Motion, chosen: list[Fault], rng: Rng, least: float, most: float) -> Motion:
     for fault in chosen:
-        motion, _ = spoil(motion, fault, rng, least, most)
+        motion, _ = corrupt(motion, fault, rng, least, most)
     return motion
 
 

@@ -28,7 +28,7 @@ Tagged = Iterator[tuple[Motion, Tags]]
 
 
 def groups(found: list[capture.Take], part: str, count: int, unseen: bool = False) -> Tagged:
-    """Each is an excerpt and its spoiled copies, of which the last two have several faults at once."""
+    """Each is an excerpt and its corrupted copies, of which the last two have several faults at once."""
     for index, take in enumerate(itertools.islice(capture.excerpts(found, part), count)):
         rng, clean = capture.generator(part, index), take.motion
         clean = replace(clean, floor=clean.floor_height if rng.random() < 0.3 else None)
@@ -36,11 +36,11 @@ def groups(found: list[capture.Take], part: str, count: int, unseen: bool = Fals
         yield clean, tags | {"fault": "none"}
         chosen = [corruptions.SEEN[index] for index in rng.permutation(len(corruptions.SEEN))]
         for fault in [corruptions.UNSEEN] if unseen else chosen[:SINGLES]:
-            motion, size = corruptions.spoil(clean, fault, rng)
+            motion, size = corruptions.corrupt(clean, fault, rng)
             yield motion, tags | {"fault": fault.__name__, "size": size}
         if not unseen:
             yield corruptions.compound(clean, chosen[-3:], rng, 0, 0.5), tags | {"fault": "several"}
-            lively = [fault for fault in chosen if fault not in corruptions.STILLING]
+            lively = [fault for fault in chosen if fault not in corruptions.SLOWING]
             yield corruptions.compound(clean, lively[-rng.integers(2, 6) :], rng, 0.3, 1), tags | {"fault": "severe"}
 
 

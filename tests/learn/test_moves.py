@@ -29,17 +29,17 @@ CLIPS = builtin_clips()
 
 
 @pytest.fixture(scope="module")
-def rehearsal():
-    with BackgroundTraining(CLIPS, threads=2) as rehearsal:
-        rehearsal.wait()
-    return rehearsal
+def training():
+    with BackgroundTraining(CLIPS, threads=2) as training:
+        training.wait()
+    return training
 
 
 def scrambled(name):
     """A move in which every parameter matters."""
-    track, rng = ReferenceClip.of(CLIPS[name]), np.random.default_rng(0)
-    first = untrained(track, "balance")
-    return Move(track, {k: v + 0.03 * rng.standard_normal(v.shape, np.float32) for k, v in first.items()}, False, "aba")
+    clip, rng = ReferenceClip.of(CLIPS[name]), np.random.default_rng(0)
+    first = untrained(clip, "balance")
+    return Move(clip, {k: v + 0.03 * rng.standard_normal(v.shape, np.float32) for k, v in first.items()}, False, "aba")
 
 
 def test_the_ragdoll_is_thirteen_capsules_on_balls():
@@ -51,53 +51,53 @@ def test_the_ragdoll_is_thirteen_capsules_on_balls():
 
 @pytest.mark.parametrize("name", ["attack1", "block", "roll"])
 def test_a_keyframed_clip_keeps_its_bones_and_the_ragdoll_can_take_its_poses(name):
-    clip, track = CLIPS[name], ReferenceClip.of(CLIPS[name])
-    bones = length(clip.positions - clip.positions[:, surefoot.motion.PARENTS])[:, 1:]
+    motion, clip = CLIPS[name], ReferenceClip.of(CLIPS[name])
+    bones = length(motion.positions - motion.positions[:, surefoot.motion.PARENTS])[:, 1:]
     assert np.ptp(bones, axis=0).max() < 1e-6
-    assert abs(track.measured.clearances.min(axis=1)).max() < 0.06  # the keys are set on a broader back
-    knees = clip.resample(30).positions[:, [4, 5]]
-    legs = [track.rig.body_names.index(f"{side}_lower_leg") for side in ("left", "right")]
-    gaps = (knees - clip.resample(30).positions[:, :1]) - (track.measured.positions[:, legs] - track.poses[:, None, :3])
+    assert abs(clip.measured.clearances.min(axis=1)).max() < 0.06  # the keys are set on a broader back
+    knees = motion.resample(30).positions[:, [4, 5]]
+    legs = [clip.rig.body_names.index(f"{side}_lower_leg") for side in ("left", "right")]
+    gaps = (knees - motion.resample(30).positions[:, :1]) - (clip.measured.positions[:, legs] - clip.poses[:, None, :3])
     assert length(gaps).max() < 0.08
 
 
 @pytest.mark.parametrize("name", CLIPS)
-def test_with_the_assist_each_move_learns_its_clip(rehearsal, name):
-    row = rehearsal.report(name)
+def test_with_the_assist_each_move_learns_its_clip(training, name):
+    row = training.report(name)
     assert row["reward"] > row["untrained_reward"] + 0.1 and row["pose_error_deg"] < 10 and not row["fell"]
     assert abs(row["bounce_m"] - row["clip_bounce_m"]) < (0.03 if name == "walk" else 0.1)
     assert 0 < row["assist_share"] < 1
-    assert rehearsal.moves[name].parameters["joints"].shape == (12, 11)
+    assert training.moves[name].parameters["joints"].shape == (12, 11)
 
 
-def test_the_assist_keeps_a_walk_up_long_after_its_training_ends(rehearsal):
-    assert not rehearsal.moves["walk"].play(15).fell
+def test_the_assist_keeps_a_walk_up_long_after_its_training_ends(training):
+    assert not training.moves["walk"].play(15).fell
 
 
 def test_the_reward_falls_all_the_way_round_to_facing_backwards():
-    track = ReferenceClip.of(CLIPS["block"])
-    stage, qpos = Population(track, 4, False, "xpbd"), np.tile(track.poses[0], (4, 1))
-    stage.start({"joints": untrained(track, "simple")["joints"][..., None].repeat(4, axis=-1)})
+    clip = ReferenceClip.of(CLIPS["block"])
+    population, qpos = Population(clip, 4, False, "xpbd"), np.tile(clip.poses[0], (4, 1))
+    population.start({"joints": untrained(clip, "simple")["joints"][..., None].repeat(4, axis=-1)})
     turns = Rotation.from_euler("z", [[0], [60], [120], [180]], degrees=True)
     qpos[:, 3:7] = (turns * Rotation.from_quat(qpos[:, 3:7], scalar_first=True)).as_quat(scalar_first=True)
-    stage.sim.set(qpos)
-    stage.step()
-    assert (np.diff(stage.judge().reward[0]) < -0.03).all()
+    population.sim.set(qpos)
+    population.step()
+    assert (np.diff(population.evaluate().reward[0]) < -0.03).all()
 
 
 def test_the_assists_share_is_the_force_that_the_solver_felt():
     """In the air, only gravity and the assist change the body's momentum."""
-    track = ReferenceClip.of(CLIPS["block"])
-    track = ReferenceClip(track.rig, track.poses + 2 * np.eye(55)[2], track.stance, False)
+    clip = ReferenceClip.of(CLIPS["block"])
+    clip = ReferenceClip(clip.rig, clip.poses + 2 * np.eye(55)[2], clip.stance, False)
     for assist in (True, False):
-        stage = Population(track, 1, assist, "xpbd")
-        stage.start({"joints": untrained(track, "simple")["joints"][..., None]})
-        speeds = [stage.now.centre_velocity[0, 2]]
+        population = Population(clip, 1, assist, "xpbd")
+        population.start({"joints": untrained(clip, "simple")["joints"][..., None]})
+        speeds = [population.now.centre_velocity[0, 2]]
         for _ in range(10):
-            stage.step()
-            speeds.append(stage.now.centre_velocity[0, 2])
-        assert_allclose(abs(np.diff(speeds) * 30 / 9.81 + 1), stage.judge().lift[:, 0], atol=1e-3)
-        assert stage.judge().lift.any() == assist
+            population.step()
+            speeds.append(population.now.centre_velocity[0, 2])
+        assert_allclose(abs(np.diff(speeds) * 30 / 9.81 + 1), population.evaluate().lift[:, 0], atol=1e-3)
+        assert population.evaluate().lift.any() == assist
 
 
 def test_without_the_assist_the_walk_learns_to_balance_from_starts_it_never_saw():
@@ -118,8 +118,8 @@ def test_a_seed_repeats_on_any_threads(assist):
     assert first.tobytes() == again.tobytes() != other.tobytes()
 
 
-def test_a_saved_file_fits_its_schema_and_plays_the_same_bits(rehearsal, tmp_path):
-    moves = rehearsal.moves | {'"odd" näme': scrambled("walk")}
+def test_a_saved_file_fits_its_schema_and_plays_the_same_bits(training, tmp_path):
+    moves = training.moves | {'"odd" näme': scrambled("walk")}
     save_moves(moves, tmp_path / "moves.json")
     jsonschema.validate(json.loads((tmp_path / "moves.json").read_bytes()), SCHEMA)
     loaded = load_moves(tmp_path / "moves.json")
@@ -182,14 +182,14 @@ def specified_targets(document, entry, frame, now):
 @pytest.mark.parametrize(("name", "steps"), [("walk", 39), ("roll", 12), ("attack1", 41)])
 def test_an_engine_that_follows_the_docs_gets_the_same_targets(tmp_path, name, steps):
     save_moves({name: (move := scrambled(name))}, tmp_path / "moves.json")
-    document, stage = json.loads((tmp_path / "moves.json").read_bytes()), Population(move.track, 1, False, "aba")
-    stage.start({key: values[..., None] for key, values in move.parameters.items()}, move.track.frame(steps - 4))
+    document, population = json.loads((tmp_path / "moves.json").read_bytes()), Population(move.track, 1, False, "aba")
+    population.start({key: values[..., None] for key, values in move.parameters.items()}, move.track.frame(steps - 4))
     for _ in range(4):
-        stage.step()
-    wanted = specified_targets(document, document["moves"][name], move.track.frame(steps), stage.now)
-    stage.step()
+        population.step()
+    wanted = specified_targets(document, document["moves"][name], move.track.frame(steps), population.now)
+    population.step()
     limits = np.array([body["joint"]["limit"] for body in document["rig"]["bodies"][1:]])[:, None]
-    assert_allclose(stage.now.activations[0].reshape(12, 3), wanted.clip(-limits, limits), atol=1e-4)
+    assert_allclose(population.now.activations[0].reshape(12, 3), wanted.clip(-limits, limits), atol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -207,7 +207,7 @@ def test_an_engine_that_follows_the_docs_gets_the_same_targets(tmp_path, name, s
         ("}}}", "", "not a file of moves"),
     ],
 )
-def test_a_spoilt_file_is_refused_with_the_cause(tmp_path, old, new, message):
+def test_a_corrupt_file_is_refused_with_the_cause(tmp_path, old, new, message):
     assert old in MOVES_1.read_text()
     (tmp_path / "bad.json").write_text(MOVES_1.read_text().replace(old, new))
     with pytest.raises(ValueError, match=message):
@@ -215,8 +215,8 @@ def test_a_spoilt_file_is_refused_with_the_cause(tmp_path, old, new, message):
 
 
 @pytest.mark.parametrize("suffix", ["glb", "bvh"])
-def test_a_baked_move_is_the_simulated_one(rehearsal, tmp_path, suffix):
-    move = rehearsal.moves["walk"]
+def test_a_baked_move_is_the_simulated_one(training, tmp_path, suffix):
+    move = training.moves["walk"]
     (baked := move.bake()).save(tmp_path / f"walk.{suffix}")
     assert_allclose(load(tmp_path / f"walk.{suffix}").positions, baked.positions, atol=2e-3)
     assert_allclose(baked.positions[:, 0], move.play().qpos[:, :3], atol=0.02)

@@ -22,5 +22,5 @@ def moving(velocity=(0, 0, 0), lowest=0.0, fps=20, floor=None):
     return Motion.from_positions(standing(41, lowest) + times * velocity, fps, floor=floor)
 
 
-def spoiled(fault, size, motion=WALK):
+def corrupted(fault, size, motion=WALK):
     return fault(motion, size, np.random.default_rng(0))

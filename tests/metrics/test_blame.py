@@ -8,13 +8,13 @@ from surefoot.metrics.blame import error_by_frame, error_by_joint, worst_stretch
 from surefoot.metrics.flags import is_static, needs_support
 from surefoot.motion import Motion, load
 
-from .poses import WALK, moving, spoiled, standing
+from .poses import WALK, corrupted, moving, standing
 
 STILL = moving(lowest=0.015)
 
 
 def fixed(clip, performance=WALK, fell_at=None):
-    """What a perfect corrector would give for a spoiled copy of `performance`."""
+    """What a perfect corrector would give for a corrupted copy of `performance`."""
     errors = 1000 * np.linalg.norm(clip.positions - performance.positions, axis=-1)
     return SimpleNamespace(clip=clip, motion=performance, errors_mm=errors, fell_at=fell_at)
 
@@ -24,9 +24,9 @@ def test_a_clip_that_was_followed_has_no_blame():
 
 
 def test_a_bump_is_found_where_it_is():
-    fix = fixed(spoiled(faults.floating, 0.2))
-    (stretch,) = worst_stretches(fix)
-    assert (stretch.start + stretch.end) / 2 == pytest.approx(error_by_frame(fix).argmax() / WALK.fps, abs=0.02)
+    correction = fixed(corrupted(faults.floating, 0.2))
+    (stretch,) = worst_stretches(correction)
+    assert (stretch.start + stretch.end) / 2 == pytest.approx(error_by_frame(correction).argmax() / WALK.fps, abs=0.02)
     assert stretch.end - stretch.start == pytest.approx(0.2 * WALK.duration, abs=0.06)  # its width at half height
     assert "floats 20 cm" in str(stretch)
 
@@ -36,39 +36,39 @@ def test_a_bump_is_found_where_it_is():
     [(faults.sinking, 0.115, "sinks 10 cm"), (faults.jitter, 0.02, "shake"), (faults.sliding, 0.5, "foot slides")],
 )
 def test_each_fault_gets_its_own_words(fault, size, words):
-    assert words in worst_stretches(fixed(spoiled(fault, size)))[0].fault
+    assert words in worst_stretches(fixed(corrupted(fault, size)))[0].fault
 
 
 def test_a_steady_drift_is_one_stretch():
-    assert len(worst_stretches(fixed(spoiled(faults.sliding, 0.5)))) == 1
+    assert len(worst_stretches(fixed(corrupted(faults.sliding, 0.5)))) == 1
 
 
 def test_the_joint_to_blame_is_named():
     positions = STILL.positions.copy()
     positions[10:30, 21, 2] += 0.5
-    fix = fixed(STILL.with_positions(positions), STILL)
-    assert next(iter(error_by_joint(fix).items())) == ("right_wrist", pytest.approx(500 * 20 / 41))
-    assert "the right wrist is 50 cm" in worst_stretches(fix)[0].fault
+    correction = fixed(STILL.with_positions(positions), STILL)
+    assert next(iter(error_by_joint(correction).items())) == ("right_wrist", pytest.approx(500 * 20 / 41))
+    assert "the right wrist is 50 cm" in worst_stretches(correction)[0].fault
 
 
 def test_what_follows_a_fall_is_blamed_on_the_fall():
     positions = WALK.positions.copy()
     positions[90:, :, 2] = 0.1
-    fix = fixed(WALK, WALK.with_positions(positions), fell_at=1.2)
-    assert list(map(str, worst_stretches(fix))) == ["1.2 to 2.2 s: the body has fallen"]
+    correction = fixed(WALK, WALK.with_positions(positions), fell_at=1.2)
+    assert list(map(str, worst_stretches(correction))) == ["1.2 to 2.2 s: the body has fallen"]
 
 
 def test_a_frozen_pose_is_static_even_if_it_trembles():
-    frozen = spoiled(faults.gliding, 0)
+    frozen = corrupted(faults.gliding, 0)
     assert is_static(frozen)
-    assert is_static(spoiled(faults.jitter, 0.005, frozen))
-    assert not any(map(is_static, (WALK, WALK.excerpt(0, 0.05), spoiled(faults.gliding, 0.2))))
+    assert is_static(corrupted(faults.jitter, 0.005, frozen))
+    assert not any(map(is_static, (WALK, WALK.excerpt(0, 0.05), corrupted(faults.gliding, 0.2))))
 
 
 def test_floating_leaning_and_jumping_are_not_excused():
     hover = STILL.with_positions(STILL.positions + np.clip(np.arange(41) / 10 - 1, 0, 0.4)[:, None, None] * (0, 0, 1))
     high = moving(lowest=0.3, floor=0)
-    clips = [WALK, hover, high, spoiled(faults.floating, 0.3), spoiled(faults.leaning, 25, STILL)]
+    clips = [WALK, hover, high, corrupted(faults.floating, 0.3), corrupted(faults.leaning, 25, STILL)]
     assert not any(map(needs_support, clips))
 
 

@@ -7,27 +7,30 @@ from scipy.spatial.transform import Rotation
 
 from surefoot.metrics import correct, faults
 from surefoot.metrics.corrector.correction import perform
-from surefoot.metrics.corrector.search import EFFORTS, nearest, search
+from surefoot.metrics.corrector.search import EFFORTS, correct_clip, search
 from surefoot.motion import JOINT_NAMES, Motion, load
 from surefoot.motion.builtin import builtin_walk
 from surefoot.motion.tracking.trajectory import build_trajectory
 from surefoot.native import Simulator
 
-from .poses import spoiled
+from .poses import corrupted
 
 WALK = builtin_walk(2).excerpt(0, 1.2)
 SHORT = WALK.excerpt(0, 0.5)
-spoil = partial(spoiled, motion=WALK)
+corrupt = partial(corrupted, motion=WALK)
 
 
-def replay(fix):
-    sim = Simulator(fix.rig, 1, dt=fix.dt)
-    sim.set(fix.qpos, fix.qvel)
-    return [sim.measure(), *(sim.step_and_measure(row[None]) for row in fix.controls.repeat(fix.substeps, axis=0))]
+def replay(correction):
+    sim = Simulator(correction.rig, 1, dt=correction.dt)
+    sim.set(correction.qpos, correction.qvel)
+    return [
+        sim.measure(),
+        *(sim.step_and_measure(row[None]) for row in correction.controls.repeat(correction.substeps, axis=0)),
+    ]
 
 
-def joints_of(fix, steps):
-    return np.array([step.positions[0] for step in steps])[:, [fix.rig.body_names.index(n) for n in JOINT_NAMES]]
+def joints_of(correction, steps):
+    return np.array([step.positions[0] for step in steps])[:, [correction.rig.body_names.index(n) for n in JOINT_NAMES]]
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +40,7 @@ def walked():
 
 @pytest.fixture(scope="module")
 def glided():
-    return correct(spoil(faults.gliding, 0.5))
+    return correct(corrupt(faults.gliding, 0.5))
 
 
 def test_a_walk_is_performed_closely_in_the_clips_frames(walked):
@@ -50,13 +53,13 @@ def test_a_walk_is_performed_closely_in_the_clips_frames(walked):
 
 def test_the_controls_replay_on_a_plain_simulator_far_from_the_origin():
     clip = SHORT.with_positions(SHORT.positions + np.array([300, -40, 2.5]))
-    fix = correct(clip, effort="fast")
-    sim = Simulator(fix.rig, 1, dt=fix.dt)
-    sim.set(fix.qpos, fix.qvel)
-    for row in fix.controls:
-        sim.step(row[None], fix.substeps)
-    assert fix.error_mm < 6
-    assert sim.qpos[0, :3] == pytest.approx(fix.motion.positions[-1, 0], abs=1e-4)
+    correction = correct(clip, effort="fast")
+    sim = Simulator(correction.rig, 1, dt=correction.dt)
+    sim.set(correction.qpos, correction.qvel)
+    for row in correction.controls:
+        sim.step(row[None], correction.substeps)
+    assert correction.error_mm < 6
+    assert sim.qpos[0, :3] == pytest.approx(correction.motion.positions[-1, 0], abs=1e-4)
 
 
 def test_only_gravity_and_the_ground_move_the_centre_of_mass(glided):
@@ -79,8 +82,11 @@ def test_the_performer_keeps_to_human_torques_and_bends(glided):
 def test_a_glide_is_not_followed_by_tap_dancing(walked, glided):
     feet = [glided.rig.body_names.index(f"{side}_ankle") for side in ("left", "right")]
     changes = []
-    for fix in (glided, *(correct(glided.clip, seed) for seed in range(1, 5))):  # the count varies from seed to seed
-        loads = np.array([step.ground_forces[0, feet, 2] for step in replay(fix)]) / (9.81 * fix.rig.mass)
+    for correction in (
+        glided,
+        *(correct(glided.clip, seed) for seed in range(1, 5)),
+    ):  # the count varies from seed to seed
+        loads = np.array([step.ground_forces[0, feet, 2] for step in replay(correction)]) / (9.81 * correction.rig.mass)
         changes.append(np.count_nonzero(np.diff(loads[(loads > 0.5).sum(axis=1) == 1].argmax(axis=1))))
     assert np.median(changes) / WALK.duration < 6  # a sprinter changes feet five times a second
     assert glided.error_mm > 5 * walked.error_mm
@@ -97,7 +103,7 @@ def test_a_glide_is_not_followed_by_tap_dancing(walked, glided):
     ids=["sliding", "floating", "leaning", "jitter"],
 )
 def test_a_larger_fault_costs_more(walked, fault, sizes):
-    small, large = correct([spoil(fault, size) for size in sizes], effort="fast")
+    small, large = correct([corrupt(fault, size) for size in sizes], effort="fast")
     assert walked.error_mm < small.error_mm < large.error_mm
 
 
@@ -110,8 +116,8 @@ def test_height_over_a_stated_floor_costs_but_another_floor_does_not():
 
 def test_turning_mirroring_and_resampling_change_little(walked):
     turned = WALK.with_positions(WALK.positions @ Rotation.from_euler("z", 2).as_matrix())
-    for fix in correct([turned, WALK.mirrored(), WALK.resample(30), WALK.resample(120)], effort="fast"):
-        assert fix.error_mm == pytest.approx(walked.error_mm, abs=1)
+    for correction in correct([turned, WALK.mirrored(), WALK.resample(30), WALK.resample(120)], effort="fast"):
+        assert correction.error_mm == pytest.approx(walked.error_mm, abs=1)
 
 
 def test_a_seed_gives_the_same_bits_alone_in_a_list_and_on_any_threads():
@@ -123,20 +129,22 @@ def test_a_seed_gives_the_same_bits_alone_in_a_list_and_on_any_threads():
 
 
 def test_a_body_that_cannot_stay_up_falls_and_still_has_a_finite_error():
-    plank = spoiled(faults.leaning, 50, spoiled(faults.gliding, 3.0))
-    fix = correct(plank, effort="fast")
-    assert fix.fell
-    assert 0 < fix.fell_at < plank.duration
-    assert 100 < fix.error_mm < np.inf
-    assert joints_of(fix, replay(fix))[: len(plank.positions)] == pytest.approx(fix.motion.positions, abs=1e-4)
+    plank = corrupted(faults.leaning, 50, corrupted(faults.gliding, 3.0))
+    correction = correct(plank, effort="fast")
+    assert correction.fell
+    assert 0 < correction.fell_at < plank.duration
+    assert 100 < correction.error_mm < np.inf
+    assert joints_of(correction, replay(correction))[: len(plank.positions)] == pytest.approx(
+        correction.motion.positions, abs=1e-4
+    )
 
 
 def test_a_fall_gets_a_second_try_which_is_kept_where_it_is_nearer():
     effort, savings = replace(EFFORTS["fast"], far_horizon=15), []
     for speed in (3.0, 4.0, 5.0):
-        script = build_trajectory(clip := spoil(faults.gliding, speed))
-        first = perform(clip, script, *search(script, effort, 0, 1))
-        savings.append(first.error_mm - nearest(clip, effort, 0, 1).error_mm)
+        reference = build_trajectory(clip := corrupt(faults.gliding, speed))
+        first = perform(clip, reference, *search(reference, effort, 0, 1))
+        savings.append(first.error_mm - correct_clip(clip, effort, 0, 1).error_mm)
     assert min(savings) >= 0
     assert max(savings) > 50  # mm; a fall costs hundreds
 
@@ -150,22 +158,22 @@ def test_knees_that_bend_backwards_are_not_followed():
 @pytest.mark.parametrize("fps", [12.5, 120, 1000])
 def test_the_shortest_clip_is_performed_at_any_rate(fps):
     clip = Motion.from_positions(WALK.resample(fps).positions[:4], fps)
-    fix = correct(clip, effort="fast")
-    assert fix.motion.positions.shape == (4, 22, 3)
-    assert fix.error_mm < 10
+    correction = correct(clip, effort="fast")
+    assert correction.motion.positions.shape == (4, 22, 3)
+    assert correction.error_mm < 10
 
 
 def test_noise_and_leaps_give_a_large_finite_error():
     noise = SHORT.with_positions(np.random.default_rng(0).normal(0, 0.3, SHORT.positions.shape))
     leap = SHORT.with_positions(SHORT.positions + (np.arange(len(SHORT.positions)) > 15)[:, None, None] * [50, 0, 0])
-    assert all(100 < fix.error_mm < np.inf for fix in correct([noise, leap], effort="fast"))
+    assert all(100 < correction.error_mm < np.inf for correction in correct([noise, leap], effort="fast"))
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ((WALK.positions,), "takes a Motion"),
-        ((WALK, 0, "hard"), "fast, normal, thorough"),
+        ((WALK, 0, "hard"), "'fast' or 'normal' or 'thorough'"),
         ((WALK, -1), "seed is -1"),
         ((WALK.with_positions(WALK.positions * 100),), "Check its unit"),
         ((WALK.with_positions(WALK.positions * 0),), "Check its unit"),
@@ -181,9 +189,9 @@ def test_an_empty_list_gives_an_empty_list():
 
 
 @pytest.mark.parametrize("take", ["07_01", "35_01", "16_15"])
-def test_a_real_walk_is_performed_and_sliding_spoils_it(shared, take):
+def test_a_real_walk_is_performed_and_sliding_raises_its_error(shared, take):
     walk = load(shared / f"motions/mocap/cmu_bvh/{take}.bvh.gz").excerpt(0, 1.5)
-    clean, slid = correct([walk, spoiled(faults.sliding, 0.5, walk)], effort="fast")
+    clean, slid = correct([walk, corrupted(faults.sliding, 0.5, walk)], effort="fast")
     assert not clean.fell
     assert clean.error_mm < 10
     assert slid.error_mm > 1.5 * clean.error_mm

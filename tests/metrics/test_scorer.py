@@ -115,8 +115,8 @@ def test_a_thrown_body_needs_no_force_and_a_hovering_one_does():
     times = torch.arange(9.0).double()[:, None, None] / features.RATE
     pose, up = torch.from_numpy(WALK.positions[:1]), torch.tensor([0, 0, 1.0])
     clips = torch.stack([pose + (2 - gravity * times**2 / 2) * up for gravity in (9.81, 0)])
-    setting = features.Setting(torch.zeros(2), torch.zeros(2, 21))
-    unsupported = 3 * features.features(clips, setting)[:, 1, 0, -4].sinh()
+    constants = features.ClipConstants(torch.zeros(2), torch.zeros(2, 21))
+    unsupported = 3 * features.features(clips, constants)[:, 1, 0, -4].sinh()
     assert unsupported.tolist() == pytest.approx([0.1, 9.81], abs=0.01)  # 0.1 is the smooth norm's least
 
 

@@ -97,9 +97,9 @@ def test_the_linear_fit_finds_an_error_that_is_a_rule_metric():
 @pytest.mark.parametrize("fault", corruptions.SIZES)
 def test_each_of_the_recipes_faults_changes_a_clip(fault):
     clip = WALK.resample(20)
-    spoiled, _ = corruptions.spoil(clip, fault, np.random.default_rng(0))
-    assert (spoiled.fps, spoiled.floor) != (clip.fps, clip.floor) or abs(
-        spoiled.positions - clip.positions
+    corrupted, _ = corruptions.corrupt(clip, fault, np.random.default_rng(0))
+    assert (corrupted.fps, corrupted.floor) != (clip.fps, clip.floor) or abs(
+        corrupted.positions - clip.positions
     ).max() > 5e-3
 
 

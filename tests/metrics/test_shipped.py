@@ -7,7 +7,7 @@ from surefoot.metrics import Scorer, correct, faults, score
 from surefoot.metrics.scorer import SHIPPED
 from surefoot.motion.builtin import builtin_walk
 
-from .poses import spoiled
+from .poses import corrupted
 
 WALK = builtin_walk(3)
 
@@ -23,7 +23,7 @@ WALK = builtin_walk(3)
     ],
 )
 def test_a_larger_fault_scores_lower(fault, sizes):
-    clean, small, large = (own.score for own in score([WALK, *(spoiled(fault, size, WALK) for size in sizes)]))
+    clean, small, large = (own.score for own in score([WALK, *(corrupted(fault, size, WALK) for size in sizes)]))
     assert clean > small > large
 
 
@@ -42,7 +42,7 @@ def test_the_scorer_is_small_and_says_where_its_preferences_came_from():
 
 
 def test_the_tracker_performs_a_walk_and_not_a_glide():
-    walked, glided = correct([WALK, spoiled(faults.gliding, 1.0, WALK)], method="policy")
+    walked, glided = correct([WALK, corrupted(faults.gliding, 1.0, WALK)], method="policy")
     assert not walked.fell
     assert walked.error_mm < 70
     assert glided.error_mm > 3 * walked.error_mm

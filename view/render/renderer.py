@@ -1,7 +1,6 @@
 """Pictures of figures, with no display and no OpenGL."""
 
 import math
-import numbers
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
 
+from ...native.util.arguments import LARGEST, real_number, whole_number
 from ..figure import Figure, drawable
 from .camera import Camera, aim, fitting_distance
 from .ground import SLATE, draw_ground
@@ -37,15 +37,11 @@ class Renderer:
     zoom: float = 1.0
 
     def __post_init__(self) -> None:
-        if not all(isinstance(n, numbers.Integral) and 16 <= n <= LARGEST_SIDE for n in (self.width, self.height)):
-            raise ValueError(
-                f"the picture is {self.width!r} by {self.height!r}, but each side must be 16 to {LARGEST_SIDE} pixels."
-            )
-        if not (math.isfinite(self.azimuth) and 0 <= self.elevation <= 90 and 0.01 <= self.zoom <= 100):
-            raise ValueError(
-                f"azimuth, elevation and zoom are {self.azimuth}, {self.elevation} and {self.zoom}, "
-                "but must be finite, from 0 to 90 degrees, and from 0.01 to 100."
-            )
+        whole_number("width", self.width, 16, LARGEST_SIDE)
+        whole_number("height", self.height, 16, LARGEST_SIDE)
+        real_number("azimuth", self.azimuth, -LARGEST, LARGEST)
+        real_number("elevation", self.elevation, 0, 90)
+        real_number("zoom", self.zoom, 0.01, 100)
 
     @property
     def light(self) -> np.ndarray:
@@ -55,8 +51,7 @@ class Renderer:
 
     def camera(self, figures: Sequence[Figure], *, follow: ArrayLike | None = None, floor: float = 0.0) -> Camera:
         """The camera that `draw` uses. Its `project` tells where a point of the world is in the picture."""
-        if not math.isfinite(floor):
-            raise ValueError(f"floor is {floor}, but must be a height in metres.")
+        real_number("floor", floor, -LARGEST, LARGEST)
         target = aim(figures[0], floor) if figures else np.array([0, 0, floor + 0.85])
         if follow is not None:
             point = np.asarray(follow, float)
