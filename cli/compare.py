@@ -6,10 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
-from . import jobs, reading
+from . import jobs
 from .flags import AsJson, Threads
 from .outputs import check_output, journal_beside, write_text
 from .progress import track
+from .reading import Reading, reading_options
 
 
 class Style(StrEnum):
@@ -19,8 +20,8 @@ class Style(StrEnum):
     csv = "csv"
 
 
-@reading.reads
-@jobs.performs
+@reading_options
+@jobs.corrector_options
 def compare(
     paths: Annotated[list[str], typer.Argument(metavar="FOLDER...", help="A folder, file or pattern for each row.")],
     real: Annotated[
@@ -42,35 +43,34 @@ def compare(
     as_json: AsJson = False,
     threads: Threads = None,
     ray: jobs.Ray = None,
-    clip: reading.Clip = None,
     *,
-    options: dict[str, Any],
-    how: dict[str, Any],
+    reading: Reading,
+    settings: dict[str, Any],
 ) -> None:
     """Set generators side by side: each column's mean, with its 95% interval."""
     from ..metrics.jobs.workers import Workers
     from ..metrics.report.comparison import comparison_cells, named_columns, summarise
-    from ..metrics.scoring_job import Job
+    from ..metrics.scoring_job import ScoringJob
     from ..motion import find_motions
 
     shown = named_columns(columns)
     sets = [("Real capture", real, None, {})] if real else []
-    sets += [(name, path, clip, options) for name, path in zip(_names(paths), paths, strict=True)]
+    sets += [(name, path, reading.clip, reading.options) for name, path in zip(_names(paths), paths, strict=True)]
     found = {path: find_motions(path) for _, path, _, _ in sets}
-    inputs = [*(file for files in found.values() for file in files), *options.values()]
+    inputs = [*(file for files in found.values() for file in files), *reading.files]
     check_output(out, (".md", ".tex", ".csv", ".jsonl", ".json"), inputs)
     journal, workers = journal_beside(out), Workers(threads, ray)
     summaries, rows = [], []
     for name, path, chosen, read in sets:
-        job = Job(jobs.wanted(how, simulate), chosen, read, workers, journal, track, scorer=scorer)
-        summaries.append(summarise(name, own := job.run(found[path]), how["seed"], skip_flagged))
+        job = ScoringJob(jobs.simulation(settings, simulate), chosen, read, workers, journal, track, scorer=scorer)
+        summaries.append(summarise(name, own := job.run(found[path]), settings["seed"], skip_flagged))
         rows += own
     cells = comparison_cells(summaries, shown)
     typer.echo(_render(summaries, cells, "jsonl" if as_json else style.value), nl=False)
     if out and journal:
         write_text(out, _render(summaries, cells, out.suffix.lower()[1:]))
         journal.unlink(missing_ok=True)
-    raise typer.Exit(jobs.complain(rows, list(found)))
+    raise typer.Exit(jobs.report_failures(rows, list(found)))
 
 
 def _names(paths: list[str]) -> list[str]:

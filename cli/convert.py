@@ -3,16 +3,16 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from . import reading
 from .flags import AsJson
 from .outputs import check_output
+from .reading import Reading, reading_options
 
 
-@reading.reads
+@reading_options
 def convert(
     file: Annotated[Path, typer.Argument(help="A motion file of any format.")],
     target: Annotated[Path | None, typer.Argument(metavar="OUT", help="The .bvh, .glb or .npz file to write.")] = None,
@@ -20,20 +20,19 @@ def convert(
     resample: Annotated[
         float | None, typer.Option(metavar="RATE", help="Write this many frames a second, at the same speed.")
     ] = None,
-    clip: reading.Clip = None,
     as_json: AsJson = False,
     *,
-    options: dict[str, Any],
+    reading: Reading,
 ) -> None:
     """Write a motion as BVH, GLB or NPZ, for other tools."""
     from ..motion import load
-    from ..motion.io.writing import WRITERS
+    from ..motion.export import WRITERS
     from .info import facts
 
     if (target and out) or not (out := out or target):
         raise typer.BadParameter("name one file to write, as OUT or with -o.")
-    check_output(out, WRITERS, [file, *options.values()])
-    motion = load(file, clip=clip, **options)
+    check_output(out, WRITERS, [file, *reading.files])
+    motion = load(file, clip=reading.clip, **reading.options)
     motion = motion if resample is None else motion.resample(resample)
     motion.save(out)
     if as_json:

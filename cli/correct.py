@@ -5,34 +5,34 @@ from typing import Annotated, Any
 
 import typer
 
-from . import jobs, reading
+from . import jobs
 from .flags import AsJson, Threads
 from .outputs import check_output
+from .reading import Reading, reading_options
 
 
-@reading.reads
-@jobs.performs
+@reading_options
+@jobs.corrector_options
 def correct(
     file: Annotated[Path, typer.Argument(help="A motion file of any format.")],
     out: Annotated[Path, typer.Option("-o", "--out", metavar="FILE", help="The .bvh, .glb or .npz file to write.")],
     as_json: AsJson = False,
     threads: Threads = None,
-    clip: reading.Clip = None,
     *,
-    options: dict[str, Any],
-    how: dict[str, Any],
+    reading: Reading,
+    settings: dict[str, Any],
 ) -> None:
     """Write the nearest motion that obeys physics."""
     from ..metrics.report.tables import as_json_lines
     from ..metrics.scoring import row_of, score
     from ..motion import load
-    from ..motion.io.writing import WRITERS
+    from ..motion.export import WRITERS
 
-    check_output(out, WRITERS, [file, *options.values()])
-    motion = load(file, clip=clip, **options)
+    check_output(out, WRITERS, [file, *reading.files])
+    motion = load(file, clip=reading.clip, **reading.options)
     for note in () if as_json else motion.notes:
         typer.echo(note, err=True)
-    result = score(motion, True, threads=threads, **how)
+    result = score(motion, True, threads=threads, **settings)
     assert result.correction
     result.correction.motion.save(out)
     if as_json:
@@ -40,5 +40,5 @@ def correct(
     else:
         typer.echo("\n".join([f"Wrote {out}: {result.physical_error_mm:.1f} mm from the clip.", *result.blame]))
     if result.fell:
-        remedy = "A higher --effort" if how["method"] == "search" else "--method search"
+        remedy = "A higher --effort" if settings["method"] == "search" else "--method search"
         typer.echo(f"warning: the body falls at {result.fell_at:.1f} s. {remedy} may keep it up.", err=True)

@@ -87,7 +87,7 @@ def _film(policy: "Policy", out: Path, seed: int) -> str:
 def _scored_walks(
     out: Path, effort: jobs.EffortName, seed: int, threads: int | None
 ) -> list[tuple[dict[str, Any], "Motion", "Motion | None"]]:
-    """Each walk's row, clip and performance. The clips are saved, to try the other commands on."""
+    """Each walk's row, clip and corrected clip. The clips are saved, to try the other commands on."""
     import numpy as np
 
     from ..metrics.faults import sliding

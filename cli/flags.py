@@ -3,7 +3,7 @@
 import functools
 import inspect
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Annotated, Any
 
 import typer
@@ -25,9 +25,9 @@ Worlds = Annotated[int, typer.Option(help="How many copies run side by side.")]
 Solver = Annotated[str, typer.Option(help="aba (articulated-body) or xpbd (position-based).")]
 
 
-def sharing(name: str, gather: Callable[..., Any], *, omit: str = "") -> Callable[[Command], Command]:
+def option_group(name: str, gather: Callable[..., Any], *, omit: Collection[str] = ()) -> Callable[[Command], Command]:
     """The command gets the flags that `gather` declares, and its parameter `name` gets what `gather` makes of them."""
-    shared = {key: own for key, own in inspect.signature(gather).parameters.items() if key != omit}
+    shared = {key: own for key, own in inspect.signature(gather).parameters.items() if key not in omit}
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)

@@ -7,20 +7,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from . import reading
 from .flags import AsJson
+from .reading import Reading, reading_options
 
 if TYPE_CHECKING:
     from ..motion import Motion
 
 
-@reading.reads
+@reading_options
 def info(
     paths: Annotated[list[Path], typer.Argument(help="Motion files, folders or patterns.")],
-    clip: reading.Clip = None,
     as_json: AsJson = False,
     *,
-    options: dict[str, Any],
+    reading: Reading,
 ) -> None:
     """Print what was read from motion files, and what was guessed."""
     from ..motion import find_motions
@@ -28,7 +27,7 @@ def info(
 
     refused = False
     for file in find_motions(paths):
-        for name, result in read_clips(file, clip, options):
+        for name, result in read_clips(file, reading.clip, reading.options):
             refused |= isinstance(result, Exception)
             if as_json:
                 status = {"status": str(result)} if isinstance(result, Exception) else {"status": "ok", **facts(result)}

@@ -1,4 +1,4 @@
-"""What the commands that measure motions share: their options, and how they tell of clips that failed."""
+"""What the commands that measure motions share: their options, and the report of clips that failed."""
 
 from collections.abc import Sequence
 from enum import StrEnum
@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .flags import Seed, sharing
+from .flags import Seed, option_group
 
 MOST_ERRORS = 20
 
@@ -25,12 +25,12 @@ class MethodName(StrEnum):
 
 Paths = Annotated[list[str], typer.Argument(metavar="PATH...", help="Motion files, folders or patterns.")]
 Simulate = Annotated[bool, typer.Option("--simulate", help="Add the physical error, by simulating each clip.")]
-Effort = Annotated[EffortName, typer.Option(case_sensitive=False, help="How hard the simulated body tries.")]
+Effort = Annotated[EffortName, typer.Option(case_sensitive=False, help="The budget of the corrector's search.")]
 Scorer = Annotated[Path | None, typer.Option(metavar="FILE", help="Score with these weights, from train-scorer.")]
 Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster.")]
 
 
-def _performing(
+def _corrector_settings(
     effort: Effort = EffortName.normal,
     method: Annotated[
         MethodName, typer.Option(case_sensitive=False, help="The learned policy is far quicker, and less exact.")
@@ -45,15 +45,15 @@ def _performing(
     return {"effort": effort.value, "method": method.value, "tracker": own, "seed": seed}
 
 
-performs = sharing("how", _performing)
+corrector_options = option_group("settings", _corrector_settings)
 
 
-def wanted(how: dict[str, Any], simulate: bool) -> dict[str, Any] | None:
+def simulation(settings: dict[str, Any], simulate: bool) -> dict[str, Any] | None:
     """Choosing a method asks for a simulation too."""
-    return how if simulate or how["method"] != "search" else None
+    return settings if simulate or settings["method"] != "search" else None
 
 
-def complain(rows: Sequence[dict[str, Any]], paths: Sequence[str]) -> int:
+def report_failures(rows: Sequence[dict[str, Any]], paths: Sequence[str]) -> int:
     """Print a line for each clip that failed. Gives the exit code: 1 if any of `paths` gave no good clip."""
     from ..metrics.report.tables import one_line
     from ..metrics.scoring_job import find_files

@@ -8,14 +8,15 @@ from typing import Annotated, Any
 
 import typer
 
-from . import jobs, reading
+from . import jobs
 from .flags import AsJson, Threads
 from .outputs import check_output
 from .progress import track
+from .reading import Reading, reading_options
 
 
-@reading.reads
-@jobs.performs
+@reading_options
+@jobs.corrector_options
 def label(
     paths: jobs.Paths,
     out: Annotated[Path, typer.Option("-o", "--out", metavar="FILE", help="The label set to make, or to add to.")],
@@ -28,10 +29,9 @@ def label(
     as_json: AsJson = False,
     threads: Threads = None,
     ray: jobs.Ray = None,
-    clip: reading.Clip = None,
     *,
-    options: dict[str, Any],
-    how: dict[str, Any],
+    reading: Reading,
+    settings: dict[str, Any],
 ) -> None:
     """Simulate clips, and store them with their errors for training a scorer. Run it again to resume."""
     from ..metrics.jobs.labels import LabelSet
@@ -41,14 +41,14 @@ def label(
     from ..motion import Motion
 
     files, rows = find_files(paths)
-    check_output(out, (), [*files, *options.values(), tags])
+    check_output(out, (), [*files, *reading.files, tags])
     labels, given = LabelSet(out, create=True), read_tags(tags, files) if tags else {}
     sources: dict[str, str] = {}  # a label's `file` tag, and that file as it was named
     good: Counter[str] = Counter()  # each file's clips that are in the set, or on their way there
 
     def clips() -> Iterator[tuple[Motion, dict[str, Any]]]:
         for file in track(files, "Labelling", len(files)) if len(files) > 1 else files:
-            found, refused = tagged_clips(file, clip, options, excerpt)
+            found, refused = tagged_clips(file, reading.clip, reading.options, excerpt)
             rows.extend(refused)
             good[str(file)] += len(found)
             for motion, own in found if len(files) > 1 else track(found, "Labelling", len(found)):
@@ -59,10 +59,10 @@ def label(
         rows.append(row_of(sources[own["file"]], motion.name, ValueError(reason)))
         good[sources[own["file"]]] -= 1
 
-    added = labels.add(clips(), threads=threads, ray=ray, on_error=failed, **how)
+    added = labels.add(clips(), threads=threads, ray=ray, on_error=failed, **settings)
     if as_json:
         typer.echo(json.dumps({"out": str(out), "added": added, "labels": len(labels), "failed": len(rows)}))
     elif len(labels):
         typer.echo(f"Added {added:,} labels to {out}, which now holds {len(labels):,}.")
     rows += [{"file": file, "status": "ok"} for file, count in good.items() if count]
-    raise typer.Exit(jobs.complain(rows, paths))
+    raise typer.Exit(jobs.report_failures(rows, paths))

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from . import reading
-from .flags import AsJson, Port, Seed, Solver, Threads, sharing
+from .flags import AsJson, Port, Seed, Solver, Threads
 from .outputs import check_output
 from .progress import progress
+from .reading import Reading, move_reading_options
 
 if TYPE_CHECKING:
     from ..learn.moves.background import BackgroundTraining
@@ -30,7 +30,7 @@ COLUMNS = {"reward": ".3f", "untrained_reward": ".3f", "pose_error_deg": ".1f", 
 COLUMNS |= {"clip_bounce_m": ".3f", "assist_share": ".0%", "fell": "", "seconds": ".1f"}
 
 
-@sharing("options", reading.reading_options, omit="floor")
+@move_reading_options
 def moves(
     sources: Sources = None,
     out: Annotated[Path, typer.Option("-o", "--out", help="The JSON file to write.")] = Path("player_moves.json"),
@@ -49,25 +49,25 @@ def moves(
     threads: Threads = None,
     as_json: AsJson = False,
     *,
-    options: dict[str, Any],
+    reading: Reading,
 ) -> None:
     """Teach a game's ragdoll to perform clips physically."""
     from ..learn.moves import builtin_clips, save_moves
     from ..learn.moves.background import BackgroundTraining
 
-    clips, inputs = _read(sources, options) if sources else (builtin_clips(), [])
+    clips, inputs = _read(sources, reading.options) if sources else (builtin_clips(), [])
     baked = _baked_paths(out, list(clips), bake)
     for path in (out, *baked.values()):
-        check_output(path, (), [*inputs, *options.values()])
+        check_output(path, (), [*inputs, *reading.files])
     search = {"assist": assist, "controller": controller, "solver": solver, "generations": generations, "seed": seed}
     with contextlib.ExitStack() as stack:
-        rehearsal = BackgroundTraining(clips, threads, **search)
-        advance = _open_page(stack, rehearsal, out.name, port) if watch else None
-        _follow(stack.enter_context(rehearsal), advance)
-        save_moves(rehearsal.moves, out)
+        training = BackgroundTraining(clips, threads, **search)
+        advance = _open_page(stack, training, out.name, port) if watch else None
+        _follow(stack.enter_context(training), advance)
+        save_moves(training.moves, out)
         for name, path in baked.items():
-            rehearsal.moves[name].bake().save(path)
-        _print([rehearsal.report(name) for name in clips], as_json)
+            training.moves[name].bake().save(path)
+        _print([training.report(name) for name in clips], as_json)
         typer.echo(f"Wrote {', '.join(map(str, [out, *baked.values()]))}.", err=True)
         with contextlib.suppress(KeyboardInterrupt):
             while advance:
@@ -98,7 +98,7 @@ def _read(sources: list[str], options: dict[str, Any]) -> tuple[dict[str, "Motio
 
 
 def _baked_paths(out: Path, names: list[str], bake: str | None) -> dict[str, Path]:
-    from ..motion.io.writing import WRITERS
+    from ..motion.export import WRITERS
 
     if bake is None:
         return {}
@@ -111,7 +111,7 @@ def _baked_paths(out: Path, names: list[str], bake: str | None) -> dict[str, Pat
 
 
 def _open_page(
-    stack: contextlib.ExitStack, rehearsal: "BackgroundTraining", filename: str, port: int
+    stack: contextlib.ExitStack, training: "BackgroundTraining", filename: str, port: int
 ) -> Callable[[], None]:
     """Returns the function that shows the next frame, and takes a frame's time over it."""
     from ..learn.moves.page import TrainingPage
@@ -120,21 +120,21 @@ def _open_page(
 
     page = stack.enter_context(LivePage("Surefoot moves", port=port))
     typer.echo(f"Watch at {page.url}, until Ctrl-C.", err=True)
-    training = TrainingPage(page, rehearsal, filename)
+    scene = TrainingPage(page, training, filename)
 
     def advance() -> None:
         due = time.perf_counter() + 1 / FPS
-        training.advance()
+        scene.advance()
         time.sleep(max(due - time.perf_counter(), 0.005))
 
     return advance
 
 
-def _follow(rehearsal: "BackgroundTraining", advance: Callable[[], None] | None) -> None:
-    searches = rehearsal.searches.values()
+def _follow(training: "BackgroundTraining", advance: Callable[[], None] | None) -> None:
+    searches = training.searches.values()
     total = sum(search.plan.generations for search in searches)
     with progress("Training") as show:
-        while not rehearsal.wait(0 if advance else 0.1):
+        while not training.wait(0 if advance else 0.1):
             done = sum(len(search.rewards) for search in searches)
             show(done / max(total, 1), f"Training: {done:,} of {total:,} generations")
             if advance:

@@ -2,17 +2,18 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from . import jobs, reading
+from . import jobs
 from .flags import AsJson, Port, Seed, announce
 from .outputs import check_output
 from .progress import track
+from .reading import Reading, reading_options
 
 
-@reading.reads
+@reading_options
 def rate(
     paths: Annotated[list[str], typer.Argument(metavar="FOLDER...", help="Motion files, folders or patterns.")],
     out: Annotated[
@@ -22,10 +23,9 @@ def rate(
     tags: Annotated[Path | None, typer.Option(metavar="FILE", help="A CSV with the columns file and class.")] = None,
     port: Port = 0,
     seed: Seed = 0,
-    clip: reading.Clip = None,
     as_json: AsJson = False,
     *,
-    options: dict[str, Any],
+    reading: Reading,
 ) -> None:
     """Ask, on a local page, which of two clips of one prompt or class is better. Run it again to resume."""
     from ..metrics.scorer.rating_page import RatingSession, rating_server
@@ -38,10 +38,10 @@ def rate(
     check_output(out, (SUFFIX,), files)
     given, clips = read_tags(tags, files) if tags else {}, []
     for file in track(files, "Reading", len(files)):
-        found, bad = tagged_clips(file, clip, options, None)
+        found, bad = tagged_clips(file, reading.clip, reading.options, None)
         clips += [Candidate(bare(motion), (own | given.get(file.resolve(), {}))["class"]) for motion, own in found]
         refused += bad
-    jobs.complain(refused, ())
+    jobs.report_failures(refused, ())
     if max(Counter(kind for kind, _ in {(one.kind, one.key) for one in clips}).values(), default=0) < 2:
         raise ValueError(f"no two different clips of the {len(clips)} share a prompt or class. --tags gives classes.")
     with rating_server(RatingSession(Ratings(out), clips, rater, seed), port) as server:

@@ -5,14 +5,15 @@ from typing import Annotated, Any
 
 import typer
 
-from . import jobs, reading
+from . import jobs
 from .flags import AsJson, Threads
 from .outputs import check_output, journal_beside, write_text
 from .progress import track
+from .reading import Reading, reading_options
 
 
-@reading.reads
-@jobs.performs
+@reading_options
+@jobs.corrector_options
 def score(
     paths: jobs.Paths,
     simulate: jobs.Simulate = False,
@@ -24,23 +25,31 @@ def score(
     as_json: AsJson = False,
     threads: Threads = None,
     ray: jobs.Ray = None,
-    clip: reading.Clip = None,
     *,
-    options: dict[str, Any],
-    how: dict[str, Any],
+    reading: Reading,
+    settings: dict[str, Any],
 ) -> None:
     """Tell how physical each clip is."""
     from ..metrics.jobs.workers import Workers
     from ..metrics.report import tables
     from ..metrics.report.page import WORST_SHOWN, write_report
-    from ..metrics.scoring_job import Job, find_files
+    from ..metrics.scoring_job import ScoringJob, find_files
 
     writers = {".csv": tables.as_csv, ".jsonl": tables.as_json_lines, ".json": tables.as_json}
     files, missing = find_files(paths)
-    check_output(out, writers, [*files, *options.values()])
+    check_output(out, writers, [*files, *reading.files])
     check_output(report, (".html", ".htm"), files)
     journal, shown = journal_beside(out or report), WORST_SHOWN if report else 0
-    job = Job(jobs.wanted(how, simulate), clip, options, Workers(threads, ray), journal, track, shown, scorer)
+    job = ScoringJob(
+        jobs.simulation(settings, simulate),
+        reading.clip,
+        reading.options,
+        Workers(threads, ray),
+        journal,
+        track,
+        shown,
+        scorer,
+    )
     rows = [*job.run(files), *missing]
     scored = [row for row in rows if row["status"] == "ok"]
     if job.resumed:
@@ -59,4 +68,4 @@ def score(
         journal.unlink(missing_ok=True)
         written = " and ".join(str(path) for path in (out, report) if path)
         typer.echo(f"Scored {len(scored):,} of {len(rows):,} clips. Wrote {written}.", err=True)
-    raise typer.Exit(jobs.complain(rows, paths))
+    raise typer.Exit(jobs.report_failures(rows, paths))

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from . import reading
 from .flags import AsJson, Port, announce, say
 from .outputs import check_output
 from .progress import track
+from .reading import Reading, reading_options
 
 if TYPE_CHECKING:
     from ..motion import Motion
@@ -19,7 +19,7 @@ SUFFIXES = (".gif", ".mp4", ".png", ".html")
 VIDEO_FPS = {".gif": 25, ".mp4": 30}  # a GIF's frames last whole hundredths of a second
 
 
-@reading.reads
+@reading_options
 def view(
     paths: Annotated[list[str], typer.Argument(metavar="FILE...", help="Motion files, folders or patterns.")],
     out: Annotated[
@@ -33,17 +33,16 @@ def view(
     end: Annotated[float | None, typer.Option(metavar="SECONDS", help="Stop here.")] = None,
     height: Annotated[int, typer.Option(min=64, max=2160, metavar="PIXELS", help="Of each clip's picture.")] = 360,
     port: Port = 0,
-    clip: reading.Clip = None,
     as_json: AsJson = False,
     *,
-    options: dict[str, Any],
+    reading: Reading,
 ) -> None:
     """Play motions side by side in the browser, or write a video, a contact sheet or an offline page."""
     from ..motion import find_motions
 
     files = find_motions(paths)
-    check_output(out, SUFFIXES, [*files, *options.values()])
-    labels, motions = _read(files, clip, options)
+    check_output(out, SUFFIXES, [*files, *reading.files])
+    labels, motions = _read(files, reading.clip, reading.options)
     if start or end is not None:
         motions = [_excerpt(motion, label, start, end) for motion, label in zip(motions, labels, strict=True)]
     shots: list[Shot] = [motions] if overlay else [*motions]

@@ -1,4 +1,4 @@
-"""What is said of one clip. Each column is declared here alone: the table, CSV, JSON, comparison and report follow."""
+"""A clip's metrics. Each column is declared here alone: the table, CSV, JSON, comparison and report follow."""
 
 import math
 import os
@@ -52,9 +52,7 @@ class Score:
 
     score: float = _measure("Score", "The learned score, from 0 to 100", higher_is_better=True)
     predicted_error_mm: float | None = _measure("Predicted (mm)", "The physical error that the scorer expects")
-    physical_error_mm: float | None = _measure(
-        "Error (mm)", "The mean joint distance to a simulated body's nearest performance"
-    )
+    physical_error_mm: float | None = _measure("Error (mm)", "MPJPE between the clip and its physics-based correction")
     penetration_mm: float = _measure("Penetrate (mm)", "The lowest joint's mean depth below the file's floor")
     floating_mm: float = _measure("Float (mm)", "The lowest joint's mean height above the file's floor")
     skating_mm: float = _measure("Skate (mm)", "The lowest joint's move a frame while on the file's floor", digits=2)
@@ -134,9 +132,9 @@ def score(
     learned = open_scorer(scorer)
     physical: list[dict[str, Any]] = [{}] * len(clips)
     if simulate or method != "search":
-        fixes = correct(clips, seed, effort, method=method, tracker=tracker, threads=threads)
-        how = {"method": method} | ({"effort": effort, "seed": int(seed)} if method == "search" else {})
-        physical = [_physical(fix) | how for fix in fixes]
+        corrections = correct(clips, seed, effort, method=method, tracker=tracker, threads=threads)
+        provenance = {"method": method} | ({"effort": effort, "seed": int(seed)} if method == "search" else {})
+        physical = [_physical(correction) | provenance for correction in corrections]
     version = learned.version
     scores = [
         Score(**_kinematic(clip), **learned.columns(clip), scorer_version=version, **more)
@@ -178,9 +176,14 @@ def _kinematic(clip: Motion) -> dict[str, Any]:
     return values | {"seconds": clip.duration, "fps": clip.fps, "prompt": clip.prompt, "notes": notes}
 
 
-def _physical(fix: Correction) -> dict[str, Any]:
-    values = {"physical_error_mm": fix.error_mm, "fell": fix.fell, "fell_at": fix.fell_at, "correction": fix}
-    return values | {"blame": tuple(map(str, worst_stretches(fix))), "corrector_version": fix.version}
+def _physical(correction: Correction) -> dict[str, Any]:
+    values = {
+        "physical_error_mm": correction.error_mm,
+        "fell": correction.fell,
+        "fell_at": correction.fell_at,
+        "correction": correction,
+    }
+    return values | {"blame": tuple(map(str, worst_stretches(correction))), "corrector_version": correction.version}
 
 
 def _plain(value: Any) -> Any:

@@ -19,7 +19,7 @@ from .physical_error import AT_ONCE, correct
 from .scorer import weights_file
 from .scoring import COLUMNS, Row, open_scorer, row_of, score, worst_first
 
-Track = Callable[[Iterable[Any], str, int], Iterable[Any]]
+Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
 """Shows progress: given steps, their name and their number, it yields the steps."""
 
 JOURNAL_FORMAT = 1
@@ -75,13 +75,13 @@ class Source:
 
 
 @dataclass
-class Job:
+class ScoringJob:
     simulate: dict[str, Any] | None = None  # the keyword arguments of `correct`
     clip: str | None = None
     options: dict[str, Any] = field(default_factory=dict)
     workers: Workers = field(default_factory=Workers)
     journal: Path | None = None  # where finished work is kept
-    track: Track = lambda steps, name, total: steps
+    track: Progress = lambda steps, name, total: steps
     shown: int = 0  # how many of the worst clips `worst` gives
     scorer: Path | None = None  # the shipped one by default
 
@@ -89,7 +89,7 @@ class Job:
         self.rows: list[Row] = []
         self.resumed = 0  # files and simulations that the journal held
         self._places: list[tuple[Source, int]] = []  # each row's file, and its clip's index there
-        self._performances: dict[int, Motion] = {}
+        self._corrected: dict[int, Motion] = {}
         self._store = Store(self.journal, "job's journal", JOURNAL_FORMAT, durable=False) if self.journal else None
 
     def run(self, files: Sequence[Path]) -> list[Row]:
@@ -105,12 +105,12 @@ class Job:
         return self.rows
 
     def worst(self) -> Iterator[tuple[Row, Motion, Motion | None]]:
-        """The worst rows, each with its clip and, if it was simulated, the performance."""
+        """The worst rows, each with its clip and, if it was simulated, the corrected clip."""
         for index, clip in self._motions(worst_first(self.rows)[: self.shown]):
-            performance = self._performances.get(index)
-            if self.simulate and performance is None:  # it was simulated before a resume
-                performance = correct(clip, threads=self.workers.threads, **self.simulate).motion
-            yield self.rows[index], clip, performance
+            corrected = self._corrected.get(index)
+            if self.simulate and corrected is None:  # it was simulated before a resume
+                corrected = correct(clip, threads=self.workers.threads, **self.simulate).motion
+            yield self.rows[index], clip, corrected
 
     def _read(self, sources: list[Source], saved: dict[str, Any]) -> None:
         # A file that failed is tried again, since its cause may lie outside it: a skeleton, a permission, an extra.
@@ -122,22 +122,24 @@ class Job:
         self.rows = [row for source in sources for row in saved[source.key]]
         self._places = [(source, index) for source in sources for index in range(len(saved[source.key]))]
 
-    def _simulate(self, how: dict[str, Any], saved: dict[str, Any]) -> None:
-        keys = [key_of(source.key, index, how, VERSION) for source, index in self._places]
+    def _simulate(self, settings: dict[str, Any], saved: dict[str, Any]) -> None:
+        keys = [key_of(source.key, index, settings, VERSION) for source, index in self._places]
         left = [index for index, row in enumerate(self.rows) if row["status"] == "ok" and keys[index] not in saved]
         self.resumed += sum(key in saved for key in keys)
         self.rows = [saved.get(key, row) for key, row in zip(keys, self.rows, strict=True)]
         tasks = ((index, self._places[index][0], bare(clip)) for index, clip in self._motions(left))
-        results = self.workers.run_batched(partial(_simulate_clips, how=how), tasks, AT_ONCE[how["method"]])
+        results = self.workers.run_batched(
+            partial(_simulate_clips, settings=settings), tasks, AT_ONCE[settings["method"]]
+        )
         for (index, source, clip), result in self.track(results, "Simulating", len(left)):
             if isinstance(result, str):
                 self.rows[index] = source.row(clip.name, ValueError(result))
                 continue
-            self.rows[index], performance = result
+            self.rows[index], corrected = result
             self._keep(keys[index], self.rows[index])
-            held = [*self._performances.items(), (index, performance)]
+            held = [*self._corrected.items(), (index, corrected)]
             order = worst_first([self.rows[index] for index, _ in held])
-            self._performances = dict(held[place] for place in order[: self.shown])
+            self._corrected = dict(held[place] for place in order[: self.shown])
 
     def _motions(self, indices: Iterable[int]) -> Iterator[tuple[int, Motion]]:
         """The clips of these rows, read again."""
@@ -174,9 +176,9 @@ def _score_file(source: Source, threads: int) -> list[Row]:
 
 
 def _simulate_clips(
-    tasks: list[tuple[int, Source, Motion]], threads: int, how: dict[str, Any]
+    tasks: list[tuple[int, Source, Motion]], threads: int, settings: dict[str, Any]
 ) -> list[tuple[Row, Motion | None]]:
-    results = score([clip for _, _, clip in tasks], True, threads=threads, scorer=tasks[0][1].scorer, **how)
+    results = score([clip for _, _, clip in tasks], True, threads=threads, scorer=tasks[0][1].scorer, **settings)
     return [
         (source.row(clip.name, result), result.correction and result.correction.motion)
         for (_, source, clip), result in zip(tasks, results, strict=True)

@@ -26,7 +26,7 @@ _FRAME = np.dtype([("positions", "<f4", (len(JOINT_NAMES), 3)), ("error_mm", "<f
 class Label:
     motion: Motion
     tags: Tags
-    """By convention `group` (a clip and its spoiled copies), `class` (the action) and `subject` (to split by)."""
+    """By convention `group` (a clip and its corrupted copies), `class` (the action) and `subject` (to split by)."""
     error_mm: float
     frame_errors_mm: np.ndarray
     fell_at: float | None
@@ -74,8 +74,8 @@ class LabelSet:
         `clips` may be a generator: only a few are held at once. A clip that cannot be simulated is passed to
         `on_error` with the reason; without that, the others are labelled and then a ValueError is raised.
         """
-        how: dict[str, Any] = {"seed": seed, "effort": effort, "method": method, "tracker": tracker}
-        correct([], **how)  # refuses bad settings before any work
+        settings: dict[str, Any] = {"seed": seed, "effort": effort, "method": method, "tracker": tracker}
+        correct([], **settings)  # refuses bad settings before any work
         held = self._store.facts()
         if others := {facts["corrector_version"] for facts in held.values()} - {VERSION}:
             raise ValueError(
@@ -83,10 +83,13 @@ class LabelSet:
                 f"which do not compare with version {VERSION}'s. Start another set."
             )
         added, failures = 0, []
-        made: dict[str, Any] = (
+        provenance: dict[str, Any] = (
             {"effort": effort, "seed": int(seed)} if method == "search" else {"effort": method, "seed": 0}
         )
-        tasks, work = _new_tasks(clips, set(held), **made), partial(_label, how=how, made=made)
+        tasks, work = (
+            _new_tasks(clips, set(held), **provenance),
+            partial(_label, settings=settings, provenance=provenance),
+        )
         for (key, motion, tags), result in Workers(threads, ray).run_batched(work, tasks, AT_ONCE[method]):
             if not isinstance(result, str):
                 self._store.put(key, *result)
@@ -128,16 +131,19 @@ def _new_tasks(clips: Iterable[Any], seen: set[str], effort: str, seed: int) -> 
 
 
 def _label(
-    tasks: list[tuple[str, Motion, Tags]], threads: int, how: dict[str, Any], made: dict[str, Any]
+    tasks: list[tuple[str, Motion, Tags]], threads: int, settings: dict[str, Any], provenance: dict[str, Any]
 ) -> list[tuple[Any, bytes]]:
-    fixes = correct([motion for _, motion, _ in tasks], threads=threads, **how)
-    return [_record(fix, {"tags": tags} | made) for fix, (_, _, tags) in zip(fixes, tasks, strict=True)]
+    corrections = correct([motion for _, motion, _ in tasks], threads=threads, **settings)
+    return [
+        _record(correction, {"tags": tags} | provenance)
+        for correction, (_, _, tags) in zip(corrections, tasks, strict=True)
+    ]
 
 
-def _record(fix: Correction, facts: dict[str, Any]) -> tuple[Any, bytes]:
-    motion = fix.clip
+def _record(correction: Correction, facts: dict[str, Any]) -> tuple[Any, bytes]:
+    motion = correction.clip
     frames = np.empty(len(motion.positions), _FRAME)
-    frames["positions"], frames["error_mm"] = motion.positions, error_by_frame(fix)
+    frames["positions"], frames["error_mm"] = motion.positions, error_by_frame(correction)
     facts |= {"motion": {"fps": motion.fps, "floor": motion.floor, "name": motion.name, "prompt": motion.prompt}}
-    facts |= {"error_mm": fix.error_mm, "fell_at": fix.fell_at, "corrector_version": fix.version}
+    facts |= {"error_mm": correction.error_mm, "fell_at": correction.fell_at, "corrector_version": correction.version}
     return facts, frames.tobytes()

@@ -16,6 +16,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from ...native.simulator import available_cores
+from ...native.util.arguments import whole_number
 from ...native.util.extras import import_extra
 
 Submit = Callable[[Any], Future[Any]]
@@ -28,8 +29,8 @@ class Workers:
     ray: str | None = None  # a cluster's address
 
     def __post_init__(self) -> None:
-        if self.threads is not None and self.threads < 1:
-            raise ValueError(f"threads is {self.threads}, but must be at least 1.")
+        if self.threads is not None:
+            whole_number("threads", self.threads, 1)
 
     def run(self, work: Callable[[Any, int], Any], tasks: Iterable[Any], few: int = 1) -> Iterator[tuple[Any, Any]]:
         """Each task with its `work(task, threads)`, as they finish. Tasks are drawn only as workers need them.

@@ -1,4 +1,4 @@
-// The report's player, distributions and table. report.py supplies columns, rows (worst first) and exhibits.
+// The report's player, distributions and table. page.py supplies columns, rows (worst first) and exhibits.
 
 const PAGE = 100; // rows in the document at once, however many there are
 const BINS = 30;

@@ -40,9 +40,9 @@ def write_report(
     sections: Sequence[Section] = (),
     scorer: ScorerSource = None,
 ) -> None:
-    """`worst` holds the rows to play, each with its clip and perhaps the clip's performance."""
+    """`worst` holds the rows to play, each with its clip and perhaps the corrected clip."""
     name = namer(rows)
-    exhibits = [{"name": name(row), **_exhibit(row, clip, performance, scorer)} for row, clip, performance in worst]
+    exhibits = [{"name": name(row), **_exhibit(row, clip, corrected, scorer)} for row, clip, corrected in worst]
     columns, ranked = shown_columns(rows), worst_first(rows)
     order = [*ranked, *sorted(set(range(len(rows))).difference(ranked))]
     data = {
@@ -73,25 +73,25 @@ def _line(row: Row, columns: list[Column]) -> dict[str, Any]:
     return {"prompt": row["prompt"] or "", "remark": remark, "values": values}
 
 
-def _exhibit(row: Row, clip: Motion, performance: Motion | None, scorer: ScorerSource) -> dict[str, Any]:
+def _exhibit(row: Row, clip: Motion, corrected: Motion | None, scorer: ScorerSource) -> dict[str, Any]:
     """Of a long clip, only the part about its largest error or lowest score."""
-    if performance is None:
+    if corrected is None:
         values, title = open_scorer(scorer).columns(clip)["curve"], "Score"
         peak = values.argmin()
     else:
-        values, title = 1000 * length(performance.positions - clip.positions).mean(axis=1), "Error (mm)"
+        values, title = 1000 * length(corrected.positions - clip.positions).mean(axis=1), "Error (mm)"
         peak = values.argmax() if row["fell_at"] is None else round(row["fell_at"] * clip.fps)
     count = max(round(LONGEST_SHOWN * clip.fps) + 1, FEWEST_FRAMES)
     first = int(np.clip(peak - count // 2, 0, max(len(clip.positions) - count, 0)))
     frames = slice(first, first + count)
-    floor = (clip if performance is None else performance).floor_height
+    floor = (clip if corrected is None else corrected).floor_height
 
     def cut(motion: Motion) -> Motion:
         return replace(motion.with_positions(motion.positions[frames]), floor=floor)
 
     label = f"The clip, from {first / clip.fps:.1f} s" if count < len(clip.positions) else "The clip"
     panels = [pack_panel(cut(clip), label, curve=values[frames], curve_label=title, max_fps=30)]
-    if performance is not None:
-        shot = (cut(performance), cut(clip))
+    if corrected is not None:
+        shot = (cut(corrected), cut(clip))
         panels.append(pack_panel(shot, "What a simulated body can do", prompt="The ghost is the clip.", max_fps=30))
     return {"blame": row["blame"], "notes": row["notes"], "panels": panels}

@@ -40,7 +40,7 @@ class RatingSession:
         self._pair, self._token = next(self._pairs, None), secrets.token_hex(8)
 
 
-def rating_server(sitting: RatingSession, port: int = 0) -> ThreadingHTTPServer:
+def rating_server(session: RatingSession, port: int = 0) -> ThreadingHTTPServer:
     """Only the page knows the address that takes answers, so no other site can post to it."""
     address = f"/{secrets.token_hex(16)}"
     page = jinja2.Template(_PAGE.read_text("utf-8"), autoescape=True).render(script=player_script(), address=address)
@@ -52,7 +52,7 @@ def rating_server(sitting: RatingSession, port: int = 0) -> ThreadingHTTPServer:
         if route != address or (token and choice not in CHOICES):
             return request.send_error(404)
         try:
-            status, reply = 200, sitting.answer(token, choice)
+            status, reply = 200, session.answer(token, choice)
         except (OSError, ValueError) as error:
             status, reply = 500, {"error": str(error)}
         request.send_response(status)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...motion import JOINT_NAMES, Motion
+from ...native.util import arguments
 from ..jobs.store import Store, key_of
 
 FORMAT = 1
@@ -50,8 +51,7 @@ class Ratings:
     def add(self, rating: Rating) -> None:
         """It is on the disk when this returns. A rater's second answer about a pair takes the place of the first."""
         left, right, choice, rater = rating
-        if choice not in CHOICES:
-            raise ValueError(f"the choice is {choice!r}, but must be one of: {', '.join(CHOICES)}.")
+        arguments.choice("the choice", choice, CHOICES)
         motions = [{"fps": one.fps, "floor": one.floor, "name": one.name} for one in (left.motion, right.motion)]
         facts = {"motions": motions, "left_frames": len(left.motion.positions), "class": left.kind}
         self._store.put(

@@ -55,7 +55,7 @@ def test_a_killed_job_leaves_no_worker_and_resumes_to_the_same_rows(run, alone, 
 
 def test_a_journal_is_not_trusted_for_a_changed_file_or_other_settings(tmp_path):
     def rows(**settings):
-        return scoring_job.Job(journal=tmp_path / "journal", **settings).run([tmp_path / "a.npz"])[0]
+        return scoring_job.ScoringJob(journal=tmp_path / "journal", **settings).run([tmp_path / "a.npz"])[0]
 
     WALK.excerpt(0, 0.2).save(tmp_path / "a.npz")
     assert [rows(simulate={"method": "search", "effort": "fast", "seed": seed})["seed"] for seed in (0, 1)] == [0, 1]

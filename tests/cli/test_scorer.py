@@ -106,13 +106,13 @@ def test_rating_saves_each_key_press_and_resumes(tmp_path, tab):
 
 def test_an_answer_sent_twice_counts_once_and_one_that_fails_is_asked_again(tmp_path):
     ratings = Ratings(tmp_path / "folder" / "a.ratings")
-    sitting = RatingSession(ratings, [Candidate(clip, "") for clip in CLIPS], "", 0)
-    token = sitting.answer("", "")["token"]
+    session = RatingSession(ratings, [Candidate(clip, "") for clip in CLIPS], "", 0)
+    token = session.answer("", "")["token"]
     (tmp_path / "folder").touch()
     with pytest.raises(OSError):
-        sitting.answer(token, "left")
+        session.answer(token, "left")
     (tmp_path / "folder").unlink()
-    assert [sitting.answer(token, "left")["answered"] for _ in range(2)] == [1, 1] and ratings.count("") == 1
+    assert [session.answer(token, "left")["answered"] for _ in range(2)] == [1, 1] and ratings.count("") == 1
 
 
 def test_rate_needs_two_clips_to_compare(run):
