@@ -23,7 +23,7 @@ def bench(
 
     from ..native import Rig, Simulator
     from ..native.diagnostics.timing import time_steps
-    from ..native.simulator import instruction_set
+    from ..native.extension import instruction_set
 
     sim, simd = Simulator(Rig.load(rig), worlds, dt, threads, solver=solver), instruction_set()  # pyright: ignore[reportArgumentType]
     for posture in ("upright", "lying"):

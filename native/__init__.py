@@ -1,7 +1,7 @@
 """Rigs, and the batched solver that moves them."""
 
 from .measurements import Measurements
-from .model.rig import Rig
+from .rig import Rig
 from .simulator import Simulator
 
 __all__ = ["Measurements", "Rig", "Simulator"]

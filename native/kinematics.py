@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 
 from . import rotations
 from .compile.collision_pairs import last_dofs
-from .compile.tables import model_tables, parameter_row, structure
-from .measurements import MeasurementLayout, Measurements
-from .model.rig import Rig
-from .simulator import BATCHES, STATE, instruction_set
+from .compile.parameters import parameters_of
+from .compile.tables import model_tables, structure
+from .extension import Layouts, SolverBatch, Tables, layouts_of
+from .measurements import Measurements
+from .rig import Rig
 
 
 class Coordinates:
@@ -92,15 +93,15 @@ class ForwardKinematics:
 
     def __init__(self, rig: Rig, capacity: int, precision: Literal["float32", "float64"] = "float64") -> None:
         self.rig, self._skeleton = rig, _compile(_Alike(structure(rig), rig), precision)
-        parameters = parameter_row(rig, motors=0)
-        self._batch = BATCHES[precision](self._skeleton.tables, parameters, capacity, 1, instruction_set())
-        self._batch.write(STATE, 0, rig.nq, np.arange(capacity), np.tile(rig.qpos0, (capacity, 1)))
+        tables, layouts, _ = self._skeleton
+        self._batch = SolverBatch(tables, layouts, parameters_of(rig, layouts.parameters.record), capacity, 1)
+        self._batch.write_state(self._batch.all, np.tile(rig.qpos0, (capacity, 1)))
 
     def pose(self, qpos: np.ndarray, qvel: np.ndarray | None = None) -> Measurements:
         """The quaternions must be of unit length."""
-        self._count, size = len(qpos), self.rig.nq + self.rig.nv
-        self._batch.write(STATE, 0, size, np.arange(len(qpos)), qpos if qvel is None else np.hstack([qpos, qvel]))
-        self.measured = self._skeleton.layout.name_rows(self._batch.measure(), len(qpos))
+        self._count = len(qpos)
+        self._batch.write_state(np.arange(len(qpos)), qpos if qvel is None else np.hstack([qpos, qvel]))
+        self.measured = Measurements(**self._batch.measure(len(qpos)))
         return self.measured
 
     def jacobians(self, bodies: ArrayLike, points: np.ndarray, turning: ArrayLike) -> np.ndarray:
@@ -114,18 +115,14 @@ class ForwardKinematics:
         for axis, (after, last) in enumerate(((1, 2), (2, 0), (0, 1))):
             reading[:, :count, axis, after], reading[:, :count, axis, last] = arms[..., last], -arms[..., after]
             reading[:, :count, axis, 3 + axis] = reading[:, count:, axis, axis] = 1
-        jacobians = reading.reshape(self._count, -1, 6) @ self._axes().astype(np.float32, order="C")
+        jacobians = reading.reshape(self._count, -1, 6) @ self._batch.axes(self._count).astype(np.float32, order="C")
         jacobians *= self._skeleton.moved_by[rows].repeat(3, axis=0)
         return jacobians.reshape(self._count, len(rows), 3, -1)
 
     def torques(self, bodies: np.ndarray, points: np.ndarray, forces: np.ndarray) -> np.ndarray:
         """(poses, nv): what forces at those points do to each joint. It is the Jacobians' transpose, for less."""
         wrenches = np.concatenate([rotations.cross(points - self.measured.positions[:, :1], forces), forces], axis=-1)
-        return (wrenches.swapaxes(1, 2) @ self._skeleton.moved_by[bodies] * self._axes()).sum(axis=1)
-
-    def _axes(self) -> np.ndarray:
-        """(poses, 6, nv): each joint speed's twist, about the root."""
-        return self._batch.axes()[:, : self._count].reshape(-1, 6, self._count).transpose(2, 1, 0)
+        return (wrenches.swapaxes(1, 2) @ self._skeleton.moved_by[bodies] * self._batch.axes(self._count)).sum(axis=1)
 
 
 @dataclass(frozen=True)
@@ -137,8 +134,8 @@ class _Alike:
 
 
 class _Skeleton(NamedTuple):
-    tables: dict[str, np.ndarray]
-    layout: MeasurementLayout
+    tables: Tables
+    layouts: Layouts
     moved_by: np.ndarray  # (bodies, nv): 1 where a degree of freedom moves a body
 
 
@@ -150,7 +147,7 @@ def _compile(alike: _Alike, precision: str) -> _Skeleton:
         for body in alike.rig.bodies
     ]
     bare = alike.rig.replace(bodies=tuple(bodies), actuators=(), excludes=())
-    tables = model_tables(bare, bare.dt, 1, BATCHES[precision].record_types)
+    tables = model_tables(bare, bare.dt, 1, precision)
     dofs, last = tables["dofs"], np.array(last_dofs(bare))[:, None]
     moved_by = (dofs["index"] <= last) & (last < dofs["subtree_end"])
-    return _Skeleton(tables, MeasurementLayout(bare), moved_by.astype(np.float32))
+    return _Skeleton(tables, layouts_of(tables, precision), moved_by.astype(np.float32))

@@ -1,12 +1,9 @@
 """What the solver measures of a batch, as named views of one table."""
 
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-
-from .model.rig import Rig
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,18 +37,3 @@ class Overlaps(NamedTuple):
     number: np.ndarray
     total_depth: np.ndarray
     deepest: np.ndarray
-
-
-class MeasurementLayout:
-    """The rows that native/src/measure.h writes, in the order of the fields above."""
-
-    def __init__(self, rig: Rig) -> None:
-        count = len(rig.bodies)
-        shapes = [(rig.nq,), (rig.nv,), (rig.nv,), (rig.nu,), (rig.nu,), (), (3,), (3,), (3,)]
-        shapes += [(count, 3), (count, 3, 3), *[(count, 3)] * 4, (count,)]
-        ends = np.cumsum([math.prod(shape) for shape in shapes]).tolist()
-        self._fields = [(slice(end - math.prod(s), end), s) for s, end in zip(shapes, ends, strict=True)]
-
-    def name_rows(self, table: np.ndarray, worlds: int) -> Measurements:
-        rows = table.T[:worlds]
-        return Measurements(*[rows[:, columns].reshape(worlds, *shape) for columns, shape in self._fields])

@@ -1,20 +1,20 @@
 """Many worlds of one rig, stepped together."""
 
-import itertools
 import math
-import numbers
-import os
 from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _core, xpbd
-from .compile.tables import model_tables, parameter_row, use_xpbd, without_proportions
-from .measurements import MeasurementLayout, Measurements, Overlaps
-from .model.rig import Rig
-from .util.arguments import rows_of, scales_of, whole_number
+from . import xpbd
+from .compile.parameters import parameters_of, scaled_inertias
+from .compile.tables import model_tables, use_xpbd, without_proportions
+from .extension import PRECISIONS, SolverBatch, layouts_of
+from .measurements import Measurements, Overlaps
+from .rig import Rig
+from .util.arguments import choice, real_number, rows_of, scales_of, whole_number
+from .util.cores import available_cores
 
 MAX_WORLDS = 1 << 20
 MAX_THREADS = 1024
@@ -22,8 +22,6 @@ MAX_CONTACTS = 1024
 MAX_SUBSTEPS = 1 << 20  # a call cannot be interrupted
 MAX_BYTES = 16 << 30
 FARTHEST = 1e9  # m or rad
-STATE, PARAMETERS = True, False
-BATCHES = {"float32": _core.Batch32, "float64": _core.Batch64}
 
 
 class Simulator:
@@ -50,14 +48,10 @@ class Simulator:
         A world keeps its `max_contacts` deepest contacts with the ground, and as many with itself. XPBD keeps
         them all, and divides each step into `xpbd_substeps`, or more if a stiff motor needs them.
         """
-        if precision not in BATCHES:
-            raise ValueError(f"precision is {precision!r}, but must be 'float32' or 'float64'.")
-        if solver not in ("aba", "xpbd"):
-            raise ValueError(f"solver is {solver!r}, but must be 'aba' or 'xpbd'.")
-        if dt is not None and not (isinstance(dt, numbers.Real) and 1e-9 <= float(dt) <= 1):
-            raise ValueError(f"dt is {dt!r}, but must be a positive number of seconds, at most 1.")
+        choice("precision", precision, PRECISIONS)
+        choice("solver", solver, ("aba", "xpbd"))
         self._rig = rig = Rig.load(rig)
-        self._dt = rig.dt if dt is None else float(dt)
+        self._dt = rig.dt if dt is None else real_number("dt", dt, 1e-9, 1)
         self._dtype = np.dtype(precision)
         self._all = np.arange(whole_number("num_worlds", num_worlds, 1, MAX_WORLDS))
         self._threads = available_cores() if threads is None else whole_number("threads", threads, 1, MAX_THREADS)
@@ -65,26 +59,17 @@ class Simulator:
         xpbd_substeps = whole_number("xpbd_substeps", xpbd_substeps, 1, xpbd.MAX_SUBSTEPS)
         options = {"max_contacts": max_contacts, "xpbd_substeps": xpbd_substeps}
         self._arguments = (rig, num_worlds, dt, threads, precision, solver), options
-        self._layout = MeasurementLayout(rig)
 
-        batch_type = BATCHES[precision]
-        self._tables = model_tables(rig, self._dt, max_contacts, batch_type.record_types)
+        tables = model_tables(rig, self._dt, max_contacts, precision)
         if solver == "xpbd":
             xpbd.check_xpbd(rig)
-            use_xpbd(self._tables, xpbd.substeps_for(rig, self._dt, xpbd_substeps))
-        self._rig_parameters = parameter_row(rig, rig.nu).astype(self._dtype)
-        row_bytes = (rig.nq + rig.nv + 2 * rig.nu + 4 * self._tables["settings"]["slots"].sum()) * self._dtype.itemsize
-        row_bytes += (
-            (solver == "xpbd") * (16 * len(rig.bodies) + 3 * len(self._tables["points"])) * self._dtype.itemsize
-        )
-        if row_bytes * num_worlds > MAX_BYTES:
+            use_xpbd(tables, xpbd.substeps_for(rig, self._dt, xpbd_substeps))
+        layouts = layouts_of(tables, precision)
+        if layouts.state.record.itemsize * num_worlds > MAX_BYTES:
             raise ValueError(f"{num_worlds} worlds of this rig need over {MAX_BYTES >> 30} GiB. Use fewer worlds.")
+        self._parameters = parameters_of(rig, layouts.parameters.record)
         workers = min(self._threads, math.ceil(num_worlds / 2))
-        self._batch = batch_type(self._tables, self._rig_parameters, num_worlds, workers, instruction_set())
-        self._sections = _spans(STATE, self._batch.state_sections()) | _spans(
-            PARAMETERS, self._batch.parameter_sections()
-        )
-        self._state_size = self._batch.state_sections()[-1][1]
+        self.batch = SolverBatch(tables, layouts, self._parameters, num_worlds, workers)  # internal to the package
         quaternions = [rig.qpos_slices[joint.name].stop for joint in rig.joints if joint.nq > 1]
         self._quaternions = np.array(quaternions, int)[:, None] + np.arange(-4, 0)
         self.set(rig.qpos0, worlds=0)
@@ -111,50 +96,48 @@ class Simulator:
 
     def step(self, ctrl: ArrayLike, substeps: int = 1) -> None:
         """Advance every world by `substeps * dt`, with the controls held."""
-        self._batch.step(ctrl, _substeps(substeps), False)
+        self.batch.step(ctrl, _substeps(substeps))
 
     def step_and_measure(self, ctrl: ArrayLike, substeps: int = 1) -> Measurements:
         """`step` and then `measure`, for less than their cost."""
-        return self._layout.name_rows(self._batch.step(ctrl, _substeps(substeps), True), len(self._all))
+        return Measurements(**self.batch.step_and_measure(ctrl, _substeps(substeps)))
 
     def measure(self) -> Measurements:
-        return self._layout.name_rows(self._batch.measure(), len(self._all))
+        return Measurements(**self.batch.measure())
 
     def accelerations(self, ctrl: ArrayLike) -> np.ndarray:
         """The rate of change of `qvel` now, without contacts or limits. Nothing is stepped."""
-        return self._batch.accelerations(ctrl).T[: self.num_worlds].copy()
+        return self.batch.accelerations(ctrl).copy()
 
     def overlaps(self) -> dict[str, Overlaps]:
         """How far each world now is past its "limits", into its "self" and into the "ground"."""
-        rows = self._batch.overlaps()[:, : self.num_worlds].reshape(3, 3, -1)
-        return {kind: Overlaps(*values) for kind, values in zip(("limits", "self", "ground"), rows, strict=True)}
+        return {kind: Overlaps(*values.T) for kind, values in self.batch.overlaps().items()}
 
     def profile(self, ctrl: ArrayLike, substeps: int = 1) -> dict[str, float]:
         """`step` on one thread. Returns the seconds spent in each phase."""
-        phases = ("dynamics", "collision", "rows", "sweeps", "integration")
-        return dict(zip(phases, self._batch.profile(ctrl, _substeps(substeps)), strict=True))
+        return self.batch.profile(ctrl, _substeps(substeps))
 
     @property
     def qpos(self) -> np.ndarray:
-        return self._read("qpos", self._all)
+        return self.batch.read_state(self._all, "qpos")
 
     @property
     def qvel(self) -> np.ndarray:
-        return self._read("qvel", self._all)
+        return self.batch.read_state(self._all, "qvel")
 
     @property
     def activations(self) -> np.ndarray:
-        return self._read("activation", self._all)
+        return self.batch.read_state(self._all, "activation")
 
     @property
     def diverged(self) -> np.ndarray:
         """Worlds whose speeds ran away. Each rests where the failed `step` found it, until it is `set` again."""
-        return self._read("diverged", self._all)[:, 0] != 0
+        return self.batch.read_state(self._all, "diverged")[:, 0] != 0
 
     @property
     def dropped_contacts(self) -> np.ndarray:
         """For each world, how many contacts have found no slot since it was `set`, summed over steps."""
-        return self._read("dropped", self._all)[:, 0].astype(np.int64)
+        return self.batch.read_state(self._all, "dropped")[:, 0].astype(np.int64)
 
     @property
     def body_positions(self) -> np.ndarray:
@@ -187,26 +170,22 @@ class Simulator:
             raise ValueError(f"qpos has a quaternion of length zero in row {np.nonzero(norms < 1e-6)[0][0]}.")
         # One that is already of unit length keeps its bits.
         rows[:, self._quaternions] = quaternions / np.where(abs(norms - 1) < 4 * np.finfo(self._dtype).eps, 1, norms)
-        self._batch.write(STATE, 0, self._state_size, chosen, rows)
+        self.batch.write_state(chosen, rows)
 
     def get_state(self, worlds: ArrayLike | None = None) -> np.ndarray:
         """A row for each world, with all that is needed to continue exactly: warm starts, masses and pushes too."""
         chosen = self._choose(worlds)
-        state = self._batch.read(STATE, 0, self._state_size, chosen)
-        if not self._batch.varied:
-            return state
-        return np.hstack([state, self._batch.read(PARAMETERS, 0, len(self._rig_parameters), chosen)])
+        state = self.batch.read_state(chosen)
+        return np.hstack([state, self.batch.read_parameters(chosen)]) if self.batch.varied else state
 
     def set_state(self, state: ArrayLike, worlds: ArrayLike | None = None) -> None:
         """Restore rows from `get_state` of any simulator with the same rig, solver, precision and `max_contacts`."""
-        chosen, size, extra = self._choose(worlds), self._state_size, len(self._rig_parameters)
+        chosen, size, extra = self._choose(worlds), self.batch.layouts.state.size, self.batch.layouts.parameters.size
         varied = np.shape(state)[-1:] == (size + extra,)
         rows = rows_of("state", state, len(chosen), (size + extra * varied,))
-        self._batch.write(STATE, 0, size, chosen, rows[:, :size])
-        if varied or self._batch.varied:
-            parameters = rows[:, size:] if varied else np.broadcast_to(self._rig_parameters, (len(chosen), extra))
-            self._batch.write(PARAMETERS, 0, extra, chosen, parameters)
-            self._batch.pushed |= bool(parameters[:, self._sections["push"][1] :].any())
+        self.batch.write_state(chosen, rows[:, :size])
+        if varied or self.batch.varied:
+            self.batch.write_parameters(chosen, rows[:, size:] if varied else np.tile(self._parameters, len(chosen)))
 
     def copy_worlds(self, source: ArrayLike, targets: ArrayLike | None = None) -> None:
         """Make the targets exact copies of one world, or each of its own source."""
@@ -216,7 +195,7 @@ class Simulator:
         if len(sources) > 1 and np.isin(sources, targets).any():
             self.set_state(self.get_state(sources), targets)
         else:
-            self._batch.copy(np.broadcast_to(sources, targets.shape), targets)
+            self.batch.copy(np.broadcast_to(sources, targets.shape), targets)
 
     def set_rigs(self, rigs: Sequence[Rig], worlds: ArrayLike | None = None) -> None:
         """Give each world the bones, masses, shapes and ground height of its own rig, with no scale and no push.
@@ -229,8 +208,8 @@ class Simulator:
         for index, rig in enumerate(rigs):
             if without_proportions(rig) != ours:
                 raise ValueError(f"Rig {index} differs from the simulator's in more than its proportions and masses.")
-        rows = np.reshape([parameter_row(rig, rig.nu) for rig in rigs], (len(rigs), len(self._rig_parameters)))
-        self._batch.write(PARAMETERS, 0, rows.shape[1], chosen, rows)
+        record = self._parameters.dtype
+        self.batch.write_parameters(chosen, np.array([parameters_of(rig, record) for rig in rigs], record))
 
     def set_scales(
         self,
@@ -244,43 +223,30 @@ class Simulator:
         chosen, updates = self._choose(worlds), {}
         if mass is not None:
             scale = scales_of("mass", mass, len(chosen), len(self._rig.bodies), 1e-6)
-            _, first, count = self._sections["inertia"]
-            is_mass = np.array([1, 0, 0, 0, 1, 1, 1, 1, 1, 1], bool)  # the rest is the centre
-            inertias = self._rig_parameters[first : first + count].reshape(-1, 10)
-            updates["inertia"] = inertias * np.where(is_mass, scale[..., None], 1)
+            updates["inertia"] = scaled_inertias(self._parameters, scale)
         if friction is not None:
             updates["friction"] = scales_of("friction", friction, len(chosen), 1, 0)
         if strength is not None:
             updates["strength"] = scales_of("strength", strength, len(chosen), self._rig.nu, 0)
         for name, values in updates.items():
-            self._write(name, chosen, values)
+            self.batch.write_parameters(chosen, values, name)
 
     def set_pushes(
         self, forces: ArrayLike | None = None, torques: ArrayLike | None = None, *, worlds: ArrayLike | None = None
     ) -> None:
         """Push each body at its centre of mass, (N, bodies, 3) in the world's frame, until this is called again."""
         chosen, shape = self._choose(worlds), (len(self._rig.bodies), 3)
-        wrenches = [
-            rows_of(name, np.zeros(shape) if values is None else values, len(chosen), shape)
-            for name, values in (("torques", torques), ("forces", forces))
-        ]
-        self._write("push", chosen, np.concatenate(wrenches, axis=-1))
-        self._batch.pushed = True
+        pushes = np.zeros((len(chosen), shape[0]), self._parameters["push"].dtype)
+        for part, name, values in (("angular", "torques", torques), ("linear", "forces", forces)):
+            if values is not None:
+                pushes[part] = rows_of(name, values, len(chosen), shape)
+        self.batch.write_parameters(chosen, pushes, "push")
 
     def set_push(self, body: int, wrenches: ArrayLike) -> None:
         """Change one body's torque and force, (N, 6) in that order, for a fraction of the cost of `set_pushes`."""
         if body not in range(len(self._rig.bodies)):
             raise ValueError(f"body is {body!r}, but must be the index of one of {len(self._rig.bodies)} bodies.")
-        first = self._sections["push"][1] + 6 * int(body)
-        self._batch.write(PARAMETERS, first, 6, self._all, rows_of("wrenches", wrenches, self.num_worlds, (6,)))
-        self._batch.pushed = True
-
-    def _read(self, section: str, worlds: np.ndarray) -> np.ndarray:
-        return self._batch.read(*self._sections[section], worlds)
-
-    def _write(self, section: str, worlds: np.ndarray, values: np.ndarray) -> None:
-        table, first, count = self._sections[section]
-        self._batch.write(table, first, count, worlds, values.reshape(len(worlds), count))
+        self.batch.write_parameters(self._all, rows_of("wrenches", wrenches, self.num_worlds, (6,)), "push", int(body))
 
     def _choose(self, worlds: ArrayLike | None) -> np.ndarray:
         if worlds is None:
@@ -292,25 +258,8 @@ class Simulator:
             raise ValueError(f"worlds must be indices or a mask of the {self.num_worlds} worlds: {error}") from None
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def instruction_set() -> str:
-    """The widest that this processor has, unless the environment variable SUREFOOT_SIMD names another."""
-    available = _core.instruction_sets()
-    name = os.environ.get("SUREFOOT_SIMD", "").lower() or available[0]
-    if name not in available:
-        raise ValueError(f"SUREFOOT_SIMD is {name!r}, but this processor has: {', '.join(available)}.")
-    return name
-
-
 def _substeps(count: int) -> int:
     return whole_number("substeps", count, 1, MAX_SUBSTEPS)
-
-
-def _spans(table: bool, starts: list[tuple[str, int]]) -> dict[str, tuple[bool, int, int]]:
-    return {name: (table, start, end - start) for (name, start), (_, end) in itertools.pairwise(starts)}
 
 
 def _restore(arguments: tuple[Any, ...], options: dict[str, int], state: np.ndarray) -> Simulator:

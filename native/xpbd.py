@@ -8,7 +8,7 @@ import numpy as np
 
 from .compile.collision_pairs import colliding_pairs
 from .model.inertia import tensor
-from .model.rig import Rig
+from .rig import Rig
 
 SUBSTEPS = 4
 MAX_SUBSTEPS = 1024

@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from ...native import Simulator, _tape
+from ...native import Simulator
+from ...native.extension import TAPE_OPERATIONS, run_tape
 
-# Numbered as in native/src/python/tape.cpp.
-LOAD, STORE, CONSTANT = range(3)
-OPERATIONS = "add subtract multiply divide maximum minimum less absolute sqrt floor cos sin"
-CODES = {getattr(np, name): code for code, name in enumerate(OPERATIONS.split(), start=3)}
+LOAD, STORE, CONSTANT = (TAPE_OPERATIONS[name] for name in ("load", "store", "constant"))
+CODES = {getattr(np, name): code for name, code in TAPE_OPERATIONS.items() if code not in (LOAD, STORE, CONSTANT)}
 # The rest in terms of those. A truth is 0 or 1.
 REWRITES = {
     np.greater: lambda first, second: np.less(second, first),
@@ -92,7 +91,7 @@ class Program:
         """
         given = results + inputs
         arrays = [given[index].astype(np.float32, copy=False).reshape(worlds, -1) for index in self._used]
-        _tape.run(self._instructions, self._registers, arrays, worlds, host and host._batch.pool())
+        run_tape(self._instructions, self._registers, arrays, worlds, host and host.batch)
 
 
 class Traced(NDArrayOperatorsMixin):

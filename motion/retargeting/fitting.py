@@ -8,6 +8,7 @@ from ...native import Rig
 from ...native.model.builtin.anatomy import vector
 from ...native.model.builtin.humanoid import build_humanoid
 from ...native.model.parts import Geom
+from ...native.rig import checked
 from ...native.rotations import to_matrix, within
 from ..body.joints import INDEX, JOINT_NAMES, PARENTS, SIDES, Array, direction, length, pair
 from .rig_joints import rig_joints
@@ -23,7 +24,7 @@ def fit_rig(rig: Rig, offsets: Array) -> Rig:
     """The built-in humanoid gets exactly these offsets. Another rig has its limbs, trunk and widths stretched."""
     built_in = Rig.load("humanoid")
     if rig.bodies == built_in.bodies:
-        fitted = build_humanoid(dict(zip(JOINT_NAMES, offsets, strict=True)))
+        fitted = checked(build_humanoid(dict(zip(JOINT_NAMES, offsets, strict=True))))
         if rig is built_in:
             return fitted
         actuators = fitted.actuators if rig.actuators == built_in.actuators else rig.actuators

@@ -5,14 +5,14 @@ from functools import lru_cache
 
 import numpy as np
 
+from ..model.description import RigDescription
 from ..model.parts import Geom, Softness
-from ..model.rig import Rig
 
 MAX_PAIRS = 131_072
 POINTS = {"sphere": 1, "capsule": 2, "box": 8}
 
 
-def last_dofs(rig: Rig) -> list[int]:
+def last_dofs(rig: RigDescription) -> list[int]:
     """For each body, the last degree of freedom that moves it; -1 if it is welded to the world."""
     last, count = [], 0
     for body in rig.bodies:
@@ -21,7 +21,7 @@ def last_dofs(rig: Rig) -> list[int]:
     return last
 
 
-def colliding_pairs(rig: Rig) -> np.ndarray:
+def colliding_pairs(rig: RigDescription) -> np.ndarray:
     """Indices of geoms, (pairs, 2), with a box second. A body passes through its parent, unless that is fixed."""
     last = np.array(last_dofs(rig))
     above = np.full(len(last), -1)  # the welded group that holds this body's group
@@ -45,7 +45,7 @@ def colliding_pairs(rig: Rig) -> np.ndarray:
     return np.where(is_box[pairs[:, :1]] > is_box[pairs[:, 1:]], pairs[:, ::-1], pairs)
 
 
-def ground_points(rig: Rig) -> Iterator[int]:
+def ground_points(rig: RigDescription) -> Iterator[int]:
     """For each geom, how many of its points can touch the ground."""
     ground = rig.ground
     for body, last in zip(rig.bodies, last_dofs(rig), strict=True):

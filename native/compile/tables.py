@@ -1,30 +1,27 @@
-"""A rig as the flat tables that native/src/model/model.h and world.h describe."""
+"""A rig as the flat tables that native/src/model/model.h describes."""
 
 import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from ..model.parts import IDENTITY, ZERO, Actuator, Body, Geom, Joint
-from ..model.rig import Rig
-from ..rotations import to_matrix
+from ..extension import GEOM_KINDS, JOINT_KINDS, Tables, record_types
+from ..model.description import RigDescription
+from ..model.parts import IDENTITY, ZERO, Actuator, Body, Joint
 from .collision_pairs import colliding_pairs, contact_between, ground_points, last_dofs, yielding
 
 Record = dict[str, Any]
 
-JOINT_KINDS = ("hinge", "slide", "ball")
-GEOM_KINDS = ("sphere", "capsule", "box")
 # A sweep starts from the last step's impulses, which a shorter step changes less.
 SWEEPS_A_SECOND, FEWEST_SWEEPS, MOST_SWEEPS = 1200, 5, 8
 LIMIT_SLOTS = 96
 
 
-def model_tables(rig: Rig, dt: float, max_contacts: int, types: dict[str, np.dtype]) -> dict[str, np.ndarray]:
-    bodies = _without_free_joint(rig)
+def model_tables(rig: RigDescription, dt: float, max_contacts: int, precision: str) -> Tables:
+    bodies = without_free_joint(rig)
     joints = [joint for body in bodies for joint in body.joints]
     joint_records = list(_joints(joints, {actuator.joint for actuator in rig.actuators if actuator.kp}))
     ends = {joint.name: record["dof"] + joint.nv for joint, record in zip(joints, joint_records, strict=True)}
@@ -41,7 +38,7 @@ def model_tables(rig: Rig, dt: float, max_contacts: int, types: dict[str, np.dty
         **_collision_tables(rig, dt),
     }
     tables["settings"] = [_settings(rig, bodies[0], dt, tables, max_contacts)]
-    arrays = {name: _array(records, types[name]) for name, records in tables.items()}
+    arrays = {name: _array(records, record_types(precision)[name]) for name, records in tables.items()}
     return arrays | {"ancestors": _ancestors(arrays["dofs"])}
 
 
@@ -51,28 +48,7 @@ def use_xpbd(tables: dict[str, np.ndarray], substeps: int) -> None:
     tables["settings"]["slots"] = (0, 0, len(tables["points"]))
 
 
-def parameter_row(rig: Rig, motors: int) -> np.ndarray:
-    """One world's parameters: its shape, masses and ground, at full strength and friction, unpushed."""
-    return np.concatenate([_proportions(rig), np.ones(motors + 1), np.zeros(6 * len(rig.bodies))])
-
-
-@lru_cache(512)
-def _proportions(rig: Rig) -> np.ndarray:
-    bodies = _without_free_joint(rig)
-    inertials = np.array([(own.mass, *own.pos, *own.moments, *own.quat) for own in (body.inertial for body in bodies)])
-    axes = to_matrix(inertials[:, 7:])
-    tensors = axes * inertials[:, None, 4:7] @ axes.swapaxes(1, 2)
-    sections = [
-        [body.pos for body in bodies],
-        np.hstack([inertials[:, :4], tensors[:, [0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]]),
-        [joint.pos for body in bodies for joint in body.joints],
-        [_shape(geom) for body in bodies for geom in body.geoms],
-        rig.ground_normal @ rig.ground.pos if rig.ground else 0.0,
-    ]
-    return np.concatenate([np.ravel(section) for section in sections])
-
-
-def structure(rig: Rig) -> tuple[Any, ...]:
+def structure(rig: RigDescription) -> tuple[Any, ...]:
     """What the tables say of the rig's kinematics. Its bones and shapes are parameters."""
     return tuple(
         (
@@ -85,7 +61,7 @@ def structure(rig: Rig) -> tuple[Any, ...]:
     ), rig.ground.quat if rig.ground else IDENTITY
 
 
-def without_proportions(rig: Rig) -> tuple[Any, ...]:
+def without_proportions(rig: RigDescription) -> tuple[Any, ...]:
     """All that the tables are made from. Air drags on boxes that follow from the masses."""
     geoms = [*(geom for body in rig.bodies for geom in body.geoms), *filter(None, [rig.ground])]
     surfaces = [(own.friction, own.condim, own.contype, own.conaffinity, own.priority, own.softness) for own in geoms]
@@ -101,7 +77,7 @@ def _array(records: list[Record], dtype: np.dtype) -> np.ndarray:
     return array
 
 
-def _without_free_joint(rig: Rig) -> tuple[Body, ...]:
+def without_free_joint(rig: RigDescription) -> tuple[Body, ...]:
     if not rig.floating:
         return rig.bodies
     free = replace(rig.joints[0], pos=ZERO, ref=0.0)
@@ -110,7 +86,7 @@ def _without_free_joint(rig: Rig) -> tuple[Body, ...]:
     return (root, *rig.bodies[1:])
 
 
-def _settings(rig: Rig, root: Body, dt: float, tables: dict[str, list[Record]], max_contacts: int) -> Record:
+def _settings(rig: RigDescription, root: Body, dt: float, tables: dict[str, list[Record]], max_contacts: int) -> Record:
     kinds = [joint.kind for joint in root.joints]
     return {
         "dt": dt,
@@ -153,7 +129,7 @@ def _joints(joints: list[Joint], servoed: set[str]) -> Iterator[Record]:
     qpos = dof = 0
     for joint in joints:
         yield {
-            "kind": JOINT_KINDS.index(joint.kind),
+            "kind": JOINT_KINDS[joint.kind],
             "qpos": qpos,
             "dof": dof,
             "anchored": any(joint.pos),
@@ -222,14 +198,14 @@ def _actuator(actuator: Actuator, dofs: slice, dt: float) -> Record:
     }
 
 
-def _collision_tables(rig: Rig, dt: float) -> dict[str, list[Record]]:
+def _collision_tables(rig: RigDescription, dt: float) -> dict[str, list[Record]]:
     owners = [index for index, body in enumerate(rig.bodies) for _ in body.geoms]
     geoms = [geom for body in rig.bodies for geom in body.geoms]
     last = np.array(last_dofs(rig))[owners].tolist()
     tables: dict[str, list[Record]] = {"geoms": [], "points": []}
     for index, (geom, count) in enumerate(zip(geoms, ground_points(rig), strict=True)):
         first = len(tables["points"]) if count else -1
-        tables["geoms"].append({"kind": GEOM_KINDS.index(geom.kind), "body": owners[index], "first_point": first})
+        tables["geoms"].append({"kind": GEOM_KINDS[geom.kind], "body": owners[index], "first_point": first})
         if rig.ground:
             tables["points"] += [{"first": index, "dof": last[index], **contact_between(geom, rig.ground, dt)}] * count
     tables["pairs"] = [
@@ -237,12 +213,3 @@ def _collision_tables(rig: Rig, dt: float) -> dict[str, list[Record]]:
         for a, b in colliding_pairs(rig).tolist()
     ]
     return tables
-
-
-def _shape(geom: Geom) -> tuple[float, ...]:
-    axes = to_matrix(geom.quat).T.tolist()
-    if geom.kind != "box":
-        return (*geom.pos, *axes[2], *(*geom.size, 0.0)[:2], *axes[0], 0.0, 0.0)
-    x, y, z = np.argsort(geom.size, kind="stable")
-    half_x, half_y = geom.size[x], geom.size[y]
-    return (*geom.pos, *axes[z], math.hypot(half_x, half_y), geom.size[z], *axes[x], half_x, half_y)

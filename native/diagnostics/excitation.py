@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..model.rig import Rig
+from ..rig import Rig
 from ..simulator import Simulator
 
 

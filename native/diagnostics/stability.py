@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..model.rig import Rig
+from ..rig import Rig
 from ..rotations import to_matrix
 from ..simulator import Simulator
 from .excitation import place_on_ground, random_controls

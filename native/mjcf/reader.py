@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..model.description import RigDescription
 from ..model.parts import UNLIMITED, ZERO, Actuator
-from ..model.rig import Rig
-from ..model.validation import MAX_ACTUATORS, MAX_BODIES, MAX_DOFS, MAX_GEOMS
+from ..model.validation import MAX_ACTUATORS, MAX_BODIES, MAX_DOFS, MAX_GEOMS, check_rig
 from . import document
 from .actuators import read_actuator, within_joint_limit
 from .defaults import Defaults, Names
@@ -27,18 +27,18 @@ MOST = {
 }
 
 
-def read_file(path: str | os.PathLike[str]) -> Rig:
+def read_file(path: str | os.PathLike[str]) -> RigDescription:
     try:
         return _read(document.load(Path(path)))
     except ValueError as error:
         raise ValueError(f"{Path(path).name}: {error}") from None
 
 
-def read_text(text: str) -> Rig:
+def read_text(text: str) -> RigDescription:
     return _read(document.parse(text, "The text"))
 
 
-def _read(root: ET.Element) -> Rig:
+def _read(root: ET.Element) -> RigDescription:
     _check_outline(root)
     compiler, option, flags = (_merged(root, path) for path in ("compiler", "option", "option/flag"))
     gravity, constraints, contacts, limits = (
@@ -49,14 +49,14 @@ def _read(root: ET.Element) -> Rig:
         Element(tendon, defaults.units, sum(defaults.layers(tendon, ("tendon",)), ()), kind="tendon")
     tree = Tree(root, compiler, defaults, names, constraints and contacts, constraints and limits)
     excludes = [defaults.resolve(exclude) for exclude in root.findall("contact/exclude")]
-    rig = Rig(
+    rig = RigDescription(
         root.get("model", "rig"),
         tree.bodies,
         tuple(_actuators(root.findall("actuator/*"), tree, defaults, names)),
         tree.ground,
         tuple((exclude.text("body1"), exclude.text("body2")) for exclude in excludes),
-        option.number("timestep", Rig.dt),
-        option.numbers("gravity", Rig.gravity) if gravity else ZERO,
+        option.number("timestep", RigDescription.dt),
+        option.numbers("gravity", RigDescription.gravity) if gravity else ZERO,
         option.number("density"),
         option.number("viscosity"),
         option.numbers("wind", ZERO),
@@ -64,10 +64,12 @@ def _read(root: ET.Element) -> Rig:
     own = {text.get("name"): text.get("data") for text in root.findall("custom/text")}
     task_dt = own.get("surefoot/task_dt")
     rig = rig.replace(task_dt=task_dt and float(task_dt), task_actions=own.get("surefoot/task_actions"))
+    check_rig(rig)
     qpos0 = tuple(rig.qpos0.tolist())
     keys = [(key, defaults.resolve(key)) for key in root.findall("keyframe/key")]
     poses = [(names.of(key, "key"), element.numbers("qpos", qpos0)) for key, element in keys if key.get("qpos")]
-    return rig.replace(keyframes=tuple(poses)) if poses else rig
+    check_rig(rig := rig.replace(keyframes=tuple(poses)))
+    return rig
 
 
 def _check_outline(root: ET.Element) -> None:

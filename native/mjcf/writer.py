@@ -3,8 +3,8 @@
 import xml.etree.ElementTree as ET
 from typing import Any
 
+from ..model.description import RigDescription
 from ..model.parts import IDENTITY, UNLIMITED, ZERO, Actuator, Body, Geom, Joint, Softness
-from ..model.rig import Rig
 
 # MJCF's defaults, which need not be written.
 DEFAULTS = {
@@ -23,7 +23,7 @@ DEFAULTS = {
 }
 
 
-def write_text(rig: Rig) -> str:
+def write_text(rig: RigDescription) -> str:
     root = ET.Element("mujoco", model=rig.name)
     _add(root, "compiler", angle="radian", inertiafromgeom="false")
     _add(

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from .description import RigDescription
 from .parts import UNLIMITED, Actuator, Joint
-from .rig import Rig
 
 MUSCLE_TIME = 0.04  # s; between a muscle's rise and its slower fall
 PD_STIFFNESS = 1.0  # full torque at an error of one radian
 PD_DAMPING = 0.08  # s; kv over kp
 
 
-def convert_actuators(rig: Rig, kind: str) -> tuple[Actuator, ...]:
+def convert_actuators(rig: RigDescription, kind: str) -> tuple[Actuator, ...]:
     if kind not in ("torque", "muscle", "pd"):
         raise ValueError(f"The kind of actuator is {kind!r}, but must be 'torque', 'muscle' or 'pd'.")
     joints = {joint.name: joint for joint in rig.joints}

@@ -2,13 +2,10 @@
 
 import math
 from collections import Counter
-from typing import TYPE_CHECKING
 
 from ..util.arguments import choice
+from .description import RigDescription
 from .parts import UNLIMITED, Actuator, Body, Geom, Joint, Softness, Vector
-
-if TYPE_CHECKING:
-    from .rig import Rig
 
 MAX_BODIES = 1024
 MAX_GEOMS = 2048
@@ -23,7 +20,7 @@ def require(holds: bool, message: str) -> None:
         raise ValueError(message)
 
 
-def check_rig(rig: "Rig") -> None:
+def check_rig(rig: RigDescription) -> None:
     require(bool(rig.bodies), "The rig has no body.")
     geoms = [geom for body in rig.bodies for geom in body.geoms]
     for kind, count, most in (

@@ -1,23 +1,11 @@
-// What users read of a block. native/measurements.py names the rows, in the order that they are written here.
+// What users read of a block.
 #pragma once
 
 #include "collision/collision.h"
 #include "dynamics/kinematics.h"
+#include "model/outputs.h"
 
 namespace surefoot {
-
-// Writes lanes down a table that has a column for each world.
-template <class Lane>
-struct Column {
-  RealOf<Lane>* next;
-  long stride;
-
-  void put(Lane value) { store_unaligned(next, value), next += stride; }
-  void put(const Vec3<Lane>& v) { put(v.x), put(v.y), put(v.z); }
-  void put(const Lane* values, int count) {
-    for (int i = 0; i < count; ++i) put(values[i]);
-  }
-};
 
 // Each body's force from the last step's contacts: from the ground as `linear`, and from the rig itself as `angular`.
 template <class Lane>
@@ -27,7 +15,7 @@ void sum_contact_forces(Block<Lane>& block) {
   for (int kind = kSelf; kind <= kGround; ++kind) {
     for (int lane = 0; lane < width<Lane>; ++lane) {
       for (int slot = 0; slot < model.slots[kind]; ++slot) {
-        const Memory<Lane>& memory = block.state.memory[kind][slot];
+        const WarmStart<Lane>& memory = block.state.warm_start[kind][slot];
         const auto number = at(memory.candidate, lane);
         if (!(number >= 1 && number <= model.candidates[kind].size)) break;
         const auto add = [&](int geom, RealOf<Lane> scale) {
@@ -47,33 +35,33 @@ void sum_contact_forces(Block<Lane>& block) {
 
 // Needs the bodies placed.
 template <class Lane>
-SUREFOOT_PASS void measure(Block<Lane>& block, Column<Lane> out) {
+SUREFOOT_PASS void measure(Block<Lane>& block, Output<Lane> out) {
   const auto& model = block.model;
   const int bodies = model.bodies.size;
   find_coordinates(block, true);
   propagate_velocity(block, 0);
-  sum_bodies(block);
+  centroidal_dynamics(block);
   place_shapes(block);
   sum_contact_forces(block);
 
-  out.put(block.state.qpos, model.qpos_size);
-  out.put(block.state.qvel, model.dofs.size);
-  out.put(block.coordinate, model.dofs.size);
-  out.put(block.state.activation, model.actuators.size);
-  out.put(block.state.actuator_force, model.actuators.size);
-  out.put(*block.state.diverged);
-  out.put(block.origin + block.whole.inertia.centre);
-  out.put(block.whole.joint_momentum.linear * (1 / block.whole.inertia.mass));
-  out.put(block.whole.joint_momentum.angular);
-  for (int i = 0; i < bodies; ++i) out.put(block.origin + block.pose[i].position);
+  const MeasuredRows rows(model, out);
+  out.put(rows.qpos, block.state.qpos, model.qpos_size);
+  out.put(rows.qvel, block.state.qvel, model.dofs.size);
+  out.put(rows.coordinates, block.coordinate, model.dofs.size);
+  out.put(rows.activations, block.state.activation, model.actuators.size);
+  out.put(rows.actuator_forces, block.state.actuator_force, model.actuators.size);
+  out.put(rows.diverged, *block.state.diverged);
+  out.put(rows.centre_of_mass, block.origin + block.centroidal.inertia.centre);
+  out.put(rows.centre_velocity, block.centroidal.joint_momentum.linear * (1 / block.centroidal.inertia.mass));
+  out.put(rows.angular_momentum, block.centroidal.joint_momentum.angular);
   for (int i = 0; i < bodies; ++i) {
-    const Mat3<Lane>& r = block.pose[i].rotation;
-    out.put({r.x.x, r.y.x, r.z.x}), out.put({r.x.y, r.y.y, r.z.y}), out.put({r.x.z, r.y.z, r.z.z});
+    out.put(rows.positions + 3 * i, block.origin + block.pose[i].position);
+    out.put(rows.rotations + 9 * i, block.pose[i].rotation);
+    out.put(rows.velocities + 3 * i, velocity_at(block.twist[i], block.pose[i].position));
+    out.put(rows.angular_velocities + 3 * i, block.twist[i].angular);
+    out.put(rows.ground_forces + 3 * i, block.force[i].linear);
+    out.put(rows.self_forces + 3 * i, block.force[i].angular);
   }
-  for (int i = 0; i < bodies; ++i) out.put(velocity_at(block.twist[i], block.pose[i].position));
-  for (int i = 0; i < bodies; ++i) out.put(block.twist[i].angular);
-  for (int i = 0; i < bodies; ++i) out.put(block.force[i].linear);
-  for (int i = 0; i < bodies; ++i) out.put(block.force[i].angular);
 
   const Vec3<Lane> up = Vec3<Lane>::of(model.ground_normal);
   for (int body = 0, index = 0; body < bodies; ++body) {  // geoms are in their bodies' order
@@ -83,14 +71,14 @@ SUREFOOT_PASS void measure(Block<Lane>& block, Column<Lane> out) {
       for_lowest_points(model.geoms[index].kind, block.shape[index], up,
                         [&](int, const Vec3<Lane>& point) { lowest = min(lowest, dot(up, point)); });
     }
-    out.put(origin_height(block) + lowest);
+    out.put(rows.clearances + body, origin_height(block) + lowest);
   }
 }
 
-// For the limits, the rig itself and the ground in turn: the count of overlaps, their total depth and the deepest.
 // Margins do not count as depth. Needs the bodies placed.
 template <class Lane>
-SUREFOOT_PASS void measure_overlaps(Block<Lane>& block, Column<Lane> out) {
+SUREFOOT_PASS void measure_overlaps(Block<Lane>& block, Output<Lane> out) {
+  const OverlapRows rows(block.model, out);
   block.live = Lane{} == 0;
   find_coordinates(block, false);
   place_shapes(block);
@@ -106,7 +94,7 @@ SUREFOOT_PASS void measure_overlaps(Block<Lane>& block, Column<Lane> out) {
           max(-block.contacts[hit].gap - block.model.candidates[kind][block.hits[hit].candidate].margin, Lane{});
       count += masked(depth > 0, splat<Lane>(1)), total += depth, deepest = max(deepest, depth);
     }
-    out.put({count, total, deepest});
+    out.put(rows.of_kind[kind], Vec3<Lane>{count, total, deepest});
   }
 }
 

@@ -15,9 +15,9 @@ namespace surefoot {
 template <class Lane>
 void unconstrained_dynamics(Block<Lane>& block, RealOf<Lane> h, bool pushed) {
   find_coordinates(block, false);
-  drive_joints(block, h);
+  joint_forces(block, h);
   find_bias_forces(block);
-  push_bodies(block, pushed);
+  external_forces(block, pushed);
   factorise(block);
 }
 
@@ -37,18 +37,18 @@ void substep(Block<Lane>& block, bool pushed, Stopwatch* stopwatch) {
   lap(kCollision);
   build_rows(block);
   lap(kRows);
-  block.model.floating ? sweep<kRootDofs>(block) : sweep<0>(block);
+  block.model.floating ? gauss_seidel<kRootDofs>(block) : gauss_seidel<0>(block);
   if (block.rows_count) add_constraint_response(block);
-  remember_impulses(block);
+  store_impulses(block);
   lap(kSweeps);
-  settle_actuators(block);
+  update_actuators(block);
   integrate(block);
   lap(kIntegration);
 }
 
 // False for speeds that no body reaches, and for NaN.
 template <class Lane>
-Mask<Lane> is_sane(const Block<Lane>& block) {
+Mask<Lane> is_bounded(const Block<Lane>& block) {
   Lane squares{};
   for (int dof = 0; dof < block.model.dofs.size; ++dof) squares += block.state.qvel[dof] * block.state.qvel[dof];
   return squares < RealOf<Lane>(1e10);
@@ -64,7 +64,7 @@ void freeze_diverged(Block<Lane>& block) {
   for (Lane* value = state.qvel; value < state.dropped; ++value) *value = masked(live, *value) + 0;
   if (any<Lane>(~live & (*state.diverged == 0))) {
     for (int kind = 0; kind < kConstraintKinds; ++kind) {
-      for (Memory<Lane>*slot = state.memory[kind], *end = slot + block.model.slots[kind]; slot < end; ++slot) {
+      for (WarmStart<Lane>*slot = state.warm_start[kind], *end = slot + block.model.slots[kind]; slot < end; ++slot) {
         *slot = {masked(live, slot->candidate), select(live, slot->impulse, Vec3<Lane>{})};
       }
     }
@@ -76,11 +76,11 @@ void freeze_diverged(Block<Lane>& block) {
 template <class Lane>
 void step(Block<Lane>& block, int substeps, bool pushed, Stopwatch* stopwatch) {
   for (int i = 0; i < block.model.qpos_size; ++i) block.first_qpos[i] = block.state.qpos[i];
-  block.live = (*block.state.diverged == 0) & is_sane(block);
+  block.live = (*block.state.diverged == 0) & is_bounded(block);
   update_kinematics(block);
   for (int i = 0; i < substeps; ++i) {
     substep(block, pushed, stopwatch);
-    block.live &= is_sane(block);
+    block.live &= is_bounded(block);
   }
   freeze_diverged(block);
 }

@@ -11,13 +11,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from surefoot.native import Rig, Simulator, _core
+from surefoot.native import Rig, Simulator
 from surefoot.native.diagnostics.excitation import lay_down, random_controls
+from surefoot.native.extension import instruction_sets
 from surefoot.native.model.inertia import scaled
 
 from .rigs import NAMED, generators, random_states, rigs
 
-WIDTHS = _core.instruction_sets()
+WIDTHS = instruction_sets()
 
 
 def outcome(sim, states, controls, substeps=10):

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..actuation import convert_actuators
+from ..description import RigDescription
 from ..inertia import solid, volume
 from ..parts import Actuator, Body, Joint, Vector
-from ..rig import Rig
 from .anatomy import GROUND, STEP, TASK_STEP, ball, capsule, hinge, motors, pairs_within, vector
 
 PITCH, YAW = (0, 1, 0), (0, 0, 1)
@@ -99,7 +100,7 @@ BONES = [
 ]
 
 
-def build_creature() -> Rig:
+def build_creature() -> RigDescription:
     hips = capsule("pelvis", (0, 0, 0), (0.09, 0, 0), 0.095, COAT)
     bodies = [
         Body(
@@ -135,5 +136,7 @@ def build_creature() -> Rig:
     for side in ("left", "right"):
         groups += [["ribs", "chest", "neck1", f"{side}_scapula", f"{side}_upper_arm"], ["loin", f"{side}_thigh"]]
         groups += [[f"{side}_hock", f"{side}_toes"]]
-    rig = Rig("creature", tuple(bodies), tuple(actuators), GROUND, pairs_within(groups), STEP, task_dt=TASK_STEP)
-    return rig.with_actuators("muscle")
+    rig = RigDescription(
+        "creature", tuple(bodies), tuple(actuators), GROUND, pairs_within(groups), STEP, task_dt=TASK_STEP
+    )
+    return rig.replace(actuators=convert_actuators(rig, "muscle"))

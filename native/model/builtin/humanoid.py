@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...rotations import from_rotation_vector
+from ..description import RigDescription
 from ..inertia import solid
 from ..parts import IDENTITY, Actuator, Body, Geom, Joint, Vector
-from ..rig import Rig
 from .anatomy import FIRM, GROUND, STEP, TASK_STEP, ball, capsule, hinge, motors, pairs_within, vector
 
 
@@ -68,7 +68,7 @@ def _sided(limb: dict[str, Segment], side: str) -> dict[str, Segment]:
 SEGMENTS = TRUNK | _sided(ARM, "left") | _sided(ARM, "right") | _sided(LEG, "left") | _sided(LEG, "right")
 
 
-def build_humanoid(offsets: Mapping[str, ArrayLike] | None = None) -> Rig:
+def build_humanoid(offsets: Mapping[str, ArrayLike] | None = None) -> RigDescription:
     """`offsets` moves bodies within their parents. Girth, mass and strength then follow the body's size."""
     bones = {name: np.array((offsets or {}).get(name, segment.offset), float) for name, segment in SEGMENTS.items()}
     size = _stature(bones) / _USUAL_STATURE
@@ -94,7 +94,9 @@ def build_humanoid(offsets: Mapping[str, ArrayLike] | None = None) -> Rig:
     for side in ("left", "right"):
         groups += [["spine2", "spine3", "neck", f"{side}_shoulder"], ["spine1", f"{side}_hip"]]
     standing = (("stand", _arms_down(bodies)),)
-    rig = Rig("humanoid", tuple(bodies), tuple(actuators), GROUND, pairs_within(groups), STEP, keyframes=standing)
+    rig = RigDescription(
+        "humanoid", tuple(bodies), tuple(actuators), GROUND, pairs_within(groups), STEP, keyframes=standing
+    )
     return rig.replace(task_dt=TASK_STEP, task_actions="pd")
 
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...rotations import from_rotation_vector
+from ..description import RigDescription
 from ..inertia import solid, tensor
 from ..parts import IDENTITY, Actuator, Body, Joint, Vector
-from ..rig import Rig
 from .anatomy import GROUND, ball, capsule, vector
 from .humanoid import COLOURS
 
@@ -46,7 +46,7 @@ SERVO_LAG = 0.06  # s: damping over stiffness
 SMALLEST_MOMENT = 0.04  # kg m^2
 
 
-def build_ragdoll() -> Rig:
+def build_ragdoll() -> RigDescription:
     parts = [("", name, part) for name, part in TRUNK.items()]
     parts += [(side, name, part) for side in ("left", "right") for name, part in LIMBS.items()]
     parts.sort(key=lambda row: "leg" in row[1] or row[1] == "foot")  # depth first: the arms hang from the spine
@@ -65,7 +65,7 @@ def build_ragdoll() -> Rig:
             parent = names.index(f"{side}_{part.parent}" if part.parent in LIMBS else part.parent)
             actuators += _servos(name, part)
         bodies.append(Body(name, parent, vector(mirror * part.offset), IDENTITY, inertial, (joint,), (geom,)))
-    rig = Rig("ragdoll", tuple(bodies), tuple(actuators), GROUND, dt=STEP)
+    rig = RigDescription("ragdoll", tuple(bodies), tuple(actuators), GROUND, dt=STEP)
     home = rig.qpos0
     for side, sign in (("left", -1), ("right", 1)):
         home[rig.qpos_slices[f"{side}_upper_arm"]] = from_rotation_vector((sign * math.radians(76), 0, 0))

@@ -112,7 +112,7 @@ int keep_touching_capsules(Block<Lane>& block, int near) {
     const int index = block.near_pairs[i];
     const auto& pair = block.model.candidates[kSelf][index];
     const Capsule<Lane>&a = block.shape[pair.first], &b = block.shape[pair.second];
-    const Vec3<Lane> offset = Approach(a, b).offset;
+    const Vec3<Lane> offset = ClosestPoints(a, b).offset;
     const Lane reach = a.radius + b.radius + 2 * block.model.pair_margin;
     block.near_pairs[count] = index;
     count += any<Lane>((dot(offset, offset) < reach * reach) & block.live);

@@ -7,10 +7,10 @@ namespace surefoot {
 
 // The nearest points of two capsules' axes. A sphere is a capsule of no length.
 template <class Lane>
-struct Approach {
+struct ClosestPoints {
   Vec3<Lane> on_second, offset;
 
-  Approach(const Capsule<Lane>& a, const Capsule<Lane>& b) {
+  ClosestPoints(const Capsule<Lane>& a, const Capsule<Lane>& b) {
     const Vec3<Lane> apart = b.centre - a.centre;
     const Lane cosine = dot(a.axis, b.axis), along_a = dot(apart, a.axis), along_b = dot(apart, b.axis);
     Lane s = (along_a - cosine * along_b) / max(1 - cosine * cosine, splat<Lane>(1e-5));
@@ -24,7 +24,7 @@ struct Approach {
 
 template <class Lane>
 Contact<Lane> between_capsules(const Capsule<Lane>& a, const Capsule<Lane>& b) {
-  auto [on_b, offset] = Approach(a, b);
+  auto [on_b, offset] = ClosestPoints(a, b);
   offset.z += RealOf<Lane>(1e-15);  // gives coincident points a direction
   const Lane distance = sqrt(dot(offset, offset)), gap = distance - a.radius - b.radius;
   const Vec3<Lane> normal = offset * (1 / distance);

@@ -78,15 +78,15 @@ SUREFOOT_PASS void fill_slots(Block<Lane>& block, int hits) {
 
 // How many of the last step's slots any world filled.
 template <class Lane>
-int remembered(const Block<Lane>& block, int kind) {
+int warm_start_count(const Block<Lane>& block, int kind) {
   int count = 0;
-  while (count < block.model.slots[kind] && any<Lane>(block.state.memory[kind][count].candidate != 0)) ++count;
+  while (count < block.model.slots[kind] && any<Lane>(block.state.warm_start[kind][count].candidate != 0)) ++count;
   return count;
 }
 
 // The impulse that a slot's candidate had in the last step, or zero.
 template <class Lane>
-Vec3<Lane> recall(const Memory<Lane>* memory, int count, const Slot<Lane>& slot) {
+Vec3<Lane> previous_impulse(const WarmStart<Lane>* memory, int count, const Slot<Lane>& slot) {
   Vec3<Lane> impulse{};
   for (int i = 0; i < count; ++i) {
     const Mask<Lane> same = memory[i].candidate == slot.candidate;

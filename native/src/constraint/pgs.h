@@ -1,4 +1,4 @@
-// Projected successive over-relaxation, at a relaxation of 1, without forming A.
+// Projected Gauss-Seidel (PGS), without forming A.
 //
 // The velocity stays in whitened coordinates: a row's speed is its dot product with it, and an impulse adds the row.
 // The count of sweeps and the order of every sum are fixed, so a world's bits do not depend on its neighbours.
@@ -33,7 +33,7 @@ Vec3<Lane> relax_three(const Rows<Lane>& rows, const Vec3<Lane>& speed) {
 
 // Every row has entries on a floating root, so that part of the velocity stays in registers.
 template <int RootDofs, class Lane>
-SUREFOOT_PASS void sweep(Block<Lane>& block) {
+SUREFOOT_PASS void gauss_seidel(Block<Lane>& block) {
   Lane* velocity = block.whitened;
   const Vec3<Lane>* entry = block.entry;
   const int* dof = block.entry_dof;

@@ -94,7 +94,7 @@ void respond_to_contacts(Block<Lane>& block, Rows<Lane>& rows, const Slot<Lane>&
 
 // Returns the rows' block of Y Y^T, and gives the velocity their starting impulses.
 template <class Lane>
-Symmetric3<Lane> warm_start(Block<Lane>& block, const Rows<Lane>& rows) {
+Symmetric3<Lane> apply_warm_start(Block<Lane>& block, const Rows<Lane>& rows) {
   Symmetric3<Lane> negated{};
   const Vec3<Lane> impulse = rows.impulse;
   Lane* velocity = block.whitened;
@@ -128,15 +128,15 @@ constexpr int kFastestSeparation = 2, kFastestReturn = 10;  // m/s out of an ove
 template <int Kind, class Lane>
 SUREFOOT_PASS void build_frictional_rows(Block<Lane>& block) {
   using Real = RealOf<Lane>;
-  const int old = remembered(block, Kind);
+  const int old = warm_start_count(block, Kind);
   for (int index = 0; index < block.slot_count[Kind]; ++index) {
     const Slot<Lane>& slot = block.slots[Kind][index];
     Rows<Lane>& rows =
         Kind == kSelf ? begin_rows(block, true, slot.dof, slot.other_dof) : begin_rows(block, true, slot.dof);
     const Mat3<Lane> frame = frame_about(slot.contact.normal);
     respond_to_contacts<Kind>(block, rows, slot, slot, slot, frame);
-    rows.impulse = frame.transposed_times(recall(block.state.memory[Kind], old, slot));
-    const Symmetric3<Lane> a = warm_start(block, rows);
+    rows.impulse = frame.transposed_times(previous_impulse(block.state.warm_start[Kind], old, slot));
+    const Symmetric3<Lane> a = apply_warm_start(block, rows);
     const Unilateral normal(slot, a.xx, block.model.dt, kFastestSeparation);
     // Both tangents take one step, from their larger eigenvalue, so that sliding friction opposes the slip exactly.
     // Friction gives only while the contact is softer than 0.8; a firmer one does not creep.
@@ -153,7 +153,7 @@ SUREFOOT_PASS void build_frictional_rows(Block<Lane>& block) {
 // Limits, and self-contacts without friction, three to a set of rows.
 template <int Kind, class Lane>
 SUREFOOT_PASS void build_frictionless_rows(Block<Lane>& block) {
-  const int old = remembered(block, Kind);
+  const int old = warm_start_count(block, Kind);
   for (int index = 0; index < block.slot_count[Kind]; index += 3) {
     const Slot<Lane>* slot = block.slots[Kind] + index;
     const Slot<Lane>&a = slot[0], &b = slot[1], &c = slot[2];
@@ -169,10 +169,10 @@ SUREFOOT_PASS void build_frictionless_rows(Block<Lane>& block) {
       respond_at_root(block, rows, respond<false>(block, rows, a.dof, b.dof, c.dof, Impulses<Lane>{}, on_joint));
     }
     const auto start = [&](const Slot<Lane>& s) {
-      return max(dot(s.contact.normal, recall(block.state.memory[Kind], old, s)), Lane{});
+      return max(dot(s.contact.normal, previous_impulse(block.state.warm_start[Kind], old, s)), Lane{});
     };
     rows.impulse = {start(a), start(b), start(c)};
-    const Symmetric3<Lane> gram = warm_start(block, rows);
+    const Symmetric3<Lane> gram = apply_warm_start(block, rows);
     const RealOf<Lane> dt = block.model.dt, fastest = Kind == kLimit ? kFastestReturn : kFastestSeparation;
     const Unilateral x(a, gram.xx, dt, fastest), y(b, gram.yy, dt, fastest), z(c, gram.zz, dt, fastest);
     rows.step = {x.step, y.step, z.step}, rows.aim = {x.aim, y.aim, z.aim};
@@ -191,18 +191,18 @@ void build_rows(Block<Lane>& block) {
 
 // Stores the impulses for the next step and for measurement, and adds the ground's to those from outside.
 template <class Lane>
-SUREFOOT_PASS void remember_impulses(Block<Lane>& block) {
+SUREFOOT_PASS void store_impulses(Block<Lane>& block) {
   const Rows<Lane>* rows = block.rows;
   for (int kind = 0; kind < kConstraintKinds; ++kind) {
-    Memory<Lane>* memory = block.state.memory[kind];
+    WarmStart<Lane>* memory = block.state.warm_start[kind];
     const int count = block.slot_count[kind];
-    for (int index = remembered(block, kind) - 1; index >= count; --index) memory[index] = Memory<Lane>{};
+    for (int index = warm_start_count(block, kind) - 1; index >= count; --index) memory[index] = WarmStart<Lane>{};
     for (int index = 0; index < count; ++index) {
       const Contact<Lane>& contact = block.slots[kind][index].contact;
       const Vec3<Lane> impulse =
           rows->frictional ? frame_about(contact.normal) * rows->impulse : contact.normal * rows->impulse[index % 3];
       memory[index] = {block.slots[kind][index].candidate, impulse + Vec3<Lane>{}};  // adding zero turns -0 into 0
-      if (kind == kGround) block.outside += force_at(impulse, contact.point);
+      if (kind == kGround) block.external_impulse += force_at(impulse, contact.point);
       rows += rows->frictional || index % 3 == 2 || index == count - 1;
     }
   }

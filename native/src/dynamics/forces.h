@@ -9,7 +9,7 @@ namespace surefoot {
 //   (M + h c + h^2 k) a = -k (x + h v) - c v.
 // That is stable for any gains. With h = 0 it gives the instantaneous acceleration.
 template <class Lane>
-SUREFOOT_PASS void drive_joints(Block<Lane>& block, RealOf<Lane> h) {
+SUREFOOT_PASS void joint_forces(Block<Lane>& block, RealOf<Lane> h) {
   const auto& model = block.model;
   const Lane* qvel = block.state.qvel;
   for (int index = 0; index < model.dofs.size; ++index) {
@@ -46,7 +46,7 @@ SUREFOOT_PASS void drive_joints(Block<Lane>& block, RealOf<Lane> h) {
 
 // Records the force that each actuator gave, now that the new speeds are known, and moves the activations on.
 template <class Lane>
-SUREFOOT_PASS void settle_actuators(Block<Lane>& block) {
+SUREFOOT_PASS void update_actuators(Block<Lane>& block) {
   for (int index = 0; index < block.model.actuators.size; ++index) {
     const auto& actuator = block.model.actuators[index];
     Lane force = block.actuator_force[index];
@@ -85,10 +85,10 @@ Wrench<Lane> air_drag(const Block<Lane>& block, int index, const Vec3<Lane>& roo
 }
 
 template <class Lane>
-SUREFOOT_PASS void push_bodies(Block<Lane>& block, bool pushed) {
+SUREFOOT_PASS void external_forces(Block<Lane>& block, bool pushed) {
   const auto& model = block.model;
   const bool air = model.air_density > 0 || model.viscosity > 0;
-  block.outside = Wrench<Lane>{};
+  block.external_impulse = Wrench<Lane>{};
   if (!pushed && !air) return;
   Vec3<Lane> root_velocity{};
   for (int dof = 0; dof < model.root_slides; ++dof) root_velocity += block.axis[dof].linear * block.state.qvel[dof];
@@ -97,7 +97,7 @@ SUREFOOT_PASS void push_bodies(Block<Lane>& block, bool pushed) {
     if (air) wrench += air_drag(block, index, root_velocity);
     wrench.angular += cross(block.inertia[index].centre, wrench.linear);
     block.force[index] -= wrench;
-    block.outside += wrench * splat<Lane>(model.dt);
+    block.external_impulse += wrench * splat<Lane>(model.dt);
   }
 }
 

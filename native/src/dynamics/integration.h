@@ -22,10 +22,10 @@ SUREFOOT_PASS void move_joints(Block<Lane>& block, const Lane* speed, RealOf<Lan
 // Everything that depends on the positions and the joints' speeds, but not on a floating root's velocity.
 template <class Lane>
 void update_kinematics(Block<Lane>& block) {
-  place_bodies(block);
+  forward_kinematics(block);
   if (!block.model.floating) return;
   propagate_velocity(block, kRootDofs);
-  sum_bodies(block);
+  centroidal_dynamics(block);
 }
 
 // Euler's step keeps momentum only to first order, and under strong torques the error feeds on itself. So a floating
@@ -41,17 +41,19 @@ SUREFOOT_PASS void integrate(Block<Lane>& block) {
   move_joints(block, block.speed, model.dt, model.floating ? kRootSpin : 0);
   if (!model.floating) return update_kinematics(block);
 
-  const Whole<Lane> before = block.whole;
+  const Centroidal<Lane> before = block.centroidal;
   const Vector old_spin = block.pose[0].rotation * Vector::load(qvel + kRootSpin);
   const Lane inverse_mass = 1 / before.inertia.mass;
   const Vector angular_momentum = before.inertia.about_centre * old_spin + before.joint_momentum.angular +
-                                  block.outside.angular - cross(before.inertia.centre, block.outside.linear);
+                                  block.external_impulse.angular -
+                                  cross(before.inertia.centre, block.external_impulse.linear);
   const Vector centre_velocity =  // less the root's old velocity, which may be far larger
-      cross(old_spin, before.inertia.centre) + (before.joint_momentum.linear + block.outside.linear) * inverse_mass +
+      cross(old_spin, before.inertia.centre) +
+      (before.joint_momentum.linear + block.external_impulse.linear) * inverse_mass +
       Vector::of(model.gravity) * model.dt;
 
   update_kinematics(block);
-  const Whole<Lane>& after = block.whole;
+  const Centroidal<Lane>& after = block.centroidal;
   const Vector spin = after.inertia.about_centre.solve(angular_momentum - after.joint_momentum.angular);
   const Vector old_velocity = Vector::load(qvel);
   const Vector gain = centre_velocity - after.joint_momentum.linear * inverse_mass - cross(spin, after.inertia.centre);

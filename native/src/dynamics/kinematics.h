@@ -7,7 +7,7 @@ namespace surefoot {
 
 // Outward pass: a body sits where its parent puts it, and its joints then move it one after another.
 template <class Lane>
-SUREFOOT_PASS void place_bodies(Block<Lane>& block) {
+SUREFOOT_PASS void forward_kinematics(Block<Lane>& block) {
   using Vector = Vec3<Lane>;
   const auto& model = block.model;
   const Lane* qpos = block.state.qpos;
@@ -92,7 +92,7 @@ SUREFOOT_PASS void propagate_velocity(Block<Lane>& block, int first_dof) {
 
 // Sums the bodies' inertias, and their momenta under the present twists.
 template <class Lane>
-SUREFOOT_PASS void sum_bodies(Block<Lane>& block) {
+SUREFOOT_PASS void centroidal_dynamics(Block<Lane>& block) {
   const int count = block.model.bodies.size;
   Lane mass{};
   Vec3<Lane> moment{};
@@ -106,7 +106,7 @@ SUREFOOT_PASS void sum_bodies(Block<Lane>& block) {
   for (int index = 0; index < count; ++index) momentum += block.inertia[index].momentum(block.twist[index]);
   const Vec3<Lane> centre = moment * (1 / mass);
   momentum.angular -= cross(centre, momentum.linear);
-  block.whole = {{mass, centre, about_origin + point_inertia(centre, -moment)}, momentum};
+  block.centroidal = {{mass, centre, about_origin + point_inertia(centre, -moment)}, momentum};
 }
 
 }  // namespace surefoot

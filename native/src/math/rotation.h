@@ -44,7 +44,7 @@ struct Quat {
     return exponential(half, dot(half, half));
   }
 
-  // Any angle. Whole turns are taken out, which can only change the quaternion's sign.
+  // Any angle. Centroidal turns are taken out, which can only change the quaternion's sign.
   static Quat about(const Vec3<Lane>& axis, Lane angle) {
     using Real = RealOf<Lane>;
     constexpr double pi = 3.14159265358979323846;

@@ -1,7 +1,7 @@
 // What each world has of its own: its state and its parameters.
 //
-// Each is one table of numbers, and the structs here are views of it. With one lane they describe one world's row,
-// which is how the batch names its sections.
+// Each is one table of numbers, and the structs here are views of it. Their constructors are the one statement of its
+// layout: given a `RowType` in place of an `Arena`, they describe a world's row to Python.
 #pragma once
 
 #include "math/spatial.h"
@@ -28,6 +28,11 @@ struct Arena {
     next += (sizeof(Item) * count + sizeof(Lane) - 1) / sizeof(Lane) * sizeof(Lane);
   }
 
+  template <class Item>
+  void take(const char* /* name */, Item*& array, long count) {
+    take(array, count);
+  }
+
   // AddressSanitizer sees one array of an allocation overrun into the next only if there is a forbidden gap between.
   void fence() {
 #ifdef __SANITIZE_ADDRESS__
@@ -39,7 +44,7 @@ struct Arena {
 
 // A constraint that was active in the last step: the next one starts from its impulse.
 template <class Lane>
-struct Memory {
+struct WarmStart {
   Lane candidate;  // its index plus 1; 0 in an empty slot. Full slots come first.
   Vec3<Lane> impulse;
 };
@@ -51,22 +56,21 @@ struct State {
   Lane* links;      // XPBD's own state; empty for the other solver
   Lane* dropped;    // constraints that found no slot, since the state was set
   Lane* diverged;
-  Memory<Lane>* memory[kConstraintKinds];
+  WarmStart<Lane>* warm_start[kConstraintKinds];
 
-  template <class Real>
-  State(const Model<Real>& model, Arena<Lane>&& arena) : State(model, arena) {}
-
-  template <class Real>
-  State(const Model<Real>& model, Arena<Lane>& arena) {
-    arena.take(qpos, model.qpos_size);
-    arena.take(qvel, model.dofs.size);
-    arena.take(activation, model.actuators.size);
-    arena.take(actuator_force, model.actuators.size);
-    arena.take(remainder, 3);
-    arena.take(links, xpbd::state_size<Lane>(model));
-    arena.take(dropped, 1);
-    arena.take(diverged, 1);
-    for (int kind = 0; kind < kConstraintKinds; ++kind) arena.take(memory[kind], model.slots[kind]);
+  template <class Real, class Layout>
+  State(const Model<Real>& model, Layout&& arena) {
+    arena.take("qpos", qpos, model.qpos_size);
+    arena.take("qvel", qvel, model.dofs.size);
+    arena.take("activation", activation, model.actuators.size);
+    arena.take("actuator_force", actuator_force, model.actuators.size);
+    arena.take("remainder", remainder, 3);
+    arena.take("links", links, xpbd::state_size<Lane>(model));
+    arena.take("dropped", dropped, 1);
+    arena.take("diverged", diverged, 1);
+    arena.take("limit_impulses", warm_start[kLimit], model.slots[kLimit]);
+    arena.take("self_impulses", warm_start[kSelf], model.slots[kSelf]);
+    arena.take("ground_impulses", warm_start[kGround], model.slots[kGround]);
   }
 };
 
@@ -95,19 +99,16 @@ struct Parameters {
   const Lane* friction;      // scales every coefficient
   const Wrench<Lane>* push;  // on each body, at its centre of mass, in the world's frame
 
-  template <class Real>
-  Parameters(const Model<Real>& model, Arena<Lane>&& arena) : Parameters(model, arena) {}
-
-  template <class Real>
-  Parameters(const Model<Real>& model, Arena<Lane>& arena) {
-    arena.take(offset, model.bodies.size);
-    arena.take(inertia, model.bodies.size);
-    arena.take(anchor, model.joints.size);
-    arena.take(shape, model.geoms.size);
-    arena.take(ground, 1);
-    arena.take(strength, model.actuators.size);
-    arena.take(friction, 1);
-    arena.take(push, model.bodies.size);
+  template <class Real, class Layout>
+  Parameters(const Model<Real>& model, Layout&& arena) {
+    arena.take("offset", offset, model.bodies.size);
+    arena.take("inertia", inertia, model.bodies.size);
+    arena.take("anchor", anchor, model.joints.size);
+    arena.take("shape", shape, model.geoms.size);
+    arena.take("ground", ground, 1);
+    arena.take("strength", strength, model.actuators.size);
+    arena.take("friction", friction, 1);
+    arena.take("push", push, model.bodies.size);
   }
 };
 

@@ -23,7 +23,7 @@ struct Factor {
 
 // The rig as one rigid body, and the momentum that its joints add to that body's.
 template <class Lane>
-struct Whole {
+struct Centroidal {
   RigidInertia<Lane> inertia;
   Wrench<Lane> joint_momentum;  // the angular part is about the centre of mass
 };
@@ -69,8 +69,8 @@ struct Rows {
 template <class Lane>
 struct Scratch {
   Vec3<Lane> origin;  // the root body's, in the world
-  Whole<Lane> whole;
-  Wrench<Lane> outside;  // the impulse of pushes, drag and the ground in this step
+  Centroidal<Lane> centroidal;
+  Wrench<Lane> external_impulse;  // the impulse of pushes, drag and the ground in this step
   Mask<Lane> live;
 
   // By body.

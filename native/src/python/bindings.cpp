@@ -1,10 +1,11 @@
-// The private module `_core`: checks, converts and releases the GIL. native/simulator.py is its only caller.
+// The private module `_core`: checks, converts and releases the GIL. native/extension.py is its only caller.
 #include <pybind11/numpy.h>
 #include <pybind11/stl.h>
 
 #include <cmath>
 #include <optional>
 
+#include "python/layouts.h"
 #include "python/records.h"
 #include "runtime/batch.h"
 #include "runtime/dispatch.h"
@@ -33,6 +34,13 @@ const Kernel<Real>& kernel_named(const std::string& wanted) {
     }
   }
   refuse("this processor cannot run {!r}", wanted);
+}
+
+template <class Rows, class Real>
+long rows_of(const Model<Real>& model) {
+  Output<typename LaneOf<Real, 1>::type> table{};
+  Rows(model, table);
+  return table.rows;
 }
 
 template <class Real>
@@ -159,8 +167,7 @@ void bind_batch(py::module_& module, const char* name) {
   type.def(py::init<const py::dict&, const Array<Real>&, long, int, const std::string&>())
       .def_readwrite("pushed", &Bound::pushed)
       .def_property_readonly("varied", [](const Bound& batch) { return !batch.parameters.shared(); })
-      .def("state_sections", [](const Bound& batch) { return batch.state_sections(); })
-      .def("parameter_sections", [](const Bound& batch) { return batch.parameter_sections(); })
+      .def_static("layouts", [](const py::dict& tables) { return layouts_of(model_of<Real>(tables)); })
       .def("pool", [](Bound& batch) { return py::capsule(&batch.pool()); })  // for _tape, while the batch lives
       .def("read", &Bound::read)
       .def("write", &Bound::write)
@@ -168,10 +175,11 @@ void bind_batch(py::module_& module, const char* name) {
       .def("copy", &Bound::copy)
       .def("step",
            [](Bound& batch, const py::object& ctrl, int substeps, bool measure) {
-             return batch.work(Work::step, ctrl, substeps, measure ? measured_rows(batch.model) : 0);
+             return batch.work(Work::step, ctrl, substeps, measure ? rows_of<MeasuredRows>(batch.model) : 0);
            })
-      .def("measure", [](Bound& batch) { return batch.work(Work::measure, {}, 1, measured_rows(batch.model)); })
-      .def("overlaps", [](Bound& batch) { return batch.work(Work::overlaps, {}, 1, 3 * kConstraintKinds); })
+      .def("measure", [](Bound& batch) { return batch.work(Work::measure, {}, 1, rows_of<MeasuredRows>(batch.model)); })
+      .def("overlaps",
+           [](Bound& batch) { return batch.work(Work::overlaps, {}, 1, rows_of<OverlapRows>(batch.model)); })
       .def("axes", [](Bound& batch) { return batch.work(Work::axes, {}, 1, 6 * batch.model.dofs.size); })
       .def("accelerations",
            [](Bound& batch, const py::object& ctrl) {
@@ -180,7 +188,9 @@ void bind_batch(py::module_& module, const char* name) {
       .def("profile", [](Bound& batch, const py::object& ctrl, int substeps) {
         Stopwatch stopwatch{};
         batch.work(Work::step, ctrl, substeps, 0, &stopwatch);
-        return std::vector<double>(stopwatch.seconds, stopwatch.seconds + kPhases);
+        py::dict seconds;
+        for (int phase = 0; phase < kPhases; ++phase) seconds[kPhaseNames[phase]] = stopwatch.seconds[phase];
+        return seconds;
       });
 }
 
@@ -189,7 +199,10 @@ void bind_batch(py::module_& module, const char* name) {
 
 PYBIND11_MODULE(_core, module) {
   using namespace surefoot;
+  using namespace py::literals;
   PYBIND11_NUMPY_DTYPE(Geom, kind, body, first_point);
+  module.attr("joint_kinds") = py::dict("hinge"_a = int(kHinge), "slide"_a = int(kSlide), "ball"_a = int(kBall));
+  module.attr("geom_kinds") = py::dict("sphere"_a = int(kSphere), "capsule"_a = int(kCapsule), "box"_a = int(kBox));
   bind_batch<float>(module, "Batch32");
   bind_batch<double>(module, "Batch64");
   module.def("instruction_sets", [] {

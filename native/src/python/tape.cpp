@@ -183,5 +183,15 @@ void run(const py::array_t<int, py::array::c_style>& program, long register_coun
 }  // namespace surefoot
 
 PYBIND11_MODULE(_tape, module) {
+  using namespace surefoot;
+  const std::pair<const char*, int> operations[] = {
+      {"load", kLoad},     {"store", kStore},       {"constant", kConstant},
+      {"add", kAdd},       {"subtract", kSubtract}, {"multiply", kMultiply},
+      {"divide", kDivide}, {"maximum", kMaximum},   {"minimum", kMinimum},
+      {"less", kLess},     {"absolute", kAbsolute}, {"sqrt", kSqrt},
+      {"floor", kFloor},   {"cos", kCos},           {"sin", kSin}};
+  py::dict codes;
+  for (const auto& [name, code] : operations) codes[name] = code;
+  module.attr("operations") = codes;
   module.def("run", &surefoot::run, py::arg(), py::arg(), py::arg(), py::arg(), py::arg("threads") = py::none());
 }

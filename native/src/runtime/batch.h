@@ -1,7 +1,6 @@
 // Many worlds of one model: their tables, and the threads that run a kernel over their blocks.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "model/state.h"
@@ -10,9 +9,6 @@
 #include "runtime/thread_pool.h"
 
 namespace surefoot {
-
-// Where the named parts of a world's row begin, in order. The last is its end.
-using Sections = std::vector<std::pair<std::string, long>>;
 
 template <class Real>
 class Batch {
@@ -23,8 +19,8 @@ class Batch {
         worlds(worlds),
         blocks((worlds + kernel.width - 1) / kernel.width),
         padded_worlds(blocks * kernel.width),
-        state(state_sections().back().second, kernel.width),
-        parameters(parameter_sections().back().second, kernel.width),
+        state(columns<State>(model), kernel.width),
+        parameters(columns<Parameters>(model), kernel.width),
         kernel_(kernel),
         pool_(threads) {
     for (int thread = 0; thread < threads; ++thread) scratch_.push_back(allocate(kernel.scratch_bytes(model)));
@@ -32,29 +28,6 @@ class Batch {
     const Real yes = 1;  // the lanes that pad the last block are held still, as diverged worlds are
     const long diverged = column(State<Single>(model, Arena<Single>(nullptr)).diverged);
     for (long world = worlds; world < padded_worlds; ++world) state.write(world, diverged, 1, &yes);
-  }
-
-  Sections state_sections() const {
-    Arena<Single> arena(nullptr);
-    const State<Single> row(model, arena);
-    return {{"qpos", column(row.qpos)},
-            {"qvel", column(row.qvel)},
-            {"activation", column(row.activation)},
-            {"actuator_force", column(row.actuator_force)},
-            {"remainder", column(row.remainder)},
-            {"links", column(row.links)},
-            {"dropped", column(row.dropped)},
-            {"diverged", column(row.diverged)},
-            {"memory", column(row.memory[0])},
-            {"end", arena.next / sizeof(Real)}};
-  }
-
-  Sections parameter_sections() const {
-    Arena<Single> arena(nullptr);
-    const Parameters<Single> row(model, arena);
-    return {{"offset", column(row.offset)},     {"inertia", column(row.inertia)}, {"anchor", column(row.anchor)},
-            {"shape", column(row.shape)},       {"ground", column(row.ground)},   {"strength", column(row.strength)},
-            {"friction", column(row.friction)}, {"push", column(row.push)},       {"end", arena.next / sizeof(Real)}};
   }
 
   void run(const Job<Real>& job) {
@@ -96,6 +69,13 @@ class Batch {
  private:
   using Single = typename LaneOf<Real, 1>::type;
   static long column(const void* address) { return reinterpret_cast<size_t>(address) / sizeof(Real); }
+
+  template <template <class> class View>
+  static long columns(const Model<Real>& model) {
+    Arena<Single> arena(nullptr);
+    View<Single>(model, arena);
+    return arena.next / sizeof(Real);
+  }
 
   Kernel<Real> kernel_;
   std::vector<AlignedMemory> scratch_;

@@ -26,9 +26,9 @@ void run(const Model<Real>& model, const Job<Real>& job, const Worlds<Real>& wor
   [[maybe_unused]] const FlushDenormals<Lane> flush;
   Arena<Lane> arena(scratch);
   Block<Lane> block(model, static_cast<Arena<Lane>&&>(arena), worlds.state, worlds.parameters);
-  Column<Lane> out{job.out ? job.out + worlds.first : nullptr, job.out_stride};
+  const Output<Lane> out{job.out ? job.out + worlds.first : nullptr, job.out_stride};
   if (job.control) load_controls(block, job.control + worlds.first * model.actuators.size, worlds.count);
-  if (job.work != Work::step) place_bodies(block);
+  if (job.work != Work::step) forward_kinematics(block);
   switch (job.work) {
     case Work::step:
       if (model.xpbd_substeps) {
@@ -37,7 +37,7 @@ void run(const Model<Real>& model, const Job<Real>& job, const Worlds<Real>& wor
         step(block, job.substeps, job.pushed, job.stopwatch);
       }
       if (!job.out) break;
-      if (bits<Lane>(~block.live) & ((1u << worlds.count) - 1)) place_bodies(block);
+      if (bits<Lane>(~block.live) & ((1u << worlds.count) - 1)) forward_kinematics(block);
       [[fallthrough]];
     case Work::measure:
       measure(block, out);
@@ -45,11 +45,12 @@ void run(const Model<Real>& model, const Job<Real>& job, const Worlds<Real>& wor
     case Work::accelerations:
       unconstrained_dynamics(block, 0, job.pushed);
       unwhiten(block, block.torque);
-      out.put(block.torque, model.dofs.size);
+      out.put(0, block.torque, model.dofs.size);
       break;
     case Work::axes:
       for (int dof = 0; dof < model.dofs.size; ++dof) {
-        out.put(block.axis[dof].angular), out.put(velocity_at(block.axis[dof], block.pose[0].position));
+        out.put(6 * dof, block.axis[dof].angular);
+        out.put(6 * dof + 3, velocity_at(block.axis[dof], block.pose[0].position));
       }
       break;
     case Work::overlaps:

@@ -7,6 +7,7 @@
 namespace surefoot {
 
 enum Phase { kDynamics, kCollision, kRows, kSweeps, kIntegration, kPhases };
+constexpr const char* kPhaseNames[kPhases] = {"dynamics", "collision", "rows", "sweeps", "integration"};
 
 struct Stopwatch {
   double seconds[kPhases];
@@ -17,12 +18,6 @@ struct Stopwatch {
 };
 
 enum class Work { step, accelerations, measure, overlaps, axes };
-
-// How many rows `measure` writes.
-template <class Real>
-long measured_rows(const Model<Real>& model) {
-  return model.qpos_size + 2 * model.dofs.size + 2 * model.actuators.size + 10 + 25 * model.bodies.size;
-}
 
 template <class Real>
 struct Job {

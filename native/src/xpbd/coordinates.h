@@ -66,7 +66,7 @@ SUREFOOT_PASS void make_links(Workspace<Lane>& work) {
   if (!any<Lane>(fresh)) return;
   const bool floating = work.model.floating;
   const auto put = [fresh](Vector& old, const Vector& value) { old = select(fresh, value, old); };
-  place_bodies(block);
+  forward_kinematics(block);
   propagate_velocity(block, floating ? kRootSpin : 0);
   for (int index = 0; index < work.model.bodies.size; ++index) {
     Link<Lane>& link = work.links[index];
@@ -125,7 +125,7 @@ SUREFOOT_PASS void read_state(Workspace<Lane>& work) {
   if (work.model.floating) work.links[0].orientation.store(qpos + kRootSpin);
   update_kinematics(block);
   if (!work.model.floating) return;
-  const Whole<Lane>& whole = block.whole;
+  const Centroidal<Lane>& whole = block.centroidal;
   const Vec3<Lane> spin = whole.inertia.about_centre.solve(work.angular_momentum - whole.joint_momentum.angular);
   block.origin = work.frame.origin - whole.inertia.centre;
   block.origin.store(qpos);

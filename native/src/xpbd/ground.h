@@ -50,7 +50,7 @@ SUREFOOT_PASS void solve_ground(Workspace<Lane>& work) {
     work.slip[point] -= direction * (distance - friction * mobility);  // what friction could not hold has slid
 
     const Vector impulse = (up * normal - direction * friction) * (1 / work.h);
-    work.block.state.memory[kGround][point].impulse += impulse;
+    work.block.state.warm_start[kGround][point].impulse += impulse;
     work.angular_momentum += cross(link.centre + arm, impulse);
     work.touches[work.touch_count++] = {point, body, arm, normal > 0};
   }

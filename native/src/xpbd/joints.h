@@ -104,7 +104,7 @@ SUREFOOT_PASS void solve_motors(Workspace<Lane>& work) {
   using Vector = Vec3<Lane>;
   Block<Lane>& block = work.block;
   read_speeds(work, block.state.qvel);
-  drive_joints(block, work.h);
+  joint_forces(block, work.h);
   for (int index = work.first_jointed; index < work.model.bodies.size; ++index) {
     const auto& joint = work.joint_of(index);
     const Lane *wanted = block.torque + joint.dof, *drag = block.diagonal + joint.dof;

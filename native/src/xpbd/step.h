@@ -145,10 +145,10 @@ template <class Lane>
 void step(Block<Lane>& block, Arena<Lane>& arena, int steps, bool pushed, Stopwatch* stopwatch) {
   const auto& model = block.model;
   Workspace<Lane> work(block, arena);
-  Memory<Lane>* contacts = block.state.memory[kGround];
+  WarmStart<Lane>* contacts = block.state.warm_start[kGround];
   for (int i = 0; i < model.qpos_size; ++i) block.first_qpos[i] = block.state.qpos[i];
   for (int dof = 0; dof < model.dofs.size; ++dof) block.coordinate[dof] = Lane{};
-  block.live = (*block.state.diverged == 0) & is_sane(block);
+  block.live = (*block.state.diverged == 0) & is_bounded(block);
   find_constants(work);
   make_links(work);
   read_angles(work);
@@ -158,13 +158,13 @@ void step(Block<Lane>& block, Arena<Lane>& arena, int steps, bool pushed, Stopwa
     for (int k = 0; k < model.xpbd_substeps; ++k) substep(work, pushed, stopwatch);
     if (model.floating) restore_momentum(work);
     read_speeds(work, block.speed);
-    settle_actuators(block);
+    update_actuators(block);
     if (model.floating) work.frame.velocity.store(block.state.qvel), work.links[0].spin.store(block.state.qvel + 3);
-    block.live &= is_sane(block);
+    block.live &= is_bounded(block);
   }
   read_state(work);
-  block.live &= is_sane(block);
-  for (Memory<Lane>*contact = contacts, *end = contact + model.slots[kGround]; contact < end; ++contact) {
+  block.live &= is_bounded(block);
+  for (WarmStart<Lane>*contact = contacts, *end = contact + model.slots[kGround]; contact < end; ++contact) {
     *contact = {masked(block.live, contact->candidate), select(block.live, contact->impulse, Vec3<Lane>{})};
   }
   freeze_diverged(block);

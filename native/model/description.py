@@ -1,20 +1,18 @@
 """A tree of bodies with its actuators, its ground and its air: all that a simulation keeps constant."""
 
-import os
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from ..rotations import to_matrix
 from .parts import IDENTITY, ZERO, Actuator, Body, Geom, Joint, Vector
-from .validation import check_rig
 
 
 @dataclass(frozen=True, repr=False)
-class Rig:
-    """Immutable, comparable and picklable. Bodies are in depth-first order, as in MuJoCo but without the world."""
+class RigDescription:
+    """A `Rig` before it is checked. Bodies are in depth-first order, as in MuJoCo but without the world."""
 
     name: str
     bodies: tuple[Body, ...]
@@ -31,7 +29,7 @@ class Rig:
     task_actions: Literal["torque", "muscle", "pd"] | None = None  # how a task drives it, if not by its own actuators
 
     def __post_init__(self) -> None:
-        check_rig(self)
+        """A `Rig` checks itself here."""
 
     def __hash__(self) -> int:
         return hash(tuple(body.pos for body in self.bodies))  # quick, since caches ask often
@@ -39,42 +37,9 @@ class Rig:
     def __repr__(self) -> str:
         return f"<Rig {self.name!r}: {len(self.bodies)} bodies, {self.nv} degrees of freedom, {self.nu} actuators>"
 
-    @staticmethod
-    def load(source: "str | os.PathLike[str] | Rig") -> "Rig":
-        """A built-in rig by its name, or an MJCF file."""
-        from ..mjcf.reader import read_file
-        from .builtin import BUILT_IN
-
-        if isinstance(source, Rig):
-            return source
-        if isinstance(source, str) and source in BUILT_IN:
-            return BUILT_IN[source]()
-        if not isinstance(source, str | os.PathLike) or not os.path.isfile(source):  # noqa: PTH113
-            raise ValueError(
-                f"{str(source)[:200]!r} is neither an MJCF file nor a built-in rig: {', '.join(BUILT_IN)}."
-            )
-        return read_file(source)
-
-    @staticmethod
-    def from_mjcf(text: str) -> "Rig":
-        from ..mjcf.reader import read_text
-
-        return read_text(text)
-
-    def to_mjcf(self) -> str:
-        from ..mjcf.writer import write_text
-
-        return write_text(self)
-
-    def replace(self, **changes: Any) -> "Rig":
+    def replace(self, **changes: Any) -> Self:
         """A new `dt` withdraws `task_dt`, which was declared for the old one."""
         return replace(self, **({"task_dt": None} if "dt" in changes else {}) | changes)
-
-    def with_actuators(self, kind: Literal["torque", "muscle", "pd"]) -> "Rig":
-        """The same body and torque limits, driven by torques, by filtered torques, or by PD targets in radians."""
-        from .actuation import convert_actuators
-
-        return self.replace(actuators=convert_actuators(self, kind))
 
     @cached_property
     def joints(self) -> tuple[Joint, ...]:

@@ -1,0 +1,53 @@
+"""What each world may have of its own: `Parameters` of native/src/model/state.h, filled by field name."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from ..model.description import RigDescription
+from ..model.parts import Geom
+from ..rotations import to_matrix
+from .tables import without_free_joint
+
+
+@lru_cache(512)
+def parameters_of(rig: RigDescription, record: np.dtype) -> np.ndarray:
+    """One world's shape, masses and ground, at full strength and friction, unpushed. It is read-only."""
+    bodies, own = without_free_joint(rig), np.zeros((), record)
+    own["offset"] = [body.pos for body in bodies]
+    inertials = np.array([(own.mass, *own.pos, *own.moments, *own.quat) for own in (body.inertial for body in bodies)])
+    axes = to_matrix(inertials[:, 7:])
+    tensors = axes * inertials[:, None, 4:7] @ axes.swapaxes(1, 2)
+    own["inertia"]["mass"], own["inertia"]["centre"] = inertials[:, 0], inertials[:, 1:4]
+    for entry in ("xx", "yy", "zz", "xy", "xz", "yz"):
+        own["inertia"]["about_centre"][entry] = tensors[:, *map("xyz".index, entry)]
+    own["anchor"] = [joint.pos for body in bodies for joint in body.joints]
+    shapes = [_shape(geom) for body in bodies for geom in body.geoms]
+    for name in shapes[0] if shapes else ():
+        own["shape"][name] = [shape[name] for shape in shapes]
+    own["ground"] = rig.ground_normal @ rig.ground.pos if rig.ground else 0.0
+    own["strength"] = own["friction"] = 1
+    own.flags.writeable = False
+    return own
+
+
+def scaled_inertias(parameters: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """(worlds, bodies) records, for scales of that shape."""
+    inertias = np.tile(parameters["inertia"], (len(scales), 1))
+    tensors = inertias["about_centre"]
+    for values in (inertias["mass"], *(tensors[entry] for entry in tensors.dtype.names)):
+        values *= scales
+    return inertias
+
+
+def _shape(geom: Geom) -> dict[str, object]:
+    axes = to_matrix(geom.quat).T.tolist()
+    if geom.kind != "box":
+        (x, z), (radius, half_length), half_x, half_y = (0, 2), (*geom.size, 0.0)[:2], 0.0, 0.0
+    else:
+        x, y, z = np.argsort(geom.size, kind="stable")
+        half_x, half_y, half_length = geom.size[x], geom.size[y], geom.size[z]
+        radius = math.hypot(half_x, half_y)
+    sizes = {"radius": radius, "half_length": half_length, "half_x": half_x, "half_y": half_y}
+    return {"centre": geom.pos, "axis": axes[z], "side": axes[x], **sizes}

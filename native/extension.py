@@ -1,0 +1,167 @@
+"""The one module that talks to the C++ extension. It is internal: arguments are checked by its callers.
+
+The extension states the layout of every table as a numpy structured type, so nothing here counts columns.
+"""
+
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _core, _tape
+from ._numbers import read_rows
+
+__all__ = [
+    "GEOM_KINDS",
+    "JOINT_KINDS",
+    "PRECISIONS",
+    "TAPE_OPERATIONS",
+    "Layouts",
+    "SolverBatch",
+    "Tables",
+    "instruction_set",
+    "instruction_sets",
+    "layouts_of",
+    "read_rows",
+    "record_types",
+    "run_tape",
+]
+
+Tables = dict[str, np.ndarray]
+
+JOINT_KINDS, GEOM_KINDS, TAPE_OPERATIONS = _core.joint_kinds, _core.geom_kinds, _tape.operations
+PRECISIONS = {"float32": _core.Batch32, "float64": _core.Batch64}
+instruction_sets = _core.instruction_sets
+
+
+def instruction_set() -> str:
+    """The widest that this processor has, unless the environment variable SUREFOOT_SIMD names another."""
+    available = instruction_sets()
+    name = os.environ.get("SUREFOOT_SIMD", "").lower() or available[0]
+    if name not in available:
+        raise ValueError(f"SUREFOOT_SIMD is {name!r}, but this processor has: {', '.join(available)}.")
+    return name
+
+
+def record_types(precision: str) -> Mapping[str, np.dtype]:
+    """The type of each of the model's tables."""
+    return PRECISIONS[precision].record_types
+
+
+class RowLayout:
+    """A row of numbers that a structured type divides into named fields."""
+
+    def __init__(self, record: np.dtype, precision: str) -> None:
+        self.record, self.number = record, np.dtype(precision)
+        self.size = record.itemsize // self.number.itemsize
+        self.columns: dict[str, slice] = {}
+        self._shapes: dict[str, tuple[int, ...]] = {}
+        for name, (field, offset, *_) in (record.fields or {}).items():
+            self.columns[name] = slice(
+                offset // self.number.itemsize, (offset + field.itemsize) // self.number.itemsize
+            )
+            self._shapes[name] = field.shape
+
+    def split(self, table: np.ndarray, worlds: int) -> dict[str, np.ndarray]:
+        """Views, with the worlds first, of an output table, which has them last."""
+        rows = table.T[:worlds]
+        return {name: rows[:, own].reshape(worlds, *self._shapes[name]) for name, own in self.columns.items()}
+
+
+class Layouts(NamedTuple):
+    state: RowLayout
+    parameters: RowLayout
+    measurements: RowLayout
+    overlaps: RowLayout
+
+
+def layouts_of(tables: Tables, precision: str) -> Layouts:
+    records = PRECISIONS[precision].layouts(tables)
+    return Layouts(**{name: RowLayout(record, precision) for name, record in records.items()})
+
+
+class SolverBatch:
+    """The worlds of one compiled model. `worlds` is always an array of indices."""
+
+    def __init__(self, tables: Tables, layouts: Layouts, parameters: np.ndarray, count: int, threads: int) -> None:
+        """Every world starts with these `parameters`, one record, and a state of zeros."""
+        self.layouts, self.count, self.all = layouts, count, np.arange(count)
+        number = layouts.state.number
+        self._core = PRECISIONS[number.name](
+            tables, parameters.reshape(1).view(number), count, threads, instruction_set()
+        )
+
+    @property
+    def varied(self) -> bool:
+        """Whether the worlds have parameters of their own."""
+        return self._core.varied
+
+    def read_state(self, worlds: np.ndarray, field: str | None = None) -> np.ndarray:
+        own = self.layouts.state.columns[field] if field else slice(0, self.layouts.state.size)
+        return self._core.read(True, own.start, own.stop - own.start, worlds)
+
+    def write_state(self, worlds: np.ndarray, rows: np.ndarray) -> None:
+        """A state begins with `qpos`, `qvel` and the activations. What the rows leave out becomes zero."""
+        self._core.write(True, 0, self.layouts.state.size, worlds, rows)
+
+    def read_parameters(self, worlds: np.ndarray) -> np.ndarray:
+        return self._core.read(False, 0, self.layouts.parameters.size, worlds)
+
+    def write_parameters(self, worlds: np.ndarray, values: np.ndarray, field: str | None = None, item: int = 0) -> None:
+        """Whole rows, or records of one field from its `item` on. `values` has a row for each world."""
+        layout = self.layouts.parameters
+        rows = values.view(layout.number) if values.dtype.names else values
+        rows = rows.reshape(len(worlds), -1 if len(worlds) else 0)
+        first = (
+            layout.columns[field].start + item * layout.record[field].base.itemsize // layout.number.itemsize
+            if field
+            else 0
+        )
+        self._core.write(False, first, rows.shape[1], worlds, rows)
+        self._core.pushed |= field == "push" if field else bool(rows[:, layout.columns["push"]].any())
+
+    def copy(self, sources: np.ndarray, targets: np.ndarray) -> None:
+        """No target may also be a source."""
+        self._core.copy(sources, targets)
+
+    def step(self, ctrl: ArrayLike, substeps: int) -> None:
+        self._core.step(ctrl, substeps, False)
+
+    def step_and_measure(self, ctrl: ArrayLike, substeps: int) -> dict[str, np.ndarray]:
+        return self.layouts.measurements.split(self._core.step(ctrl, substeps, True), self.count)
+
+    def measure(self, count: int | None = None) -> dict[str, np.ndarray]:
+        """Of the first `count` worlds, or of all."""
+        return self.layouts.measurements.split(self._core.measure(), self.count if count is None else count)
+
+    def overlaps(self) -> dict[str, np.ndarray]:
+        return self.layouts.overlaps.split(self._core.overlaps(), self.count)
+
+    def accelerations(self, ctrl: ArrayLike) -> np.ndarray:
+        return self._core.accelerations(ctrl).T[: self.count]
+
+    def axes(self, count: int) -> np.ndarray:
+        """(count, 6, nv): each joint speed's twist, about the root."""
+        return self._core.axes()[:, :count].reshape(-1, 6, count).transpose(2, 1, 0)
+
+    def profile(self, ctrl: ArrayLike, substeps: int) -> dict[str, float]:
+        return self._core.profile(ctrl, substeps)
+
+    def probe(self, states: np.ndarray, variants: np.ndarray, controls: np.ndarray, substeps: int) -> None:
+        """Steps altered copies of each state, and leaves the worlds alone.
+
+        `variants` is (states, copies, n). Each replaces the first n numbers of its state, and is then overwritten.
+        """
+        self._core.probe(states, variants, controls, substeps)
+
+    def thread_pool(self) -> Any:
+        return self._core.pool()
+
+
+def run_tape(
+    program: np.ndarray, registers: int, arrays: list[np.ndarray], worlds: int, host: SolverBatch | None
+) -> None:
+    """Runs recorded arithmetic for every world, on the threads of `host`."""
+    _tape.run(program, registers, arrays, worlds, host and host.thread_pool())

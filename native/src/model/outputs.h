@@ -1,0 +1,74 @@
+// The tables that a job writes, with a column for each world. Each struct holds the first row of each of its fields.
+// Its constructor is the one statement of the layout: given a `RowType`, it describes the table to Python.
+#pragma once
+
+#include "math/vectors.h"
+#include "model/model.h"
+
+namespace surefoot {
+
+// Hands out rows of a table, and writes lanes into them.
+template <class Lane>
+struct Output {
+  RealOf<Lane>* first;
+  long stride;
+  long rows = 0;
+
+  template <class... Sizes>
+  long add(const char* /* name */, Sizes... shape) {
+    const long row = rows;
+    rows += (1L * ... * shape);
+    return row;
+  }
+
+  void put(long row, Lane value) const { store_unaligned(first + row * stride, value); }
+  void put(long row, const Vec3<Lane>& v) const { put(row, v.x), put(row + 1, v.y), put(row + 2, v.z); }
+  void put(long row, const Mat3<Lane>& m) const {  // by rows
+    for (int i = 0; i < 3; ++i) put(row + 3 * i, Vec3<Lane>{m.x[i], m.y[i], m.z[i]});
+  }
+  void put(long row, const Lane* values, int count) const {
+    for (int i = 0; i < count; ++i) put(row + i, values[i]);
+  }
+};
+
+// native/measurements.py says what each means.
+struct MeasuredRows {
+  long qpos, qvel, coordinates, activations, actuator_forces, diverged;
+  long centre_of_mass, centre_velocity, angular_momentum;
+  long positions, rotations, velocities, angular_velocities, ground_forces, self_forces, clearances;
+
+  template <class Real, class Layout>
+  MeasuredRows(const Model<Real>& model, Layout&& table) {
+    const int bodies = model.bodies.size;
+    qpos = table.add("qpos", model.qpos_size);
+    qvel = table.add("qvel", model.dofs.size);
+    coordinates = table.add("coordinates", model.dofs.size);
+    activations = table.add("activations", model.actuators.size);
+    actuator_forces = table.add("actuator_forces", model.actuators.size);
+    diverged = table.add("diverged");
+    centre_of_mass = table.add("centre_of_mass", 3);
+    centre_velocity = table.add("centre_velocity", 3);
+    angular_momentum = table.add("angular_momentum", 3);
+    positions = table.add("positions", bodies, 3);
+    rotations = table.add("rotations", bodies, 3, 3);
+    velocities = table.add("velocities", bodies, 3);
+    angular_velocities = table.add("angular_velocities", bodies, 3);
+    ground_forces = table.add("ground_forces", bodies, 3);
+    self_forces = table.add("self_forces", bodies, 3);
+    clearances = table.add("clearances", bodies);
+  }
+};
+
+// For each kind of constraint: the count of overlaps, their total depth and the deepest.
+struct OverlapRows {
+  long of_kind[kConstraintKinds];
+
+  template <class Real, class Layout>
+  OverlapRows(const Model<Real>&, Layout&& table) {
+    of_kind[kLimit] = table.add("limits", 3);
+    of_kind[kSelf] = table.add("self", 3);
+    of_kind[kGround] = table.add("ground", 3);
+  }
+};
+
+}  // namespace surefoot
