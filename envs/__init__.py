@@ -1,5 +1,7 @@
 """Gymnasium environments. Importing this registers surefoot/{Stand,Walk,Imitate,Track,GymHumanoid}-v0."""
 
+import os
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
@@ -25,17 +27,39 @@ for _task in TASKS.values():
     )
 
 
-def make_sb3(env_id: str, num_envs: int = 1, seed: int | None = None, **options: Any) -> "VecEnv":
-    """A task as stable-baselines3's `VecEnv`, inside a `VecMonitor`. The options are those of `gymnasium.make_vec`."""
-    from stable_baselines3.common.vec_env import VecMonitor
+def make_sb3(
+    env_id: str,
+    n_envs: int | None = None,
+    seed: int | None = None,
+    start_index: int = 0,
+    monitor_dir: str | os.PathLike[str] | None = None,
+    wrapper_class: None = None,
+    env_kwargs: Mapping[str, Any] | None = None,
+    vec_env_cls: type | None = None,
+    vec_env_kwargs: Mapping[str, Any] | None = None,
+    monitor_kwargs: Mapping[str, Any] | None = None,
+    wrapper_kwargs: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> "VecEnv":
+    """stable-baselines3's `make_vec_env`, with the worlds in one batch inside a `VecMonitor`.
 
-    from .adapters.sb3 import SB3Env
-    from .adapters.vector import VectorEnv
+    `options` are those of `gymnasium.make_vec`, `num_envs` among them, and may also be given in `env_kwargs`.
+    """
+    from stable_baselines3.common.vec_env import DummyVecEnv
 
-    envs = gymnasium.make_vec(env_id, num_envs, **options)
-    if not isinstance(envs, VectorEnv):
-        raise ValueError(f"{env_id} is not one of: {', '.join(task.id for task in TASKS.values())}.")
-    face = SB3Env(envs)
-    if seed is not None:
-        face.seed(seed)
-    return VecMonitor(face)
+    from .adapters.sb3 import make_vec_env
+
+    if wrapper_class or wrapper_kwargs:
+        raise ValueError(
+            "wrapper_class and wrapper_kwargs wrap single environments, but these worlds are one batch. Put a "
+            "VecEnvWrapper around the result, or use stable-baselines3's own make_vec_env, which is slower."
+        )
+    if vec_env_cls not in (None, DummyVecEnv) or vec_env_kwargs:
+        raise ValueError(
+            "vec_env_cls and vec_env_kwargs choose how single environments are run, but these worlds are one batch in "
+            "this process. Leave them out, and choose its cores with `threads`."
+        )
+    for name, value in {**(env_kwargs or {}), **({} if n_envs is None else {"num_envs": n_envs})}.items():
+        if options.setdefault(name, value) is not value and options[name] != value:
+            raise ValueError(f"{name} is given twice, as {value!r} and as {options[name]!r}. Give it once.")
+    return make_vec_env(env_id, options, seed, start_index, monitor_dir, monitor_kwargs or {})

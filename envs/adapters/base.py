@@ -1,40 +1,80 @@
 """What the single and the vector environment have in common."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
+from gymnasium.vector import AutoresetMode
 
 from ...native import Rig, Simulator
+from ...native.util.arguments import choice
 from ..core.config import EnvConfig
 from ..core.episodes import Episodes
 from ..core.layout import Layout
+from ..mdp.actions import checked_actions
 from ..tasks import TASKS
-from ..util.options import one_of
+from .attributes import GuardedAttributes
 from .rendering import RENDER_MODES, EnvRenderer
 
 
-class EnvBase:
+class EnvBase(GuardedAttributes):
+    """Each of an episode's variables, such as `command`, can be read as an attribute."""
+
+    action_space: Any
+
     def _open(
-        self, task: str, worlds: int, threads: int | None, limit: int | None, mode: str | None, options: dict[str, Any]
+        self,
+        task: str,
+        options: Mapping[str, Any],
+        render_mode: str | None,
+        worlds: int,
+        threads: int | None,
+        max_steps: int | None = None,
+        autoreset: AutoresetMode | None = None,
     ) -> tuple[Box, Box]:
         """Returns one world's observation and action spaces."""
-        self.render_mode = one_of(None, *RENDER_MODES)("render_mode", mode)
-        config = EnvConfig(TASKS[one_of(*TASKS)("task", task)], options)
-        self._episodes = Episodes(config, worlds, threads, limit)
-        self._pictures = EnvRenderer(self._episodes)
+        self.render_mode = render_mode
+        config = EnvConfig(TASKS[choice("task", task, TASKS)], options)
+        self._episodes = Episodes(config, worlds, threads, max_steps, autoreset)
+        self._renderer = EnvRenderer(self._episodes)
         self.metadata = {"render_modes": list(RENDER_MODES), "render_fps": round(1 / config.dt)}
         clamp = config.task.clamp
         return Box(-clamp, clamp, (self.layout.size,), np.float32), Box(-1, 1, (config.rig.nu,), np.float32)
 
-    def _shut(self) -> None:
-        self._pictures.close()
+    def _close(self) -> None:
+        self._renderer.close()
         self._episodes.close()
 
-    def _show(self) -> None:
-        if self.render_mode == "human":
-            self._pictures.show()
+    def _checked(self, actions: Any) -> np.ndarray:
+        return checked_actions(actions, self.action_space.shape)
+
+    def _observe(self) -> np.ndarray:
+        """The caller's copy of the observations. This also updates the live page."""
+        if self._render_mode == "human":
+            self._renderer.show()
+        return self._episodes.observations.copy()
+
+    def _variables(self) -> Collection[str]:
+        return self._episodes.memory
+
+    def _steer(self, name: str, values: Any) -> None:
+        self._episodes.steer(name, np.arange(len(self._episodes.finished)), values)
+
+    def __getattr__(self, name: str) -> Any:
+        if not (self._guarded and name in self._variables()):
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}.")
+        values = self._episodes.memory[name].copy()
+        values.flags.writeable = False  # a write into the copy would be lost
+        return values
+
+    @property
+    def render_mode(self) -> Any:
+        return self._render_mode
+
+    @render_mode.setter
+    def render_mode(self, mode: Any) -> None:
+        self._render_mode = choice("render_mode", mode, (None, *RENDER_MODES))
 
     @property
     def layout(self) -> Layout:

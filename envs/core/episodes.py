@@ -1,20 +1,26 @@
-"""The batch core: a task's episodes in many worlds. Every face is a thin layer on it."""
+"""The batch core: a task's episodes in many worlds, with their resets and autoreset. The adapters are thin on it."""
 
 import copy
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium.error import ClosedEnvironmentError, ResetNeeded
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode
 
 from ...native import Simulator
-from ..mdp.events import apply_pushes
-from ..util.arrays import total
+from ...native.util.arguments import rows_of
+from ..mdp.batch import Batch
+from ..mdp.registry import Checked
 from .config import EnvConfig
 from .evaluation import Evaluation
 from .resets import ResetBuffer
+from .stepping import TaskWorlds
 
 STATE_FORMAT = 1
+STEERABLE = ("command", "target_height")  # the variables that a user may set
+LARGEST_COMMAND = 1e3  # m, m/s or rad/s
 
 
 class Step(NamedTuple):
@@ -22,33 +28,34 @@ class Step(NamedTuple):
     terminated: np.ndarray
     truncated: np.ndarray
     table: np.ndarray  # (keys, worlds), for `Episodes.info`
+    was_reset: np.ndarray  # the worlds that now show a new episode's first observation
+    final_observations: dict[int, np.ndarray]  # by world: the last of each episode that a same-step reset replaced
 
 
-class Episodes:
-    """It never resets a world by itself. `observations` is its own array, of which the faces hand out copies."""
+class Episodes(TaskWorlds):
+    """`observations` is its own array, of which the adapters hand out copies.
 
-    def __init__(self, config: EnvConfig, worlds: int, threads: int | None, max_steps: int | None) -> None:
-        self.config, self.max_steps = config, max_steps
-        self._simulator: Simulator | None = Simulator(config.rig, worlds, config.physics_dt, threads)
-        self.starts = ResetBuffer(config, worlds)
+    Without an `autoreset` mode, a world goes on past its episode's end, as a single Gymnasium environment does.
+    """
+
+    def __init__(
+        self,
+        config: EnvConfig,
+        worlds: int,
+        threads: int | None,
+        max_steps: int | None = None,
+        autoreset: AutoresetMode | None = None,
+    ) -> None:
+        simulator = Simulator(config.rig, worlds, config.physics_dt, threads)
+        self.autoreset, self.starts = autoreset, ResetBuffer(config, worlds)
         example = self.starts.example()
         self.layout = config.layout(example)
         self.memory = {name: values.copy("K") for name, values in example.memory.items()}
-        self._evaluate = Evaluation(config, example, self.layout)
-        self.starts.allocate(example, self._evaluate.observe_start)
+        super().__init__(config, simulator, Evaluation(config, example, self.layout), max_steps)
+        self.starts.allocate(example, self._evaluation.observe_start)
         self.observations = np.zeros((worlds, self.layout.size), np.float32)
         self.finished = np.zeros(worlds, bool)
         self.begun = False
-        self._spans = np.tile(config.action_map.span, (worlds, 1))  # numpy is slow to broadcast short rows
-
-    @property
-    def simulator(self) -> Simulator:
-        if self._simulator is None:
-            raise ClosedEnvironmentError("This environment is closed. Make a new one.")
-        return self._simulator
-
-    def close(self) -> None:
-        self._simulator = None
 
     def running_simulator(self) -> Simulator:
         simulator = self.simulator
@@ -84,25 +91,53 @@ class Episodes:
 
     def step(self, actions: np.ndarray) -> Step:
         """`actions` has been checked. All that is returned is new."""
-        config, logic, memory, simulator = self.config, self.config.logic, self.memory, self.running_simulator()
-        if config.settings.push[1]:
-            apply_pushes(config, simulator, memory)
-        memory["steps"] += 1
-        truncated = (memory["steps"] >= (self.max_steps or np.inf)) | logic.pre_physics_step(memory)
-        memory["action"] = actions
-        measured = simulator.step_and_measure(self._spans * actions + logic.control_centre(memory), config.substeps)
-        table, terminated, self.observations = self._evaluate(simulator, measured, memory)
-        was_finished, self.finished = self.finished, terminated | truncated
+        self.running_simulator()
+        mode, logic, was_finished = self.autoreset, self.config.logic, self.finished
+        if mode == AutoresetMode.DISABLED and was_finished.any():
+            raise ResetNeeded(
+                f"World {was_finished.argmax()} has ended, and autoreset is disabled. "
+                'Call reset(options={"reset_mask": terminated | truncated}) first.'
+            )
+        rewards, terminated, truncated, table = self.advance(actions)
+        self.finished = terminated | truncated
         if logic.shared:
-            logic.learn(memory, self.finished & ~was_finished, terminated)
-        return Step(total(table[: len(config.terms)]), terminated, truncated, table)
+            logic.learn(self.memory, self.finished & ~was_finished, terminated)
+        if mode is None:
+            return Step(rewards, terminated, truncated, table, np.zeros_like(terminated), {})
+        due = self.finished.copy() if mode == AutoresetMode.SAME_STEP else was_finished
+        worlds, final = np.flatnonzero(due), {}
+        if worlds.size:
+            if mode == AutoresetMode.SAME_STEP:
+                final = dict(zip(worlds.tolist(), self.observations[worlds], strict=True))
+            else:
+                rewards[worlds] = terminated[worlds] = truncated[worlds] = 0
+            self.reset(worlds)
+        return Step(rewards, terminated, truncated, table, due, final)
 
-    def info(self, table: np.ndarray) -> dict[str, np.ndarray]:
-        """The table's rows by name, each of its own type."""
-        types = self._evaluate.info_types.items()
-        return {
-            name: row if kind is float else row.astype(kind) for (name, kind), row in zip(types, table, strict=True)
-        }
+    def steer(self, name: str, worlds: np.ndarray, values: Any) -> None:
+        """Set one of `STEERABLE` in running episodes, from a row for each of these worlds or one for all."""
+        variable = self.memory[name]
+        rows = rows_of(name, values, len(worlds), variable.shape[1:], LARGEST_COMMAND)
+        if not self.begun:
+            raise ValueError(f"{name} belongs to an episode, and reset() draws it anew. Set it after reset().")
+        if name not in self._variables_read:
+            raise ValueError(
+                f"No block, term or termination of this {self.config.task.id} reads {name}, so it would change nothing."
+            )
+        variable[worlds] = rows
+
+    @cached_property
+    def _variables_read(self) -> set[str]:
+        """No built-in function branches on a value, so one call shows what it reads. A user's own may read any."""
+        config, memory = self.config, _WatchedMemory(self.memory)
+        functions = [*config.blocks.values(), *config.terms.values(), *config.terminations.values()]
+        if any(isinstance(function, Checked) for function in functions):
+            return set(memory)
+        batch = Batch(config, self.simulator.measure(), memory)
+        with np.errstate(all="ignore"):  # a world may have diverged
+            for function in (*functions, *config.task.reports):
+                function(batch)
+        return memory.read
 
     def get_state(self) -> dict[str, Any]:
         starts = self.starts
@@ -139,3 +174,13 @@ class Episodes:
         starts.seeds, starts.store, starts.ready = state["seeds"], state["store"], state["ready"]
         self.memory, self.observations, self.finished = state["memory"], state["observations"], state["finished"]
         logic.shared, self.begun = state["shared"], True
+
+
+class _WatchedMemory(dict[str, np.ndarray]):
+    def __init__(self, memory: Mapping[str, np.ndarray]) -> None:
+        super().__init__(memory)
+        self.read: set[str] = set()
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        self.read.add(name)
+        return super().__getitem__(name)

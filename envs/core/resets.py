@@ -1,4 +1,4 @@
-"""Episodes' starts, made ahead and in bulk.
+"""Episodes' initial states, made ahead and in bulk.
 
 In a large batch a few worlds end at nearly every step, and making a start costs about as much for a few as for all.
 So when a world needs one, every world without one in store gets its next. A start follows from its own world's
@@ -17,10 +17,26 @@ from ..util import rng
 from .config import EnvConfig
 
 
+def initial_memory(config: EnvConfig, keys: np.ndarray) -> Memory:
+    """The variables that every task has, at the start of episodes with these random keys."""
+    count = len(keys)
+    still = np.zeros((count, config.rig.nu), np.float32, order="F")
+    return {
+        "key": keys,
+        "steps": np.zeros(count, np.int64),
+        "next_push": np.zeros(count, np.int64),
+        "action": still,
+        "activation": still,
+        "activation_change": still,
+        "target_height": np.full(count, config.anatomy.height, np.float32),
+        "command": np.zeros((count, 3), np.float32, order="F"),
+    }
+
+
 class ResetBuffer:
     def __init__(self, config: EnvConfig, worlds: int) -> None:
         self._config = config
-        self._stage = Simulator(config.rig, worlds, config.physics_dt, threads=1)
+        self._scratch = Simulator(config.rig, worlds, config.physics_dt, threads=1)
         self.generators, self.seeds = map(list, zip(*(seeding.np_random() for _ in range(worlds)), strict=True))
         self.ready = np.zeros(worlds, bool)
         self.store: Memory = {"draws": np.full((worlds, config.logic.draws), 0.5)}
@@ -56,44 +72,34 @@ class ResetBuffer:
             self.store[name][worlds] = rows
 
     def _finish(self, batch: Batch) -> Memory:
-        state, observation = self._stage.get_state(np.arange(len(batch))), self._observe(batch)
+        state, observation = self._scratch.get_state(np.arange(len(batch))), self._observe(batch)
         return {"state": state, "observation": observation} | {k: v.copy("K") for k, v in batch.memory.items()}
 
     def _place(self, draws: np.ndarray, pose: dict[str, Any]) -> Batch:
         config, count = self._config, len(draws)
         start, worlds = config.logic.start(draws), np.arange(count)
-        still = np.zeros((count, config.rig.nu), np.float32, order="F")
-        memory = {
-            "key": rng.episode_keys(draws),
-            "steps": np.zeros(count, np.int64),
-            "next_push": np.zeros(count, np.int64),
-            "action": still,
-            "activation": still,
-            "activation_change": still,
-            "target_height": np.full(count, config.anatomy.height, np.float32),
-            "command": np.zeros((count, 3), np.float32, order="F"),
-            **start.memory,
-        }
+        memory = initial_memory(config, rng.episode_keys(draws)) | start.memory
         if start.blanks is not None:
-            self._stage.set_state(start.blanks, worlds)
+            self._scratch.set_state(start.blanks, worlds)
         self._randomise(memory, worlds)
         qpos, qvel = pose.get("qpos", start.qpos), pose.get("qvel", start.qvel)
         if start.clearance is not None and "qpos" not in pose:
-            self._stage.set(qpos, worlds=worlds)
-            lowest = self._stage.measure().clearances[:count].min(axis=1)
+            self._scratch.set(qpos, worlds=worlds)
+            lowest = self._scratch.measure().clearances[:count].min(axis=1)
             qpos = qpos + (start.clearance - lowest)[:, None] * config.anatomy.lift
-        self._stage.set(qpos, qvel, activations=config.action_map.centre, worlds=worlds)
-        measured = self._stage.measure()
+        self._scratch.set(qpos, qvel, activations=config.action_map.centre, worlds=worlds)
+        measured = self._scratch.measure()
         batch = Batch(config, Measurements(*(getattr(measured, name)[:count] for name in FIELDS)), memory)
         config.logic.begin(batch)
         return batch
 
     def _randomise(self, memory: Memory, worlds: np.ndarray) -> None:
+        """Domain randomisation, drawn once an episode."""
         settings, rig = self._config.settings, self._config.rig
         if settings.mass == settings.friction == settings.strength == (1, 1):
             return
         shares = rng.uniform(memory["key"], memory["steps"], rng.Purpose.SCALES, 1 + rig.nu + len(rig.bodies)).T
-        self._stage.set_scales(
+        self._scratch.set_scales(
             friction=rng.within(settings.friction, shares[:, 0]),
             strength=rng.within(settings.strength, shares[:, 1 : 1 + rig.nu]),
             mass=None if settings.mass == (1, 1) else rng.within(settings.mass, shares[:, 1 + rig.nu :]),

@@ -13,17 +13,18 @@ from gymnasium.spaces import Box
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
+from ...native.util.arguments import real_number, whole_number
+from ..adapters.attributes import GuardedAttributes
 from ..adapters.vector import Info, checked_mask, world_seeds
 from ..mdp.actions import checked_actions
-from ..util.options import number, whole
 from .protocol import PORT, TIMEOUT, Kind, Link, ProtocolError, Welcome, encode_greeting
 
 
-class RemoteEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
+class RemoteEnv(GuardedAttributes, gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
     """The worlds of the server at "host:port". With a `layout_hash`, a server that has another is refused."""
 
     def __init__(self, address: str, layout_hash: str | None = None, timeout: float = TIMEOUT) -> None:
-        place, timeout = urlsplit(f"//{address}"), number(1e-3, 1e6)("timeout", timeout)
+        place, timeout = urlsplit(f"//{address}"), real_number("timeout", timeout, 1e-3, 1e6)
         if not place.hostname or place.path:
             raise ValueError(f"The address is {address!r}, but must be a host and a port, such as 127.0.0.1:{PORT}.")
         try:
@@ -48,6 +49,7 @@ class RemoteEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         """Seconds in this connection, by the server's own clock."""
         self._welcome, self._formats = welcome, welcome.formats()
         self._ended: np.ndarray | None = None
+        self._guarded = True
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
@@ -57,7 +59,9 @@ class RemoteEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         if options:
             raise ValueError(f"A server's reset has no option {min(options)!r}. It has only reset_mask.")
         ended = np.zeros(self.num_envs, bool) if mask.all() else self._running() & ~mask
-        seeds = [-1 if own is None else whole(0, 2**63 - 1)("seed", own) for own in world_seeds(seed, self.num_envs)]
+        seeds = [
+            -1 if own is None else whole_number("seed", own, 0, 2**63 - 1) for own in world_seeds(seed, self.num_envs)
+        ]
         result = self._ask(Kind.RESET, np.array((seeds, mask), self._formats[Kind.RESET]))
         self._ended = ended
         return result["observations"].copy(), {}
@@ -79,6 +83,9 @@ class RemoteEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
             self._link.send(Kind.CLOSE)
         self._link.connection.close()
 
+    def _steer(self, name: str, values: Any) -> None:
+        raise ValueError(f"{name} cannot be set in a server's worlds. Give its range among the server's options.")
+
     def _running(self) -> np.ndarray:
         if self._ended is None:
             raise ResetNeeded("No episode has begun. Call reset() on every world first.")
@@ -89,6 +96,7 @@ class RemoteEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
         with self._exchange():
             self._link.send(kind, request.tobytes())
             result = np.frombuffer(self._link.receive({Kind.RESULT: record.itemsize})[1], record)[0]
+            self._welcome.check_result(result)
         self.server_waited, self.server_worked = float(result["waited"]), float(result["worked"])
         return result
 

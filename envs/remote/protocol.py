@@ -11,8 +11,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from ...native.util.arguments import choice, real_number, whole_number
 from ..core.layout import Layout
-from ..util.options import number, one_of, whole
 
 VERSION = 1
 MAGIC = b"SFTP"
@@ -52,11 +52,12 @@ class Welcome:
     layout_parts: dict[str, str]
 
     def __post_init__(self) -> None:
-        self.worlds, self.action_size = whole(1)("worlds", self.worlds), whole(1)("action_size", self.action_size)
-        self.observation_limit = number(1e-30, 1e38)("observation_limit", self.observation_limit)
-        self.dt = number(1e-9, 1e9)("dt", self.dt)
-        self.blocks = [(name, whole(1)(f"The size of {name}", size)) for name, size in self.blocks]
-        self.info = [(name, one_of(*INFO_TYPES)(f"The type of {name}", kind)) for name, kind in self.info]
+        self.worlds = whole_number("worlds", self.worlds, 1)
+        self.action_size = whole_number("action_size", self.action_size, 1)
+        self.observation_limit = real_number("observation_limit", self.observation_limit, 1e-30, 1e38)
+        self.dt = real_number("dt", self.dt, 1e-9, 1e9)
+        self.blocks = [(name, whole_number(f"The size of {name}", size, 1)) for name, size in self.blocks]
+        self.info = [(name, choice(f"The type of {name}", kind, INFO_TYPES)) for name, kind in self.info]
         if not (isinstance(self.env_kwargs, dict) and isinstance(self.layout_parts, dict)):
             raise ValueError("env_kwargs and layout_parts must be objects.")
         texts = [self.env_id, self.layout_hash, *dict(self.blocks), *dict(self.info), *self.layout_parts.values()]
@@ -64,6 +65,8 @@ class Welcome:
             raise ValueError("env_id, layout_hash, every name and every part must be text.")
         if not self.blocks or len(dict(self.blocks)) < len(self.blocks):
             raise ValueError("blocks must list one or more, each with a name of its own.")
+        if len({own for name, _ in self.info for own in (name, f"_{name}")}) < 2 * len(self.info):
+            raise ValueError("Each of info needs a name of its own, and _name is taken by the mask of name.")
         row = max(4 * self.action_size, 4 * self.layout.size + 8 * len(self.info) + 10)
         if (size := 16 + self.worlds * row) > MOST_BYTES:
             raise ValueError(f"{self.worlds} worlds need frames of {size:,} bytes, but the limit is {MOST_BYTES:,}.")
@@ -103,6 +106,22 @@ class Welcome:
             Kind.STEP: np.dtype([("actions", "<f4", (*worlds, self.action_size))]),
             Kind.RESULT: np.dtype(result),
         }
+
+    def check_result(self, result: Any) -> None:
+        """Refuse numbers that would poison a learner, or change when they are given their declared type."""
+        for name in ("observations", "rewards"):
+            _require(np.isfinite(result[name]), result[name], name, "finite")
+        for (name, kind), row in zip(self.info, result["info"], strict=True):
+            with np.errstate(all="ignore"):
+                typed = row.astype(kind)
+            fits = np.isfinite(typed) == np.isfinite(row) if typed.dtype.kind == "f" else typed == row
+            _require(fits, row, f"info {name!r:.40}", f"a value of its type, {kind}")
+
+
+def _require(good: np.ndarray, values: np.ndarray, name: str, wanted: str) -> None:
+    if not good.all():
+        place = tuple(np.argwhere(~good)[0])
+        raise ProtocolError(f"The server sent {values[place]} in {name} for world {place[0]}, but it must be {wanted}.")
 
 
 def encode_greeting(values: Mapping[str, Any]) -> bytes:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..util.options import number
+from ...native.util.arguments import real_number
 from .protocol import LOOPBACK, TIMEOUT, Kind, Link, ProtocolError, Welcome, decode_greeting
 
 HANDOVER = 1.0  # s that a new client waits for the one before to leave, and that a refused one gets to read why
@@ -27,7 +27,7 @@ class Server(socketserver.ThreadingTCPServer):
     def __init__(
         self, envs: Any, options: Mapping[str, Any], host: str = LOOPBACK, port: int = 0, timeout: float = TIMEOUT
     ) -> None:
-        self.envs, self.patience = envs, number(1e-3, 1e6)("timeout", timeout)
+        self.envs, self.frame_timeout = envs, real_number("timeout", timeout, 1e-3, 1e6)
         envs.reset()
         info = envs.step(np.zeros(envs.action_space.shape))[-1]
         self.welcome = Welcome(
@@ -36,7 +36,7 @@ class Server(socketserver.ThreadingTCPServer):
             worlds=envs.num_envs,
             blocks=[(name, place.stop - place.start) for name, place in envs.layout.items()],
             observation_limit=float(envs.single_observation_space.high[0]),
-            action_size=envs.rig.nu,
+            action_size=envs.single_action_space.shape[0],
             info=[(name, values.dtype.name) for name, values in info.items() if f"_{name}" in info],
             dt=envs.dt,
             layout_hash=envs.layout.hash,
@@ -44,7 +44,7 @@ class Server(socketserver.ThreadingTCPServer):
         )
         self.in_use = threading.Lock()
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        super().__init__((host, port), _Visit)
+        super().__init__((host, port), _Connection)
 
     @property
     def address(self) -> str:
@@ -52,11 +52,11 @@ class Server(socketserver.ThreadingTCPServer):
         return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
-class _Visit(socketserver.BaseRequestHandler):
+class _Connection(socketserver.BaseRequestHandler):
     server: Server  # pyright: ignore[reportIncompatibleVariableOverride]
 
     def handle(self) -> None:
-        self.link, peer = Link(self.request, self.server.patience), "{}:{}".format(*self.client_address)
+        self.link, peer = Link(self.request, self.server.frame_timeout), "{}:{}".format(*self.client_address)
         self.steps, self.waited, self.worked = 0, 0.0, 0.0
         try:
             self.request.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

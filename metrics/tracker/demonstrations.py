@@ -1,86 +1,85 @@
-"""The search as a teacher: what it would do in the states that a student meets."""
+"""The search as the teacher in distillation: the actions that it would take in the states that a student visits."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from ...envs.core.config import EnvConfig
 from ...motion.tracking.trajectory import ReferenceTrajectory
 from ..corrector.ilqr import STEP_LENGTHS, Optimiser, Plan
 from ..corrector.search import Effort, plan_ahead
 from .inference import Actor
-from .worlds import TrackingWorlds
+from .worlds import TrackingTask, TrackingWorlds
 
 EFFORT = Effort(horizon=18, fewest=2, most=3, progress=0.15, far_horizon=0)
-QUESTIONS = 3  # about each script
-TAUGHT = 10  # the steps of a plan that are taught: its end is short-sighted
-NOISE = 0.05  # rad; on the controls, so that the student also sees how a plan recovers (Laskey et al., 2017)
-LONGEST_TRIAL = 45  # steps that the student takes before it asks
-LOST = 0.12  # m; of the joints on average. From further, the search seldom finds a way back
-Lesson = tuple[np.ndarray, np.ndarray]  # observations and actions, a row for each
+QUERIES = 3  # to the teacher, for each reference
+LABELLED_STEPS = 10  # of a plan: its end is short-sighted
+NOISE = 0.05  # rad; on the controls, so that the student also sees how a plan recovers (DART: Laskey et al., 2017)
+STUDENT_STEPS = 45  # the most before a query
+LARGEST_ERROR = 0.12  # m; of the joints on average. From further, the search seldom finds a way back
+Demonstration = tuple[np.ndarray, np.ndarray]  # observations and actions, a row for each
 
 
 def demonstrations(
-    config: EnvConfig, script: ReferenceTrajectory, student: Actor | None, rng: np.random.Generator
-) -> Iterator[Lesson]:
+    task: TrackingTask, reference: ReferenceTrajectory, student: Actor | None, rng: np.random.Generator
+) -> Iterator[Demonstration]:
     """Without a student, the search goes on from its own plans (behaviour cloning). With one, it is DAgger."""
-    optimiser = Optimiser(script, EFFORT.horizon, int(rng.integers(2**32)), threads=1)
-    stage = TrackingWorlds(config, [script], TAUGHT * len(STEP_LENGTHS))
-    if script.steps < TAUGHT:
+    optimiser = Optimiser(reference, EFFORT.horizon, int(rng.integers(2**32)), threads=1)
+    if reference.steps < LABELLED_STEPS:
         return
+    worlds = TrackingWorlds(task, [reference], LABELLED_STEPS * len(STEP_LENGTHS))
     if student:
-        plans = (
-            _answer(optimiser, optimiser.opening(*place), place[0]) for place in _trials(config, script, student, rng)
-        )
+        visited = _student_states(task, reference, student, rng)
+        plans = (_optimise(optimiser, optimiser.opening(step, state), step) for step, state in visited)
     else:
-        plans = _demonstration(optimiser, rng)
+        plans = _teacher_plans(optimiser, reference.steps, rng)
     for plan in plans:
-        if plan.error(-1) < LOST:
-            yield _lesson(optimiser, plan, stage, config.action_map.span, rng)
+        if plan.error(-1) < LARGEST_ERROR:
+            yield _label(optimiser, plan, reference, worlds, rng)
 
 
-def _answer(optimiser: Optimiser, plan: Plan, first: int) -> Plan:
+def _optimise(optimiser: Optimiser, plan: Plan, first: int) -> Plan:
     return plan_ahead(optimiser, plan, first, EFFORT.horizon, EFFORT)
 
 
-def _demonstration(optimiser: Optimiser, rng: np.random.Generator) -> Iterator[Plan]:
-    steps = optimiser.script.steps
-    first = int(rng.integers(max(steps - QUESTIONS * TAUGHT, 0) + 1))
+def _teacher_plans(optimiser: Optimiser, steps: int, rng: np.random.Generator) -> Iterator[Plan]:
+    first = int(rng.integers(max(steps - QUERIES * LABELLED_STEPS, 0) + 1))
     plan = optimiser.opening(first)
-    for step in range(first, steps - TAUGHT + 1, TAUGHT)[:QUESTIONS]:
-        yield (plan := _answer(optimiser, plan, step))
+    for step in range(first, steps - LABELLED_STEPS + 1, LABELLED_STEPS)[:QUERIES]:
+        yield (plan := _optimise(optimiser, plan, step))
 
 
-def _trials(
-    config: EnvConfig, script: ReferenceTrajectory, student: Actor, rng: np.random.Generator
+def _student_states(
+    task: TrackingTask, reference: ReferenceTrajectory, student: Actor, rng: np.random.Generator
 ) -> list[tuple[int, np.ndarray]]:
-    """For each question, a step and a state that the student reached before it was lost."""
-    stage, last = TrackingWorlds(config, [script], QUESTIONS), script.steps - TAUGHT
-    stage.begin(rng.integers(last + 1, size=QUESTIONS))
-    visited: list[list[tuple[int, np.ndarray]]] = [[] for _ in range(QUESTIONS)]
-    going = np.ones(QUESTIONS, bool)
-    for _ in range(LONGEST_TRIAL):
-        frames, states = stage.memory["frame"], stage.simulator.get_state()
-        for world in np.flatnonzero(going):
-            visited[world].append((int(frames[world]), states[world]))
-        stage.step(student(stage.observe()))
-        misses = stage.positions - script.positions[np.minimum(frames, script.steps)]
-        going &= (frames <= last) & (np.linalg.norm(misses, axis=-1).mean(axis=1) < LOST / 2)
-        if not going.any():
+    """For each query, a step and a state that the student reached before it strayed."""
+    worlds, last = TrackingWorlds(task, [reference], QUERIES), reference.steps - LABELLED_STEPS
+    worlds.reset(rng.integers(last + 1, size=QUERIES))
+    visited: list[list[tuple[int, np.ndarray]]] = [[] for _ in range(QUERIES)]
+    tracking = np.ones(QUERIES, bool)
+    for _ in range(STUDENT_STEPS):
+        states = worlds.simulator.get_state()
+        for world in np.flatnonzero(tracking):
+            visited[world].append((int(worlds.memory["frame"][world]), states[world]))
+        worlds.advance(student(worlds.observations))
+        frames = worlds.memory["frame"]
+        errors = worlds.substep_positions[-1] - reference.positions[np.minimum(frames, reference.steps)]
+        tracking &= (frames <= last) & (np.linalg.norm(errors, axis=-1).mean(axis=1) < LARGEST_ERROR / 2)
+        if not tracking.any():
             break
     return [own[rng.integers(len(own) // 2, len(own))] for own in visited]
 
 
-def _lesson(
-    optimiser: Optimiser, plan: Plan, stage: TrackingWorlds, span: np.ndarray, rng: np.random.Generator
-) -> Lesson:
-    """Disturbed rollouts of the plan. Its feedback gives the right control in each state that they reach."""
-    shape = (TAUGHT, len(STEP_LENGTHS), len(span))
+def _label(
+    optimiser: Optimiser, plan: Plan, reference: ReferenceTrajectory, worlds: TrackingWorlds, rng: np.random.Generator
+) -> Demonstration:
+    """Disturbed rollouts of the plan. Its feedback gains give the right control in each state that they reach."""
+    span = worlds.config.action_map.span
+    shape = (LABELLED_STEPS, len(STEP_LENGTHS), len(span))
     noise = (NOISE * np.linspace(0, 2, shape[1])[:, None] * rng.standard_normal(shape)).astype(np.float32)
-    offered = plan.controls[:TAUGHT, None] + noise
-    states, applied = optimiser.rollout.roll_out(plan.states[0], offered, plan.gains, plan.states)
-    frames = plan.first + np.arange(TAUGHT)
-    stage.begin(frames.repeat(shape[1]), states[:-1].reshape(-1, states.shape[-1]))
-    actions = (applied - noise - optimiser.script.controls[frames, None]) / span
-    sound = np.tile(~optimiser.rollout.diverged, TAUGHT)
-    return stage.observe()[sound], actions.reshape(-1, len(span))[sound].clip(-1, 1)
+    disturbed = plan.controls[:LABELLED_STEPS, None] + noise
+    states, applied = optimiser.rollout.roll_out(plan.states[0], disturbed, plan.gains, plan.states)
+    frames = plan.first + np.arange(LABELLED_STEPS)
+    worlds.reset(frames.repeat(shape[1]), states[:-1].reshape(-1, states.shape[-1]))
+    actions = (applied - noise - reference.controls[frames, None]) / span
+    valid = np.tile(~optimiser.rollout.diverged, LABELLED_STEPS)
+    return worlds.observations[valid], actions.reshape(-1, len(span))[valid].clip(-1, 1)

@@ -37,7 +37,7 @@ from ...native.simulator import available_cores
 from ...native.util.files import replacing
 from .demonstrations import demonstrations
 from .inference import actor_of
-from .worlds import track_config
+from .worlds import TrackingTask
 
 LESSONS = ".demonstrations"
 SHARE, LONGEST = 0.1, 15.0  # by default, of PPO's minutes; and the most minutes
@@ -79,7 +79,7 @@ def train_tracker(
 
 
 def _distil(plan: RunConfig, folder: Path, minutes: float, threads: int, device: str, track: Track) -> Policy:
-    place, config = usable_device(device), track_config(plan.env_kwargs)
+    place, config = usable_device(device), TrackingTask(plan.env_kwargs)
     given = TrackOptions(**{own.name: plan.env_kwargs.get(own.name, own.default) for own in fields(TrackOptions)})
     clips = list(gather(given.motion, given.read or {}, given.mirror, lambda name, own: _parts(own, given.longest)))
     with closing(make_envs(TRACK.id, 1, 1, plan.env_kwargs | {"motion": None})) as envs:

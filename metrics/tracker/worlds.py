@@ -1,4 +1,4 @@
-"""Worlds that each follow a script, seen as the task Track sees them."""
+"""The task Track in worlds that each keep their reference trajectory's own body, floor and coordinates."""
 
 import copy
 from collections.abc import Mapping, Sequence
@@ -8,67 +8,74 @@ from typing import Any
 import numpy as np
 
 from ...envs.core.config import EnvConfig
+from ...envs.core.evaluation import Evaluation
+from ...envs.core.resets import ResetBuffer, initial_memory
+from ...envs.core.stepping import TaskWorlds
 from ...envs.mdp.batch import Batch
 from ...envs.tasks.motion_library import Library
 from ...envs.tasks.track import TRACK, as_clip
-from ...motion.tracking.performer import SUBSTEPS
 from ...motion.tracking.trajectory import ReferenceTrajectory
-from ...native import Simulator
+from ...native import Measurements, Simulator
 
-MEANING = ("observe", "lookahead", "action_scale")  # the options on which a policy depends
-
-
-def track_config(options: Mapping[str, Any]) -> EnvConfig:
-    return EnvConfig(TRACK, {"mirror": False} | {name: options[name] for name in MEANING if name in options})
+POLICY_OPTIONS = ("observe", "lookahead", "action_scale")  # those of the task on which a policy depends
 
 
-class TrackingWorlds:
-    """There is a world for each script, or `worlds` for a single one. Each has its script's own body and floor."""
+class TrackingTask:
+    """Track as a policy with these options sees it. It is compiled once, for any number of `TrackingWorlds`."""
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        chosen = {name: options[name] for name in POLICY_OPTIONS if name in options}
+        self.config = EnvConfig(TRACK, {"mirror": False, **chosen})
+        example = ResetBuffer(self.config, 1).example()
+        self.layout = self.config.layout(example)
+        self.evaluation = Evaluation(self.config, example, self.layout)
+
+
+class TrackingWorlds(TaskWorlds):
+    """There is a world for each reference, or `worlds` for a single one. None is reset: a fall is part of the result.
+
+    The task lowers every clip to a floor at 0. Here only the measurements are lowered, so that a plain simulator of a
+    reference's rig repeats its world's bits.
+    """
+
+    controls: np.ndarray
+    """(worlds, motors), of the last step."""
+    substep_positions: list[np.ndarray]
+    """(worlds, bodies, 3) after each physics step of the last step, or at the start; in the references' coordinates."""
 
     def __init__(
-        self, config: EnvConfig, scripts: Sequence[ReferenceTrajectory], worlds: int | None = None, threads: int = 1
+        self, task: TrackingTask, references: Sequence[ReferenceTrajectory], worlds: int | None = None, threads: int = 1
     ) -> None:
-        self._config, self.clips = copy.copy(config), np.arange(worlds or len(scripts)) % len(scripts)
-        self._goal: Any = copy.copy(config.logic)
-        self._config.logic = self._goal
-        self._goal.use(Library([as_clip("", script) for script in scripts]))
-        self._floors = np.array([script.ground for script in scripts], np.float32)[self.clips]
-        self.simulator = Simulator(scripts[0].rig, len(self.clips), threads=threads)
-        if len(scripts) > 1:
-            self.simulator.set_rigs([script.rig for script in scripts])
+        config = copy.copy(task.config)
+        config.logic = self._logic = copy.copy(config.logic)
+        self._logic.use(Library([as_clip("", reference) for reference in references]))
+        self._clips = np.arange(worlds or len(references)) % len(references)
+        self._floors = np.array([reference.ground for reference in references], np.float32)[self._clips]
+        simulator = Simulator(references[0].rig, len(self._clips), threads=threads)
+        if len(references) > 1:
+            simulator.set_rigs([reference.rig for reference in references])
+        super().__init__(config, simulator, task.evaluation, None)
 
-    def begin(self, frames: np.ndarray, states: np.ndarray | None = None) -> None:
-        """In these rows of `Simulator.get_state`, or else in the script's poses."""
-        start = self._goal.start_at(self.clips, np.array(frames))
-        self.memory = start.memory
+    def reset(self, frames: np.ndarray, states: np.ndarray | None = None) -> None:
+        """To these rows of `Simulator.get_state`, or else to the references' poses."""
+        start = self._logic.start_at(self._clips, np.array(frames))
+        self.memory = initial_memory(self.config, np.zeros(len(self._clips), np.uint64)) | start.memory
         if states is None:
             start.qpos[:, 2] += self._floors
             self.simulator.set(start.qpos, start.qvel)
         else:
             self.simulator.set_state(states)
-        self._measured = self.simulator.measure()
+        measured = self.simulator.measure()
+        self.substep_positions = [measured.positions.copy()]
+        self.observations = self._evaluation.observe_start(Batch(self.config, self._lowered(measured), self.memory))
 
-    @property
-    def positions(self) -> np.ndarray:
-        """(worlds, bodies, 3), in the scripts' coordinates."""
-        return self._measured.positions.copy()
+    def _simulate(self, controls: np.ndarray) -> Measurements:
+        substeps = [self.simulator.step_and_measure(controls) for _ in range(self.config.substeps)]
+        self.controls, self.substep_positions = controls, [measured.positions.copy() for measured in substeps]
+        return self._lowered(substeps[-1])
 
-    def batch(self) -> Batch:
-        """With each floor at 0."""
-        lowered = {name: getattr(self._measured, name).copy("K") for name in ("positions", "centre_of_mass")}
-        lowered["positions"][..., 2] -= self._floors[:, None]
-        lowered["centre_of_mass"][..., 2] -= self._floors
-        return Batch(self._config, replace(self._measured, **lowered), self.memory)
-
-    def observe(self) -> np.ndarray:
-        batch = self.batch()
-        return np.hstack([block(batch) for block in self._config.blocks.values()]).clip(-TRACK.clamp, TRACK.clamp)
-
-    def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Gives the controls, and the positions after each physics step."""
-        self._goal.pre_physics_step(self.memory)
-        controls, positions = self._config.action_map.span * actions + self._goal.control_centre(self.memory), []
-        for _ in range(SUBSTEPS):
-            self._measured = self.simulator.step_and_measure(controls)
-            positions.append(self._measured.positions)
-        return controls, np.array(positions)
+    def _lowered(self, measured: Measurements) -> Measurements:
+        positions, centre = measured.positions.copy("K"), measured.centre_of_mass.copy("K")
+        positions[..., 2] -= self._floors[:, None]
+        centre[..., 2] -= self._floors
+        return replace(measured, positions=positions, centre_of_mass=centre)

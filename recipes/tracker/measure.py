@@ -7,30 +7,21 @@ import argparse
 import json
 import time
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import cache, partial
-from itertools import product
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.stats import gmean, spearmanr
-from threadpoolctl import threadpool_limits
+from scipy.stats import spearmanr
 
-from surefoot.learn import load_policy
 from surefoot.metrics import Correction, LabelSet, correct
-from surefoot.metrics.corrector.correction import perform
-from surefoot.metrics.corrector.ilqr import Optimiser
-from surefoot.metrics.corrector.search import EFFORTS, search
 from surefoot.metrics.jobs.labels import excerpts
 from surefoot.metrics.tracker.inference import SHIPPED, perform_all
-from surefoot.metrics.tracker.worlds import track_config
+from surefoot.metrics.tracker.worlds import TrackingTask
 from surefoot.motion import Motion
-from surefoot.motion.tracking.trajectory import build_trajectory
 
 from .. import capture
 from .clips import HELD_OUT
-from .guessing import Guided
 
 SECONDS = 5.0
 FAILURE_MM = 500.0  # PHC's rule: the joints' mean distance from the clip's, at any frame
@@ -52,8 +43,8 @@ def by_policy(clips: list[Motion], options: Options) -> list[Correction]:
 
 
 def by_base_controller(clips: list[Motion], options: Options) -> list[Correction]:
-    config = track_config({})
-    return perform_all(config, clips, lambda rows: np.zeros((len(rows), config.rig.nu), np.float32))
+    task = TrackingTask({})
+    return perform_all(task, clips, lambda rows: np.zeros((len(rows), task.config.rig.nu), np.float32))
 
 
 def held_out(options: Options) -> Figures:
@@ -107,30 +98,7 @@ def generated(options: Options) -> Figures:
             yield {"controller": controller.__name__, "count": len(labels), "rank_correlation": rank, "fell": falls}
 
 
-def first_guess(options: Options) -> Figures:
-    """The search with the policy's controls among its guesses, and without at several costs, on 2 s of each clip."""
-    clips = [clip.excerpt(0, 2) for _, clip in tests(options.motions, options.files)]
-    fast, guided = EFFORTS["fast"], partial(Guided, load_policy(options.tracker))
-    arms = {
-        "fast": (fast, Optimiser),
-        "fast, guided": (fast, guided),
-        "fast, with more iterations": (replace(fast, most=4, progress=0.1), Optimiser),
-        "normal": (EFFORTS["normal"], Optimiser),
-        "normal, guided": (EFFORTS["normal"], guided),
-    }
-    results: dict[str, list[tuple[float, float]]] = {name: [] for name in arms}
-    with threadpool_limits(1):
-        for clip, (name, (effort, make)) in product(clips, arms.items()):
-            began, script = time.process_time(), build_trajectory(clip)
-            fix = perform(clip, script, *search(script, effort, 0, 1, make))
-            results[name].append((fix.error_mm, time.process_time() - began))
-    for name, own in results.items():
-        errors, seconds = np.transpose(own)
-        figures = {"mean_mm": errors.mean(), "median_mm": np.median(errors), "geometric_mean_mm": gmean(errors)}
-        yield {"search": name, **figures, "seconds_a_second": seconds.sum() / sum(clip.duration for clip in clips)}
-
-
-MEASURES = (held_out, cost, generated, first_guess)
+MEASURES = (held_out, cost, generated)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -157,7 +157,7 @@ print({"torch", "stable_baselines3", "mujoco", "scipy", "PIL", "viser"} & set(sy
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
 
-def test_the_sb3_face_equals_a_dummy_vec_env_of_single_envs():
+def test_the_sb3_adapter_equals_a_dummy_vec_env_of_single_envs():
     from stable_baselines3.common.vec_env import DummyVecEnv
 
     options = {"rig": "creature", "max_episode_steps": 12}
@@ -175,7 +175,7 @@ def test_the_sb3_face_equals_a_dummy_vec_env_of_single_envs():
     assert_same(ours.reset(), theirs.reset())
 
 
-def test_the_sb3_face_answers_what_sb3_asks():
+def test_the_sb3_adapter_answers_what_sb3_asks():
     from stable_baselines3.common.monitor import Monitor
 
     envs = make_sb3("surefoot/Walk-v0", 2, max_episode_steps=1, render_mode="rgb_array")

@@ -9,7 +9,7 @@ import pytest
 from surefoot.metrics import LabelSet, correct, score, train_tracker
 from surefoot.metrics.tracker import distillation
 from surefoot.metrics.tracker.demonstrations import demonstrations
-from surefoot.metrics.tracker.worlds import TrackingWorlds, track_config
+from surefoot.metrics.tracker.worlds import TrackingTask, TrackingWorlds
 from surefoot.motion import JOINT_NAMES
 from surefoot.motion.builtin import builtin_walk
 from surefoot.motion.tracking.trajectory import build_trajectory
@@ -47,17 +47,16 @@ def test_a_clips_result_does_not_depend_on_the_others(how):
     np.testing.assert_allclose(among.controls[:20], alone.controls[:20], atol=1e-3)  # a BLAS may round by the batch
 
 
-def test_the_stage_sees_what_the_task_sees():
-    envs = gym.make_vec("surefoot/Track-v0", 1, motion=SMALL, mirror=False, random_start=False)
-    stage, actions = (
-        TrackingWorlds(track_config({}), [build_trajectory(SMALL, batched=True)]),
-        np.full((1, 40), 0.05, np.float32),
-    )
-    stage.begin([0])
-    np.testing.assert_allclose(stage.observe(), envs.reset(seed=0)[0], atol=1e-3)  # the floors differ by 2 m
+@pytest.mark.parametrize("options", [{}, {"observe": ["errors", "action", "activations"], "action_scale": 0.3}])
+def test_the_trackers_worlds_see_what_the_task_sees(options):
+    envs = gym.make_vec("surefoot/Track-v0", 1, motion=SMALL, mirror=False, random_start=False, **options)
+    worlds = TrackingWorlds(TrackingTask(options), [build_trajectory(SMALL, batched=True)])
+    actions = np.full((1, 40), 0.05, np.float32)
+    worlds.reset([0])
+    np.testing.assert_allclose(worlds.observations, envs.reset(seed=0)[0], atol=1e-3)  # the floors differ by 2 m
     for _ in range(3):
-        stage.step(actions)
-        np.testing.assert_allclose(stage.observe(), envs.step(actions)[0], atol=2e-2)
+        worlds.advance(actions)
+        np.testing.assert_allclose(worlds.observations, envs.step(actions)[0], atol=2e-2)
 
 
 def test_a_long_clip_is_cut_into_parts_and_mirrored():
@@ -67,16 +66,16 @@ def test_a_long_clip_is_cut_into_parts_and_mirrored():
         gym.make_vec("surefoot/Track-v0", 2, rig="creature")
 
 
-def test_the_teacher_answers_in_the_states_that_a_pupil_reaches():
-    asked, script = [], build_trajectory(WALK, batched=True)
+def test_the_teacher_answers_in_the_states_that_a_student_reaches():
+    asked, reference = [], build_trajectory(WALK, batched=True)
 
     def student(observations):
         asked.append(observations)
         return np.zeros((len(observations), 40), np.float32)
 
-    taught = list(demonstrations(track_config({}), script, student, np.random.default_rng(0)))
-    assert taught
-    for observations, actions in taught:
+    labelled = list(demonstrations(TrackingTask({}), reference, student, np.random.default_rng(0)))
+    assert labelled
+    for observations, actions in labelled:
         assert abs(np.concatenate(asked) - observations[0]).max(axis=1).min() < 1e-4
         assert 0.005 < abs(actions).mean() < 0.5
 

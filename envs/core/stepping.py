@@ -1,0 +1,64 @@
+"""One control step of a task in many worlds: pushes, physics, rewards, terminations and observations."""
+
+from typing import NamedTuple
+
+import numpy as np
+from gymnasium.error import ClosedEnvironmentError
+
+from ...native import Measurements, Simulator
+from ..mdp.batch import Memory
+from ..mdp.events import apply_pushes
+from ..util.arrays import total
+from .config import EnvConfig
+from .evaluation import Evaluation
+
+
+class Transition(NamedTuple):
+    rewards: np.ndarray
+    terminated: np.ndarray
+    truncated: np.ndarray
+    table: np.ndarray  # (keys, worlds), for `TaskWorlds.info`
+
+
+class TaskWorlds:
+    """Worlds that step a task. A subclass starts them: it fills the simulator, `memory` and `observations`."""
+
+    memory: Memory
+    observations: np.ndarray
+
+    def __init__(self, config: EnvConfig, simulator: Simulator, evaluation: Evaluation, max_steps: int | None) -> None:
+        self.config, self.max_steps = config, max_steps
+        self._simulator: Simulator | None = simulator
+        self._evaluation, self.info_types = evaluation, evaluation.info_types
+        self._spans = np.tile(config.action_map.span, (simulator.num_worlds, 1))  # numpy broadcasts short rows slowly
+
+    @property
+    def simulator(self) -> Simulator:
+        if self._simulator is None:
+            raise ClosedEnvironmentError("This environment is closed. Make a new one.")
+        return self._simulator
+
+    def close(self) -> None:
+        self._simulator = None
+
+    def advance(self, actions: np.ndarray) -> Transition:
+        """Step every world, ended or not, with actions that have been checked. All that is returned is new."""
+        config, logic, memory, simulator = self.config, self.config.logic, self.memory, self.simulator
+        if config.settings.push[1]:
+            apply_pushes(config, simulator, memory)
+        memory["steps"] += 1
+        truncated = (memory["steps"] >= (self.max_steps or np.inf)) | logic.pre_physics_step(memory)
+        memory["action"] = actions
+        measured = self._simulate(self._spans * actions + logic.control_centre(memory))
+        table, terminated, self.observations = self._evaluation(simulator, measured, memory)
+        return Transition(total(table[: len(config.terms)]), terminated, truncated, table)
+
+    def _simulate(self, controls: np.ndarray) -> Measurements:
+        return self.simulator.step_and_measure(controls, self.config.substeps)
+
+    def info(self, table: np.ndarray) -> dict[str, np.ndarray]:
+        """The table's rows by name, each of its own type."""
+        types = self.info_types.items()
+        return {
+            name: row if kind is float else row.astype(kind) for (name, kind), row in zip(types, table, strict=True)
+        }
