@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
 import numpy as np
@@ -14,7 +14,6 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from ...native.util.arguments import choice, whole_number
 from ..core.episodes import STEERABLE
-from ..tasks import TASKS
 from .attributes import GuardedAttributes
 from .sub_envs import SubEnvs
 from .vector import VectorEnv
@@ -33,21 +32,23 @@ def make_vec_env(
     """As in stable-baselines3, `start_index` names the monitor's file and shifts the action space's seed alone."""
     seed = None if seed is None else whole_number("seed", seed, 0)
     start_index = whole_number("start_index", start_index, 0)
-    usual = {"render_mode": "rgb_array", "autoreset_mode": AutoresetMode.SAME_STEP}
-    envs = gymnasium.make_vec(env_id, **usual | dict(options)) if isinstance(env_id, str) else None
-    if not isinstance(envs, VectorEnv):
-        if envs:
-            envs.close()
-        ids = ", ".join(task.id for task in TASKS.values())
-        raise ValueError(
-            f"{env_id!r} does not make one batch of worlds. Give no vectorization_mode, and one of: {ids}."
-        )
-    vec_env = SB3Env(envs)
+    vec_env = SB3Env(_make_batch(env_id, options))
     vec_env.seed(seed)
     if seed is not None:
         vec_env.action_space.seed(seed + start_index)
     file = None if monitor_dir is None else Path(monitor_dir, f"{start_index}.{Monitor.EXT}")
     return SB3Monitor(vec_env, file, monitor_kwargs)
+
+
+def _make_batch(env_id: Any, options: Mapping[str, Any]) -> VectorEnv:
+    if "vectorization_mode" in options:
+        raise ValueError("These worlds are always one batch. Leave vectorization_mode out.")
+    name = str(env_id).rpartition(":")[2]  # as in Gymnasium, it may follow a module, and lack its version
+    ours = [own for own in gymnasium.registry.values() if own.vector_entry_point == f"{VectorEnv.__module__}:VectorEnv"]
+    if not any(name in (own.id, own.id.rpartition("-v")[0]) for own in ours):
+        raise ValueError(f"{env_id!r} is not one of: {', '.join(own.id for own in ours)}.")
+    usual: dict[str, Any] = {"render_mode": "rgb_array", "autoreset_mode": AutoresetMode.SAME_STEP}
+    return cast(VectorEnv, gymnasium.make_vec(env_id, **usual | dict(options)))
 
 
 class _AssignsToBatch(GuardedAttributes):

@@ -29,21 +29,21 @@ def by_minute(log: list[dict[str, float]]) -> dict[str, list[float]]:
     return {name: [float(f"{np.nanmean([row[name] for row in rows]):.4g}") for rows in minutes] for name in names}
 
 
-def stages(training: dict[str, Any]) -> list[dict[str, Any]]:
+def phases(training: dict[str, Any]) -> list[dict[str, Any]]:
     """The earliest first."""
-    return [*(stages(training["start"]) if "start" in training else ()), training]
+    return [*(phases(training["start"]) if "start" in training else ()), training]
 
 
 def draw(training: dict[str, Any], path: Path) -> None:
     figure = Figure((9, 3), layout="constrained")
     for axes, (name, title) in zip(figure.subplots(1, len(CURVES)), CURVES.items(), strict=True):
         before = 0.0
-        for stage in stages(training):
-            if curve := stage.get("curve"):
+        for phase in phases(training):
+            if curve := phase.get("curve"):
                 axes.plot((before + np.array(curve["seconds"])) / 60, curve[name], "C0")
             else:
-                axes.axvspan(before / 60, (before + stage["seconds"]) / 60, color="0.9")
-            before += stage["seconds"]
+                axes.axvspan(before / 60, (before + phase["seconds"]) / 60, color="0.9")
+            before += phase["seconds"]
         axes.set(xlabel="Minutes; grey is distilling", title=title, xlim=(0, None))
         axes.grid(alpha=0.3)
     figure.savefig(path, dpi=90)
@@ -56,8 +56,8 @@ def main() -> None:
     policy = load_policy(run)
     del policy.env_kwargs["motion"]
     policy.training |= {"data": DATA, "curve": by_minute(read_log(run))}
-    for stage in stages(policy.training):
-        stage["command"] = re.sub(r"--env 'motion=[^']*'", "--motion CLIPS", stage["command"])
+    for phase in phases(policy.training):
+        phase["command"] = re.sub(r"--env 'motion=[^']*'", "--motion CLIPS", phase["command"])
     policy.save(ROOT / "learn" / "policies" / f"{SHIPPED}.safetensors")
     draw(policy.training, ROOT / "docs" / "images" / "tracker.png")
 

@@ -1,5 +1,6 @@
 """What Gymnasium and stable-baselines3 assume. CI runs this file with the oldest supported Gymnasium too."""
 
+import copy
 import json
 import subprocess
 import sys
@@ -93,6 +94,27 @@ def test_gymnasiums_vector_wrappers_work():
     assert "reward_height" in infos[0]
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("mode", MODES)
+def test_gymnasiums_vector_wrappers_give_what_they_give_on_a_sync_vector_env(mode):
+    def results(envs):
+        wrappers = gym.wrappers.vector
+        envs = wrappers.ClipReward(wrappers.RescaleAction(envs, np.float32(-2), np.float32(2)), -0.5, 0.5)
+        envs = wrappers.RecordEpisodeStatistics(envs)
+        envs = wrappers.NormalizeReward(wrappers.NormalizeObservation(envs) if mode == "NextStep" else envs)
+        yield envs.reset(seed=0)
+        for actions in random_actions(envs, 8):
+            *arrays, info = envs.step(actions)
+            info.get("episode", {}).pop("t", None)
+            yield copy.deepcopy((arrays, info))  # RecordEpisodeStatistics later writes into its mask
+            if mode == "Disabled" and (ended := arrays[2] | arrays[3]).any():
+                yield envs.reset(options={"reset_mask": ended})
+
+    options = {"rig": "creature", "max_episode_steps": 3}
+    theirs = gym.vector.SyncVectorEnv([lambda: make(**options)] * WORLDS, autoreset_mode=AutoresetMode(mode))
+    assert_same(list(results(make_vec("Stand", WORLDS, autoreset_mode=mode, **options))), list(results(theirs)))
+
+
 def test_the_reset_mask_stays_in_the_callers_dict():
     envs, options = make_vec(), {"reset_mask": np.array([True, False, False, True])}
     before, _ = envs.reset(seed=0)
@@ -147,14 +169,14 @@ def test_a_single_env_starts_no_thread_and_closing_ends_a_batchs():
 
 
 def test_importing_and_stepping_load_no_heavy_package():
-    script = """
+    program = """
 import sys, gymnasium
 for task in ("Walk", "GymHumanoid"):
     env = gymnasium.make(f"surefoot.envs:surefoot/{task}-v0", render_mode="rgb_array")
     env.reset(), env.step(env.action_space.sample())
 print({"torch", "stable_baselines3", "mujoco", "scipy", "PIL", "viser"} & set(sys.modules))
 """
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
 
 
 def test_the_sb3_adapter_equals_a_dummy_vec_env_of_single_envs():

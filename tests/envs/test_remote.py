@@ -176,6 +176,7 @@ def pretending(data, then_drop=True):
         ({"blocks": [["root", -1]]}, "size of root is -1"),
         ({"blocks": None}, "not valid"),
         ({"info": [["x", "object"]]}, "type of x is 'object'"),
+        ({"info": [["x", "bool"], ["_x", "bool"]]}, "a name of its own"),
         ({"layout_hash": "other"}, "but 'other' came"),
     ],
 )
@@ -183,6 +184,45 @@ def test_the_client_refuses_a_bad_welcome(server, changes, message):
     welcome = frame(2, json.dumps(json.loads(server.welcome.payload()) | changes).encode())
     with pretending(welcome) as address, pytest.raises(ConnectionError, match=message):
         RemoteEnv(address, server.welcome.layout_hash)
+
+
+def answering(server, kind, reward=0.0, info=0.0, observation=0.0):
+    """A server of one world, which sends these numbers in answer to its first STEP."""
+    changes = {"worlds": 1, "blocks": [["all", 1]], "action_size": 1, "info": [["count", kind]]}
+    welcome = frame(2, json.dumps(json.loads(server.welcome.payload()) | changes).encode())
+    return pretending(welcome + frame(5, bytes(38)) + frame(5, struct.pack("<16xddf2x", reward, info, observation)))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("kind", "numbers"),
+    [
+        *((kind, {"info": value}) for kind in ("int32", "int64", "bool") for value in (np.nan, np.inf, 0.5, 1e19)),
+        ("int32", {"info": 2.0**31}),
+        ("float32", {"info": 1e300}),
+        ("bool", {"reward": np.nan}),
+        ("bool", {"observation": -np.inf}),
+    ],
+)
+def test_the_client_refuses_a_number_that_its_column_cannot_hold(server, kind, numbers):
+    with answering(server, kind, **numbers) as address, closing(RemoteEnv(address)) as remote:
+        remote.reset()
+        with pytest.raises(ConnectionError, match=f"The server sent .* in {next(iter(numbers))}.* for world 0"):
+            remote.step([[0]])
+
+
+@pytest.mark.parametrize(("kind", "value"), [("float32", np.nan), ("float32", 0.1), ("int32", -(2**31)), ("bool", 1)])
+def test_the_client_takes_a_number_that_its_column_can_hold(server, kind, value):
+    with answering(server, kind, info=value) as address, closing(RemoteEnv(address)) as remote:
+        remote.reset()
+        np.testing.assert_array_equal(remote.step([[0]])[4]["count"], np.array([value], kind), strict=True)
+
+
+def test_the_client_refuses_an_assignment_that_would_not_reach_the_server(server):
+    with closing(RemoteEnv(server.address)) as remote:
+        for name in ("command", "push", "comand"):
+            with pytest.raises(ValueError, match=name):
+                setattr(remote, name, 1)
 
 
 @pytest.mark.parametrize(("then_drop", "message"), [(True, "dropped the connection"), (False, "was silent")])
