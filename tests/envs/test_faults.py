@@ -93,23 +93,23 @@ def test_a_seed_leaves_nothing_of_the_past_at_any_thread_count(task):
 
 @pytest.mark.parametrize("mode", MODES[:2])
 def test_what_a_step_returns_belongs_to_the_caller(mode):
-    def spoil(value):
+    def overwrite(value):
         if isinstance(value, dict | tuple) or getattr(value, "dtype", None) == np.dtype(object):
             for item in value.values() if isinstance(value, dict) else value:
-                spoil(item)
+                overwrite(item)
         elif value is not None:
             value[...] = 1
 
-    keeper, spoiler = (make_vec("Walk", autoreset_mode=mode, max_episode_steps=3) for _ in range(2))
+    keeper, overwriter = (make_vec("Walk", autoreset_mode=mode, max_episode_steps=3) for _ in range(2))
     kept = [keeper.reset(seed=0)]
     copies = copy.deepcopy(kept)
-    spoil(spoiler.reset(seed=0))
+    overwrite(overwriter.reset(seed=0))
     for actions in random_actions(keeper, 8):
         kept.append(keeper.step(actions))
         copies.append(copy.deepcopy(kept[-1]))
-        assert_same(result := spoiler.step(own := actions.copy()), kept[-1])
+        assert_same(result := overwriter.step(own := actions.copy()), kept[-1])
         assert_same(own, actions)
-        spoil((result, own))
+        overwrite((result, own))
     keeper.close()
     assert_same(kept, copies)
 
