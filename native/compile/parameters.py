@@ -36,7 +36,7 @@ def scaled_inertias(parameters: np.ndarray, scales: np.ndarray) -> np.ndarray:
     """(worlds, bodies) records, for scales of that shape."""
     inertias = np.tile(parameters["inertia"], (len(scales), 1))
     tensors = inertias["about_centre"]
-    for values in (inertias["mass"], *(tensors[entry] for entry in tensors.dtype.names)):
+    for values in (inertias["mass"], *(tensors[entry] for entry in tensors.dtype.names or ())):
         values *= scales
     return inertias
 

@@ -7,7 +7,10 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from ..rotations import to_matrix
-from .parts import IDENTITY, ZERO, Actuator, Body, Geom, Joint, Vector
+from .parts import IDENTITY, ZERO, Actuator, Body, Connect, Coupling, Geom, Joint, Option, Pair, Vector
+
+ContactModel = Literal["soft", "rigid"]
+Integrator = Literal["Euler", "implicitfast", "RK4", "momentum"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,6 +30,12 @@ class RigDescription:
     keyframes: tuple[tuple[str, Vector], ...] = ()  # named values of qpos
     task_dt: float | None = None  # the longest step that a task may take, if that is not `dt`
     task_actions: Literal["torque", "muscle", "pd"] | None = None  # how a task drives it, if not by its own actuators
+    contact_model: ContactModel = "rigid"
+    integrator: Integrator = "momentum"
+    option: Option = Option()  # noqa: RUF009
+    terrain: tuple[Geom, ...] = ()  # static shapes and height fields, in the world's frame
+    pairs: tuple[Pair, ...] = ()
+    equalities: tuple[Connect | Coupling, ...] = ()
 
     def __post_init__(self) -> None:
         """A `Rig` checks itself here."""

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 Vector = tuple[float, ...]
 
 ZERO: Vector = (0.0, 0.0, 0.0)
@@ -32,7 +34,10 @@ class Joint:
     stiffness: float = 0.0
     damping: float = 0.0
     armature: float = 0.0
-    softness: Softness = Softness()
+    softness: Softness = Softness()  # of its limit
+    frictionloss: float = 0.0  # dry friction: the largest torque or force that it holds
+    friction_softness: Softness = Softness()
+    forcerange: Vector = UNLIMITED  # of all its actuators together, after their gears
 
     @property
     def nq(self) -> int:
@@ -47,11 +52,33 @@ class Joint:
         return self.range != UNLIMITED
 
 
+@dataclass(frozen=True, repr=False)
+class HeightField:
+    """Heights from 0 to 1, as float32. Rows follow one another along y."""
+
+    rows: int
+    columns: int
+    data: bytes
+
+    @property
+    def heights(self) -> np.ndarray:
+        return np.frombuffer(self.data, "<f4").reshape(self.rows, self.columns)
+
+
 @dataclass(frozen=True)
 class Geom:
+    """`size` is MJCF's, without unused numbers. A plane and a mesh have none.
+
+    | Kind | Size |
+    | sphere | radius |
+    | capsule, cylinder | radius, half length along z |
+    | box, ellipsoid | three half sides |
+    | hfield | half sides along x and y, greatest height, depth of the base |
+    """
+
     name: str
-    kind: Literal["sphere", "capsule", "box", "plane"]
-    size: Vector  # (radius,), (radius, half length along z), or half sides
+    kind: Literal["sphere", "capsule", "box", "cylinder", "ellipsoid", "mesh", "hfield", "plane"]
+    size: Vector
     pos: Vector = ZERO
     quat: Vector = IDENTITY
     friction: float = 1.0
@@ -61,6 +88,10 @@ class Geom:
     priority: int = 0
     softness: Softness = Softness()
     rgba: Vector = (0.5, 0.5, 0.5, 1.0)
+    spin_friction: float = 0.005  # m; counts from condim 4
+    roll_friction: float = 0.0001  # m; counts at condim 6
+    vertices: tuple[Vector, ...] = ()  # of a mesh's convex hull, in the geom's frame
+    field: HeightField | None = None
 
 
 @dataclass(frozen=True)
@@ -80,6 +111,7 @@ class Body:
     inertial: Inertial = Inertial()
     joints: tuple[Joint, ...] = ()
     geoms: tuple[Geom, ...] = ()
+    gravcomp: float = 0.0  # the share of its weight that an upward force at its centre of mass carries
 
 
 @dataclass(frozen=True)
@@ -101,3 +133,52 @@ class Actuator:
     ctrlrange: Vector = UNLIMITED
     forcerange: Vector = UNLIMITED
     actrange: Vector = UNLIMITED
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two geoms, by name, that collide whatever the filters say, and with these parameters in place of their own."""
+
+    first: str
+    second: str
+    condim: int = 3
+    friction: Vector = (1.0, 1.0, 0.005, 0.0001, 0.0001)  # along two tangents; spinning; rolling about two tangents
+    softness: Softness = Softness()
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class Connect:
+    """An equality that holds a point of one body to a point of another. The second may be "world"."""
+
+    name: str
+    first: str
+    second: str
+    first_anchor: Vector  # in its body's frame
+    second_anchor: Vector
+    softness: Softness = Softness()
+
+
+@dataclass(frozen=True)
+class Coupling:
+    """An equality of two hinges or slides: first - its ref = polycoef's polynomial of (second - its ref)."""
+
+    name: str
+    first: str
+    second: str | None = None  # without one, the polynomial is its constant term
+    polycoef: Vector = (0.0, 1.0, 0.0, 0.0, 0.0)
+    softness: Softness = Softness()
+
+
+@dataclass(frozen=True)
+class Option:
+    """MJCF's options and flags of the same names."""
+
+    cone: Literal["pyramidal", "elliptic"] = "pyramidal"
+    impratio: float = 1.0
+    fricmix: Literal["max", "geometric", "min"] = "max"
+    solmix: Literal["average", "series"] = "average"
+    eulerdamp: bool = True
+    refsafe: bool = True
+    filterparent: bool = True
+    multiccd: bool = True

@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter
+from typing import get_args
 
 from ..util.arguments import choice
-from .description import RigDescription
+from .description import ContactModel, Integrator, RigDescription
 from .parts import UNLIMITED, Actuator, Body, Geom, Joint, Softness, Vector
 
 MAX_BODIES = 1024
@@ -33,6 +34,8 @@ def check_rig(rig: RigDescription) -> None:
     require(rig.nv > 0, "The rig has no joint, so nothing in it can move.")
     require(1e-9 <= rig.dt <= 1, f"The time step is {rig.dt}, but must be positive, and at most 1 s.")
     require(rig.task_dt is None or 1e-9 <= rig.task_dt <= 1, f"task_dt is {rig.task_dt}, but must be from 1e-9 to 1 s.")
+    choice("contact_model", rig.contact_model, get_args(ContactModel))
+    choice("integrator", rig.integrator, get_args(Integrator))
     choice("task_actions", rig.task_actions, (None, "torque", "muscle", "pd"))
     _check_numbers("The rig's gravity or air", *rig.gravity, *rig.wind, rig.air_density, rig.viscosity)
     require(rig.air_density >= 0 and rig.viscosity >= 0, "The air's density and viscosity cannot be negative.")
