@@ -8,6 +8,7 @@ there. Delete a trial's .json to judge its run again, and its folder too to trai
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import time
@@ -23,6 +24,7 @@ from training_judges import Figures, Narrowed, imitating, running, standing, wal
 
 from surefoot.envs import RemoteEnv, make_sb3
 from surefoot.envs.mdp.blocks import BLOCKS
+from surefoot.envs.mdp.imports import ALLOW
 from surefoot.learn import Policy, load_policy, train
 from surefoot.learn.ppo.hyperparameters import default_hyperparameters
 from surefoot.learn.runs.env_factory import task_id
@@ -193,6 +195,7 @@ def main() -> None:
     if unknown := [name for name in given.names if name not in known]:
         parser.error(f"there is no experiment {unknown[0]}; imitate-clip needs --clip")
     torch.set_num_threads(given.threads)
+    os.environ[ALLOW] = "training_judges"  # the blind runs name a block of it
     for name in given.names or known:
         folder, arms = given.out / name, known[name]
         seeds = given.seeds or (SEEDS if max(arm.minutes for arm in arms.values()) < LONG else SEEDS[:1])

@@ -6,19 +6,20 @@ from typing import Annotated
 import typer
 
 from .flags import AsJson, say
-from .learning import PolicyName
+from .learning import PolicyName, files_read, plain_warnings
 from .outputs import check_output
 
 
+@plain_warnings()
 def export(
     run: PolicyName,
     out: Annotated[Path, typer.Option("-o", "--out", metavar="FILE", help="An .onnx or a .safetensors file.")],
     as_json: AsJson = False,
 ) -> None:
     """Write a run's newest policy as ONNX, or as a small file that `load_policy` reads."""
-    from ..learn.runs.policy import load_policy, policy_file
+    from ..learn.runs.policy import load_policy
 
-    source = policy_file(run)
-    check_output(out, (".onnx", ".safetensors"), [source])
-    load_policy(source).save(out)
+    policy = load_policy(run)
+    check_output(out, (".onnx", ".safetensors"), files_read(run, policy.env_kwargs))
+    policy.save(out)
     say(as_json, out=out)

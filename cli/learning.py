@@ -2,7 +2,10 @@
 
 import json
 import time
+import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -28,11 +31,41 @@ def assignments(texts: list[str] | None) -> dict[str, Any]:
 
 
 def task_options(rig: str | None, motions: list[str] | None, others: list[str] | None) -> dict[str, Any]:
-    return assignments(others) | given(rig=rig, motion=motions or None)
+    return with_flags(assignments(others), rig=rig, motion=motions or None)
 
 
 def given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
+
+
+def with_flags(assigned: dict[str, Any], **flags: Any) -> dict[str, Any]:
+    """And the flags that were given, each of which is short for an assignment."""
+    for name, value in given(**flags).items():
+        if name in assigned and value not in (assigned[name], [assigned[name]]):
+            raise ValueError(f"--{name} gives {value!r}, but {name}= gives {assigned[name]!r}. Leave one out.")
+    return assigned | given(**flags)
+
+
+def refuse_unused(reason: str, **flags: Any) -> None:
+    if names := list(given(**flags)):
+        raise ValueError(f"--{names[0].replace('_', '-')} {reason}. Leave it out.")
+
+
+def files_read(source: str, options: dict[str, Any]) -> list[Path]:
+    """A policy's file or its run's, and those that the task's options name."""
+    from ..learn.runs.checkpoints import checkpoints
+    from ..learn.runs.inputs import input_files
+    from ..learn.runs.policy import policy_file
+
+    return [*(checkpoints(Path(source).expanduser()) or [policy_file(source)]), *input_files(options)]
+
+
+@contextmanager
+def plain_warnings() -> Iterator[None]:
+    """Each as one line, without the place in the source."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: typer.echo(f"warning: {message}", err=True)
+        yield
 
 
 def ticks(seconds: float) -> Iterator[None]:

@@ -25,12 +25,13 @@ def serve(
     import logging
 
     from ..envs.remote.server import Server
-    from ..learn.runs.env_factory import make_envs, storable, task_id
+    from ..learn.runs.env_factory import make_envs, task_id
+    from ..learn.runs.stored_options import shareable, storable
 
     options = storable(task_options(rig, motion, env))
     envs = make_envs(task_id(task), worlds, threads, options)
     try:
-        server = Server(envs, options, host, port, timeout)
+        server = Server(envs, shareable(options), host, port, timeout)
     except OSError as error:
         raise OSError(f"cannot listen on {host}, port {port}: {error.strerror}. Try another --port.") from error
     logging.basicConfig(format="%(message)s", level=logging.INFO)

@@ -11,10 +11,21 @@ from typing import Annotated, Any
 import typer
 
 from .flags import AsJson, Device, Threads
-from .learning import EnvOptions, Motions, RigOption, TaskName, assignments, given, task_options
+from .learning import (
+    EnvOptions,
+    Motions,
+    RigOption,
+    TaskName,
+    assignments,
+    plain_warnings,
+    refuse_unused,
+    task_options,
+    with_flags,
+)
 from .progress import counted, progress
 
 
+@plain_warnings()
 def train(
     task: TaskName,
     out: Annotated[
@@ -51,38 +62,43 @@ def train(
     from ..learn.ppo.hyperparameters import default_hyperparameters
     from ..learn.runs.env_factory import task_id
     from ..learn.runs.run_folder import read_log
+    from ..learn.runs.stored_options import shareable, storable, untrusted
 
     env_id, options, envs = task_id(task), task_options(rig, motion, env), None
     folder = out or Path("runs", env_id.split("/")[-1].removesuffix("-v0").lower())
-    settings = assignments(setting) | given(policy=policy and policy.lower(), worlds=worlds, overlap=overlap or None)
+    settings = with_flags(
+        assignments(setting), policy=policy and policy.lower(), worlds=worlds, overlap=overlap or None
+    )
     default_hyperparameters(env_id, settings)  # so that none is taken for another argument
+    distils = env_id == TASKS["Track"].id and not connect
+    if start or not distils:
+        refuse_unused("is only for the task Track, without --connect or --start", distil_minutes=distil_minutes)
     first = learn.load_policy(start) if start else None
     with ExitStack() as stack:
         if connect:
             envs = stack.enter_context(closing(RemoteEnv(connect)))
-            if envs.env_id != env_id or any(envs.env_kwargs.get(name) != own for name, own in options.items()):
-                raise ValueError(f"The server has {envs.env_id} with {envs.env_kwargs}, not {env_id} with {options}.")
-            options = envs.env_kwargs
+            wanted, served = shareable(storable(options)), shareable(envs.env_kwargs)
+            if envs.env_id != env_id or any(served.get(name) != own for name, own in wanted.items()):
+                raise ValueError(f"The server has {envs.env_id} with {served}, not {env_id} with {wanted}.")
+            options = untrusted(served) | options
         stack.enter_context(_resumable(folder))
         typer.echo(f"Training in {folder}." + " The clips are read first." * ("motion" in options), err=True)
         show = stack.enter_context(progress("Starting"))
-        plan: dict[str, Any] = {
+        arguments: dict[str, Any] = {
             "minutes": minutes,
             "samples": samples,
             "seed": seed,
             "threads": threads,
             "device": device,
         }
-        plan |= {"options": options, "start": first, "on_update": lambda row, share: show(share, _describe(row))}
-        if env_id == TASKS["Track"].id and not connect:
+        arguments |= {"options": options, "start": first, "on_update": lambda row, share: show(share, _describe(row))}
+        if distils:
             metrics.train_tracker(
-                folder, distil_minutes=distil_minutes, track=partial(counted, show), **plan, **settings
+                folder, distil_minutes=distil_minutes, track=partial(counted, show), **arguments, **settings
             )
-        elif distil_minutes is None:
-            learn.train(env_id, folder, envs=envs, **plan, **settings)
         else:
-            raise ValueError("--distil-minutes is only for the task Track, and not with --connect.")
-    last = (read_log(folder) or [{}])[-1]
+            learn.train(env_id, folder, envs=envs, **arguments, **settings)
+    last = (read_log(folder.expanduser()) or [{}])[-1]
     if last:
         typer.echo(_describe(last), err=True)
     figures = {name: value if math.isfinite(value) else None for name, value in last.items()}

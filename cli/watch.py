@@ -5,9 +5,10 @@ from typing import Annotated
 import typer
 
 from .flags import AsJson, Port, Seed, announce
-from .learning import EnvOptions, PolicyName, assignments, ticks
+from .learning import EnvOptions, PolicyName, assignments, plain_warnings, ticks
 
 
+@plain_warnings()
 def watch(
     run: PolicyName,
     push: Annotated[float, typer.Option(min=0, max=100, metavar="M/S", help="The speed that a push gives.")] = 0.5,

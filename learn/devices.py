@@ -5,6 +5,13 @@ from contextlib import contextmanager
 
 import torch
 
+from ..native.simulator import available_cores
+
+
+def default_threads() -> int:
+    """Torch counts the host's cores, not those that a container may use."""
+    return min(torch.get_num_threads(), available_cores())
+
 
 @contextmanager
 def torch_threads(count: int) -> Iterator[None]:

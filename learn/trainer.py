@@ -2,10 +2,12 @@
 
 import copy
 import os
+import signal
+import threading
 import time
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -15,15 +17,16 @@ import torch
 from gymnasium.spaces import Box
 from gymnasium.vector import AutoresetMode
 
-from ..envs.util.options import whole
-from .devices import torch_threads, usable_device
+from ..native.util.arguments import whole_number
+from .devices import default_threads, torch_threads, usable_device
 from .ppo.networks import Network
 from .ppo.rollouts import Collector, Rollout
 from .ppo.update import Learner
+from .runs.checkpoints import checkpoints
 from .runs.env_factory import layout_of, make_envs, task_id
-from .runs.policy import Policy, checkpoints, load_policy
+from .runs.policy import Policy, load_policy
 from .runs.run_config import RunConfig, make_run_config
-from .runs.run_folder import Run
+from .runs.run_folder import Run, locked
 
 SAVE_SECONDS = 15.0
 MOST_NAMED = 20  # clips, in a policy's description
@@ -50,52 +53,78 @@ def train(
     any `start`. `envs` is a vector environment to use in place of making one, and is left open. `on_update` gets
     each row of the log and the share of the run that is done.
     """
-    run, place = Run(Path(out).expanduser()), usable_device(device)
-    cores: int = torch.get_num_threads() if threads is None else whole(1)("threads", threads)
+    folder, place = Path(out).expanduser(), usable_device(device)
+    cores = default_threads() if threads is None else whole_number("threads", threads, 1)
     if start:
         settings = {name: start.network.shape[name] for name in ("policy", "hidden", "critic")} | settings
     if envs is not None:
-        settings["worlds"] = _checked(envs).num_envs
-    plan = make_run_config(run.folder, task_id(task), options or {}, settings, seed, minutes, samples)
-    recipe = plan.recipe
-    simulating = max(1, cores // 2) if recipe.overlap else cores
+        settings = _with_worlds_of(_checked(envs), settings)
+    config = make_run_config(folder, task_id(task), options or {}, settings, seed, minutes, samples)
+    hyper = config.hyperparameters
+    simulating = max(1, cores // 2) if hyper.overlap else cores
     with ExitStack() as stack:
-        stack.enter_context(torch_threads(max(1, cores - simulating) if recipe.overlap else cores))
+        stack.enter_context(torch_threads(max(1, cores - simulating) if hyper.overlap else cores))
         if envs is None:
-            own = ({"max_episode_steps": recipe.episode_steps} if recipe.episode_steps else {}) | plan.env_kwargs
-            envs = stack.enter_context(closing(make_envs(plan.env_id, recipe.worlds, simulating, own)))
-        policy = first_policy(plan, envs, load_policy(run.folder) if checkpoints(run.folder) else None, start)
-        stack.enter_context(run.locked())
+            own = ({"max_episode_steps": hyper.episode_steps} if hyper.episode_steps else {}) | config.env_kwargs
+            envs = stack.enter_context(closing(make_envs(config.env_id, hyper.worlds, simulating, own)))
+        policy = first_policy(config, envs, load_policy(folder) if checkpoints(folder) else None, start)
+        stack.enter_context(locked(folder))
         network, training = policy.network.to(place), policy.training
-        network.coarse = recipe.bfloat16
+        network.coarse = hyper.bfloat16
         # New seeds at each resumption, far from any that a person would choose for a test.
-        own_seed = int(np.random.default_rng([plan.seed, training["updates"]]).integers(2**32, 2**62))
-        learner = Learner(network, recipe, own_seed)
-        run.begin(asdict(plan), policy, learner.optimiser)
-        stack.callback(run.save, policy, learner.optimiser)
-        collector = Collector(envs, copy.deepcopy(network), recipe.steps, own_seed)
-        rollouts = stack.enter_context(closing(_rollouts(collector, network, recipe.overlap)))
+        own_seed = int(np.random.default_rng([config.seed, training["updates"]]).integers(2**32, 2**62))
+        learner = Learner(network, hyper, own_seed)
+        interrupts = stack.enter_context(_deferred_interrupt())
+        run = Run(folder, asdict(config), policy, learner.optimiser)
+        stack.callback(run.save)
+        collector = Collector(envs, copy.deepcopy(network), hyper.steps, own_seed)
+        rollouts = stack.enter_context(closing(_rollouts(collector, network, hyper.overlap)))
 
         began, saved = time.perf_counter(), -np.inf
-        while plan.share_done(training) < 1:
+        while config.share_done(training) < 1 and not interrupts:
             if began > saved + SAVE_SECONDS:
-                run.save(policy, learner.optimiser)
+                run.save()
                 saved = began
             asked = time.perf_counter()
             rollout = next(rollouts)
             waited = time.perf_counter() - asked
-            figures = learner.update(rollout, plan.share_done(training))
+            figures = learner.update(rollout, config.share_done(training))
             seconds, count = time.perf_counter() - began, int(rollout.valid.sum())
             began += seconds
             totals = {"samples": count, "updates": 1, "seconds": seconds}
             training |= (totals := {name: training[name] + more for name, more in totals.items()})
             pace = {"samples_per_second": count / seconds, "learner_idle": waited / seconds}
             pace["simulator_idle"] = max(0.0, 1 - rollout.simulator_seconds / seconds)
-            run.log(row := totals | rollout.report | figures | pace)
+            run.log.add(row := totals | rollout.report | figures | pace)
             if on_update:
-                on_update(row, min(1.0, plan.share_done(training)))
+                on_update(row, min(1.0, config.share_done(training)))
     policy.network.cpu().coarse = False
     return policy
+
+
+@contextmanager
+def _deferred_interrupt() -> Iterator[list[int]]:
+    """A first Ctrl-C goes into the list, and is raised at the block's end. A second is raised at once.
+
+    Raised anywhere, it could leave half an update in the weights, or a lock held that another thread waits for.
+    """
+    interrupts: list[int] = []
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield interrupts
+        return
+
+    def defer(number: int, _: object) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        interrupts.append(number)
+
+    signal.signal(signal.SIGINT, defer)
+    try:
+        yield interrupts
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        if interrupts:
+            raise KeyboardInterrupt
 
 
 def _rollouts(collector: Collector, network: Network, overlap: bool) -> Generator[Rollout, None, None]:
@@ -115,13 +144,15 @@ def _rollouts(collector: Collector, network: Network, overlap: bool) -> Generato
             yield rollout
 
 
-def first_policy(plan: RunConfig, envs: Any, resumed: Policy | None, start: Policy | None) -> Policy:
+def first_policy(config: RunConfig, envs: Any, resumed: Policy | None, start: Policy | None) -> Policy:
     if earlier := resumed or start:
         earlier.check(envs)
-    recipe, layout, actions = plan.recipe, layout_of(envs), envs.single_action_space.shape[0]
+    if resumed and start and resumed.training.get("start") != start.training:
+        raise ValueError("The run did not begin with the policy to start from. Leave that out, or name a new folder.")
+    hyper, layout, actions = config.hyperparameters, layout_of(envs), envs.single_action_space.shape[0]
     with torch.random.fork_rng([]):
-        torch.default_generator.manual_seed(plan.seed % 2**64)
-        network = Network(layout.size, actions, recipe.policy, recipe.hidden, recipe.critic, recipe.noise)
+        torch.default_generator.manual_seed(config.seed % 2**64)
+        network = Network(layout.size, actions, hyper.policy, hyper.hidden, hyper.critic, hyper.noise)
     clips = getattr(envs, "clips", None)
     data = "Simulation" + (f" of the clips: {_some(clips)}" if clips else " alone")
     training = {"data": data, "samples": 0, "updates": 0, "seconds": 0.0}
@@ -132,13 +163,21 @@ def first_policy(plan: RunConfig, envs: Any, resumed: Policy | None, start: Poli
             )
         network.load_state_dict(earlier.network.state_dict())
         training = resumed.training if resumed else training | {"start": earlier.training}
-    return Policy(
-        network, plan.env_id, plan.env_kwargs, layout.hash, layout.parts, training | {"command": plan.command()}
-    )
+    training = training | {"command": config.command()}
+    return Policy(network, config.env_id, config.env_kwargs, layout.hash, layout.parts, training, config.checksums)
 
 
 def _some(names: list[str]) -> str:
-    return ", ".join(names[:MOST_NAMED]) + f", and {len(names) - MOST_NAMED:,} more" * (len(names) > MOST_NAMED)
+    more = len(names) - MOST_NAMED
+    return ", ".join(Path(name).name for name in names[:MOST_NAMED]) + f", and {more:,} more" * (more > 0)
+
+
+def _with_worlds_of(envs: Any, settings: dict[str, Any]) -> dict[str, Any]:
+    if settings.get("worlds", envs.num_envs) != envs.num_envs:
+        raise ValueError(f"worlds is {settings['worlds']!r}, but the environments have {envs.num_envs}. Leave it out.")
+    if settings.get("episode_steps") is not None:
+        raise ValueError("episode_steps cannot change given environments. Make them with max_episode_steps.")
+    return settings | {"worlds": envs.num_envs}
 
 
 def _checked(envs: Any) -> Any:

@@ -20,7 +20,7 @@ class Watcher:
     """Each `step` moves one world on, and shows it. `push` is the speed in m/s that the button gives the body."""
 
     def __init__(self, source: str, seed: int, push: float, options: Mapping[str, Any]) -> None:
-        self._source, self._speed, self._random = source, push, np.random.default_rng(seed)
+        self._source, self._speed, self._rng = source, push, np.random.default_rng(seed)
         self._file = policy_file(source)
         self.policy = load_policy(self._file)
         self.envs = self.policy.make_envs(1, 1, **options)
@@ -55,7 +55,7 @@ class Watcher:
         rig, dt = self.envs.rig, self.envs.dt
         if self._push.is_set():
             self._push.clear()
-            self._pushing, turn = max(1, round(PUSH_SECONDS / dt)), self._random.uniform(0, math.tau)
+            self._pushing, turn = max(1, round(PUSH_SECONDS / dt)), self._rng.uniform(0, math.tau)
             forces = np.zeros((1, len(rig.bodies), 3))
             forces[0, 0, :2] = np.multiply(
                 [math.cos(turn), math.sin(turn)], self._speed * rig.mass / self._pushing / dt

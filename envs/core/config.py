@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...native import Rig
+from ...native.util.arguments import real_number
 from ..mdp.actions import ActionMap, with_actions
 from ..mdp.anatomy import Anatomy, on_level_ground
 from ..mdp.batch import Batch
@@ -16,7 +17,7 @@ from ..mdp.registry import choose
 from ..mdp.settings import Settings
 from ..mdp.task import Task
 from ..mdp.terms import TERMINATIONS, TERMS
-from ..util.options import listed, number
+from ..util.options import listed
 from .layout import Layout
 from .layout_hash import body_parts
 
@@ -48,7 +49,9 @@ class EnvConfig:
         if not self.blocks:
             raise ValueError("observe is empty, but must list at least one block.")
         weights = zip(self.terms, settings.reward.values(), strict=True)
-        self.weights = np.array([[number(-1e12, 1e12)(f"The weight of {name}", weight)] for name, weight in weights])
+        self.weights = np.array(
+            [[real_number(f"The weight of {name}", weight, -1e12, 1e12)] for name, weight in weights]
+        )
 
     def _prepare_rig(self) -> None:
         settings, rig = self.settings, Rig.load(self.settings.rig)

@@ -1,4 +1,4 @@
-"""All that follows the physics in a step: the goal's variables, the terms, reports, terminations and blocks."""
+"""All that follows the physics in a step: the task's variables, the terms, reports, terminations and blocks."""
 
 import functools
 from typing import Any
@@ -15,7 +15,7 @@ from .layout import Layout
 
 
 class Evaluation:
-    """The built-in pieces run as one recorded program, and then a user's own as they are."""
+    """The built-in blocks and terms run as one recorded program, and then a user's own as they are."""
 
     def __init__(self, config: EnvConfig, example: Batch, layout: Layout) -> None:
         self._config, self._size, self._variables = config, layout.size, list(example.memory)
@@ -27,6 +27,9 @@ class Evaluation:
         self._own_terms = [(row, own) for row, own in enumerate(numbers) if isinstance(own, Checked)]
         self._own_blocks = [(layout[own.name], own) for own in config.blocks.values() if isinstance(own, Checked)]
         self._own_terminations = [own for own in terminations if isinstance(own, Checked)]
+        self._noise = np.zeros(layout.size, np.float32)  # each number's deviation
+        for name, block in config.blocks.items():
+            self._noise[layout[name]] = config.settings.observation_noise * getattr(block, "sensed", True)
 
         tape, inputs = Tape(), self._inputs(example.measured, example.memory)
         traced: Any = [tape.load(index, values.shape[1:]) for index, values in enumerate(inputs)]
@@ -74,8 +77,8 @@ class Evaluation:
         """Adds a user's blocks and the noise, and clamps."""
         for place, block in self._own_blocks:
             observations[:, place] = block(batch)
-        if deviation := self._config.settings.observation_noise:
-            observations += deviation * rng.normal(batch.key, batch.steps, rng.Purpose.NOISE, self._size).T
+        if self._config.settings.observation_noise:
+            observations += self._noise * rng.normal(batch.key, batch.steps, rng.Purpose.NOISE, self._size).T
         return observations.clip(-self._config.task.clamp, self._config.task.clamp, out=observations)
 
     def _inputs(self, measured: Measurements, memory: Memory) -> list[np.ndarray]:

@@ -4,10 +4,17 @@ import numpy as np
 
 from ..util.arrays import side_by_side, six_d, within_bounds
 from .batch import Batch
+from .task import BatchFunction
 
 # What is observed of one SI unit, so that a fall of 3 m stays far from the clamp.
 SCALES = {"velocity": 0.5, "angular_velocity": 0.2, "joint_speed": 0.1}
 AIRBORNE = 0.01  # m
+
+
+def unsensed(block: BatchFunction) -> BatchFunction:
+    """Marks what a controller knows without a sensor, on which there is no observation noise."""
+    vars(block)["sensed"] = False
+    return block
 
 
 def root(batch: Batch) -> np.ndarray:
@@ -37,11 +44,13 @@ def joints(batch: Batch) -> np.ndarray:
     )
 
 
+@unsensed
 def activations(batch: Batch) -> np.ndarray:
     """Each muscle's activation, in the actions' units. For any other actuator, its last action."""
     return batch.activation
 
 
+@unsensed
 def action(batch: Batch) -> np.ndarray:
     """The last action, clipped to [-1, 1]."""
     return batch.action
@@ -66,6 +75,7 @@ def airborne(batch: Batch) -> np.ndarray:
     return side_by_side(clearance, aloft * (rise + np.sqrt(rise * rise + 2 * gravity * clearance)) / gravity, aloft)
 
 
+@unsensed
 def objective(batch: Batch) -> np.ndarray:
     """What the task asks for now; see each task."""
     return batch.logic.objective(batch)

@@ -1,6 +1,5 @@
 """Finding the blocks, terms and terminations that were asked for, and checking what a user's own return."""
 
-import pkgutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .batch import Batch
+from .imports import import_function
 from .task import BatchFunction
 
 
@@ -18,7 +18,7 @@ def choose(kind: str, wanted: Iterable[Any], offered: Iterable[BatchFunction]) -
     for item in wanted:
         if isinstance(item, str) and item in known:
             name, entry = item, known[item]
-        elif callable(function := _imported(item)):
+        elif callable(function := import_function(item) if isinstance(item, str) and ":" in item else item):
             name = getattr(function, "__name__", type(function).__name__).strip("<>")
             entry = Checked(kind, name, function)
         else:
@@ -31,20 +31,15 @@ def choose(kind: str, wanted: Iterable[Any], offered: Iterable[BatchFunction]) -
     return chosen
 
 
-def _imported(item: Any) -> Any:
-    if not isinstance(item, str) or ":" not in item:
-        return item
-    try:
-        return pkgutil.resolve_name(item)
-    except (ImportError, AttributeError) as error:
-        raise ValueError(f"{item!r} cannot be imported: {error}") from error
-
-
 @dataclass(frozen=True)
 class Checked:
     kind: str
     name: str
     function: Any
+
+    @property
+    def sensed(self) -> bool:
+        return getattr(self.function, "sensed", True)
 
     def __call__(self, batch: Batch) -> np.ndarray:
         values, worlds = np.asarray(self.function(batch)), len(batch)

@@ -37,7 +37,9 @@ class Settings(Options):
         0.0, "The speed in m/s that a level push on the root gives the whole body, or a range.", span(0, 100)
     )
     push_interval: Span = option((2.0, 4.0), "Seconds from one push to the next, or a range.", span(0.01, 1e6))
-    observation_noise: float = option(0.0, "The deviation of Gaussian noise on every number observed.", number(0, 100))
+    observation_noise: float = option(
+        0.0, "The standard deviation of Gaussian noise on what is sensed.", number(0, 100)
+    )
     mass: Span = option(1.0, "A multiple of each body's mass, or a range to draw each from.", span(0.01, 100))
     friction: Span = option(1.0, "A multiple of the friction, or a range to draw it from.", span(0, 100))
     strength: Span = option(1.0, "A multiple of each actuator's force, or a range to draw each from.", span(0, 100))

@@ -1,4 +1,4 @@
-"""A task is a declaration, with a goal that starts its episodes and keeps their variables."""
+"""A task is a declaration, with logic that starts its episodes and keeps their variables."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass

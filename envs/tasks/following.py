@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...native import Rig
+from ...native.util.arguments import whole_number
 from ..mdp.batch import Batch, Memory
 from ..mdp.task import Start, TaskLogic
 from ..util.arrays import closeness, mean, squared_length, total
-from ..util.options import Options, listed, number, one_of, option, whole
+from ..util.options import Options, listed, number, one_of, option
 from .motion_library import Clip, Library, gather, markers_of
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ FARTHEST, FARTHEST_HEIGHT = 0.5, 0.2  # m
 
 
 def steps_ahead(name: str, value: Any) -> tuple[int, ...]:
-    return tuple(whole(0, 100_000)(name, frame) for frame in listed(value) or [value])
+    return tuple(whole_number(name, frame, 0, 100_000) for frame in listed(value) or [value])
 
 
 def _mapping(name: str, value: Any) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...native.kinematics import ForwardKinematics
 from ..mdp.batch import Batch
-from ..mdp.blocks import SCALES
+from ..mdp.blocks import SCALES, unsensed
 from ..mdp.task import Task
 from ..util.arrays import side_by_side
 from ..util.options import one_of, option
@@ -63,6 +63,7 @@ class Imitate(Following):
         return side_by_side(np.cos(angle), np.sin(angle))
 
 
+@unsensed
 def reference(batch: Batch) -> np.ndarray:
     """For each coming pose, in the heading frame: the way to its root, that root's velocity and 6D rotation, and the
     way about the root to its head, elbows, wrists, knees and toes."""

@@ -11,7 +11,7 @@ from ...native import Simulator
 from ...native.kinematics import Coordinates
 from ...native.rotations import to_matrix
 from ..mdp.batch import Batch
-from ..mdp.blocks import SCALES
+from ..mdp.blocks import SCALES, unsensed
 from ..mdp.task import Start, Task
 from ..util.arrays import side_by_side
 from ..util.options import number, one_of, option
@@ -78,24 +78,25 @@ def parts(name: str, motion: "Motion", longest: float) -> "Iterator[tuple[str, M
         yield f"{name} from {start:.1f} s", motion.excerpt(start, start + stride + OVERLAP)
 
 
-def as_clip(name: str, script: "ReferenceTrajectory") -> Clip:
+def as_clip(name: str, trajectory: "ReferenceTrajectory") -> Clip:
     """Lowered to a floor at 0."""
-    rig, floor, support = script.rig, np.array([0, 0, script.ground]), script.support
-    positions, centre, qpos = script.positions - floor, script.centre - floor, script.qpos.copy()
-    qpos[:, 2] -= script.ground
+    rig, floor, support = trajectory.rig, np.array([0, 0, trajectory.ground]), trajectory.support
+    positions, centre, qpos = trajectory.positions - floor, trajectory.centre - floor, trajectory.qpos.copy()
+    qpos[:, 2] -= trajectory.ground
     coordinates, axes = Coordinates(rig).flatten(qpos)[:, 6:], to_matrix(qpos[:, 3:7]).swapaxes(1, 2)
     lean, planted = (np.pad(values, ((0, 0), (0, 1))) for values in (support.lean, support.planted))
     ends = [positions[:, rig.body_names.index(own)] for own in PREVIEWED]
     tables = {
         "qpos": qpos,
-        "qvel": script.qvel,
+        "qvel": trajectory.qvel,
         "positions": positions,
-        "controls": np.concatenate([script.controls[:1], script.controls]),  # of the step that leads to the frame
+        # Of the step that leads to the frame.
+        "controls": np.concatenate([trajectory.controls[:1], trajectory.controls]),
         "coordinates": coordinates,
-        "lead": np.concatenate([script.controls, script.controls[-1:]]) - coordinates,
-        "whole": np.stack([centre, script.centre_velocity, axes[:, 0], axes[:, 2]], axis=1),
-        "preview": np.stack([centre, *ends, script.centre_velocity, axes[:, 0], lean, planted], axis=1),
-        "depth": np.maximum(-script.clearance, 0),
+        "lead": np.concatenate([trajectory.controls, trajectory.controls[-1:]]) - coordinates,
+        "whole": np.stack([centre, trajectory.centre_velocity, axes[:, 0], axes[:, 2]], axis=1),
+        "preview": np.stack([centre, *ends, trajectory.centre_velocity, axes[:, 0], lean, planted], axis=1),
+        "depth": np.maximum(-trajectory.clearance, 0),
     }
     return Clip(name, False, rig, {key: np.array(values, np.float32, order="C") for key, values in tables.items()})
 
@@ -126,6 +127,7 @@ def errors(batch: Batch) -> np.ndarray:
     return side_by_side(batch.in_heading_frame(vectors).T, angles.T, speeds.T)
 
 
+@unsensed
 def lead(batch: Batch) -> np.ndarray:
     """How far the base controller's next targets are from the reference's angles."""
     return batch.reference_lead

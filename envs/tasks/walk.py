@@ -20,6 +20,8 @@ STANCE_BEND, SWING_BEND = 0.2, 1.0  # rad
 # Strides in a pendulum's time sqrt(height / g): at rest, and more for each unit of Froude's speed v / sqrt(g height).
 CADENCE, CADENCE_PER_SPEED = 0.28, 0.16
 PATIENCE = 0.5  # s in which the heading's lag is forgiven: long enough to average out the sway of a stride
+STANDING = 0.1  # of the commands
+STILL = 0.05  # m/s and rad/s: a smaller command is one to stand
 
 
 @dataclass
@@ -27,6 +29,11 @@ class WalkOptions(StandOptions):
     forward: Span = option((0.0, 1.5), "The commanded forward speed in m/s, or a range.", span(-20, 20))
     sideways: Span = option((-0.3, 0.3), "The commanded speed to the left in m/s, or a range.", span(-20, 20))
     turn: Span = option((-0.6, 0.6), "The commanded turn to the left in rad/s, or a range.", span(-10, 10))
+    standing: float | None = option(
+        None,
+        "The share of commands that are to stand still. The default is 0.1 if all three ranges hold zero, else 0.",
+        number(0, 1),
+    )
     command_interval: float = option(5.0, "Seconds between commands; 0 keeps the first.", number(0, 1e6))
 
 
@@ -36,6 +43,8 @@ class Walk(Stand):
         anatomy, options = self.anatomy, self.options
         planar = anatomy.root_dofs < 6
         self._ranges = (options.forward, *[(0.0, 0.0) if planar else own for own in (options.sideways, options.turn)])
+        may_stand = all(low <= 0 <= high for low, high in self._ranges)
+        self._standing = STANDING * may_stand if options.standing is None else options.standing
         self._interval = math.ceil(options.command_interval / self.dt - 1e-6)
         # Neighbours along a side and across the body take turns: a walk on two legs, a trot on four, tripods on six.
         ahead, left = anatomy.foot_places[:, 0], anatomy.foot_places[:, 1] > 1e-3 * anatomy.height
@@ -46,7 +55,7 @@ class Walk(Stand):
 
     def start(self, draws: np.ndarray) -> Start:
         start, keys = super().start(draws), rng.episode_keys(draws)
-        shares = rng.uniform(keys, np.zeros(len(keys), int), rng.Purpose.COMMAND, 4)
+        shares = rng.uniform(keys, np.zeros(len(keys), int), rng.Purpose.COMMAND, 5)
         start.memory.update(command=self._commands(shares), phase=shares[3], heading_error=np.zeros_like(shares[3]))
         return start
 
@@ -70,7 +79,7 @@ class Walk(Stand):
 
     def pre_physics_step(self, memory: Memory) -> bool:
         if self._interval and (due := np.flatnonzero(memory["steps"] % self._interval == 0)).size:
-            shares = rng.uniform(memory["key"][due], memory["steps"][due], rng.Purpose.COMMAND, 3)
+            shares = rng.uniform(memory["key"][due], memory["steps"][due], rng.Purpose.COMMAND, 5)
             memory["command"][due] = self._commands(shares)
         return False
 
@@ -83,7 +92,9 @@ class Walk(Stand):
         return {"clock": [CADENCE, CADENCE_PER_SPEED], "patience": PATIENCE}
 
     def _commands(self, shares: np.ndarray) -> np.ndarray:
-        return np.array([rng.within(own, shares[index]) for index, own in enumerate(self._ranges)]).T
+        """The first three rows of `shares` are for the ranges, and the last decides whether to stand."""
+        commands = np.array([rng.within(own, shares[index]) for index, own in enumerate(self._ranges)])
+        return np.where(shares[-1] < self._standing, 0, commands).T
 
 
 def _fraction(values: np.ndarray) -> np.ndarray:
@@ -96,8 +107,9 @@ def _near(squared_error: np.ndarray, tolerance: float) -> np.ndarray:
 
 
 def _swing(batch: Batch) -> np.ndarray:
-    """(feet, N): from 0 to 1 through each foot's swing, and above 1 in its stance."""
-    return _fraction(batch.phase + batch.logic.foot_phases) / SWING
+    """(feet, N): from 0 to 1 through each foot's swing, and from 1 up in its stance. Told to stand, no foot swings."""
+    standing = (squared_length(batch.command.T) < STILL**2).astype(np.float32)
+    return np.maximum(_fraction(batch.phase + batch.logic.foot_phases) / SWING, standing)
 
 
 def _arch(batch: Batch) -> np.ndarray:
@@ -112,7 +124,7 @@ def turn(batch: Batch) -> np.ndarray:
 
 
 def gait(batch: Batch) -> np.ndarray:
-    """The share of the feet that are on the ground or off it as the clock says."""
+    """The share of the feet that are on the ground or off it as the clock says. Told to stand, all belong on it."""
     return mean(abs(batch.foot_contacts.T - (_swing(batch) < 1)))
 
 

@@ -40,7 +40,7 @@ def span(least: float, most: float) -> Check:
     """A number, or the ends of a range from which one is drawn."""
 
     def check(name: str, value: Any) -> Span:
-        ends = [number(least, most)(name, end) for end in listed(value)]
+        ends = [real_number(name, end, least, most) for end in listed(value)]
         if len(ends) not in (1, 2) or ends[0] > ends[-1]:
             raise ValueError(f"{name} is {value!r}, but must be a number, or a range from low to high.")
         return ends[0], ends[-1]

@@ -5,10 +5,11 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from ...envs.util.options import Options, listed, number, one_of, option, whole
+from ...native.util.arguments import whole_number
 
 
 def _widths(name: str, value: Any) -> tuple[int, ...]:
-    return tuple(whole(1, 8192)(name, width) for width in listed(value))
+    return tuple(whole_number(name, width, 1, 8192) for width in listed(value))
 
 
 @dataclass

@@ -63,7 +63,8 @@ class Collector:
         rewards, (terminated, truncated, valid) = np.empty((steps, worlds)), np.empty((3, steps, worlds), bool)
         sums, simulating = defaultdict(float), 0.0
         for step in range(steps + 1):
-            observations[step], starts[step] = torch.as_tensor(self._observations), torch.as_tensor(self._starts)
+            observations[step] = torch.as_tensor(self._observations, dtype=torch.float32)
+            starts[step] = torch.as_tensor(self._starts)
             if step == steps:
                 break
             means[step], self._state = network.act(observations[step], self._state, starts[step])

@@ -59,8 +59,9 @@ def _renew_axes(state: State) -> None:
     """The axes stay sorted by their variance, so each mean square passes to the axis of the same rank."""
     mean = _out_of_axes(state["mean"], state)
     for side in {"left", "right"} & state.keys():
-        spread = state[f"{side}_spread"].double()  # a dead unit's is singular, on which float32 may not converge
-        state[side] = torch.linalg.eigh(spread).eigenvectors.to(mean).contiguous()
+        # A dead unit's is singular, on which float32 may not converge. Apple's GPUs have no float64.
+        spread = state[f"{side}_spread"].cpu().double()
+        state[side] = torch.linalg.eigh(spread).eigenvectors.to(mean.dtype).to(mean.device).contiguous()
     state["mean"] = _into_axes(mean, state)
 
 

@@ -12,18 +12,22 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors.numpy import save
 from torch import Tensor
 
 from ...envs.core.layout_hash import digest
+from ...envs.mdp.imports import check_allowed
 from ...native.util.files import replacing
 from ..ppo.networks import Network
+from .checkpoints import CHECKPOINTS, checkpoints, is_whole, last_checkpoint, tensors_checksum
 from .env_factory import layout_of, make_envs
-from .migration import options_from_version_1, parts_from_version_1
+from .inputs import Checksums, checksums_of, input_files, located, require_files
+from .migration import options_from_version_1, parts_from_version_1, training_from_version_1
+from .settings_file import read_settings
+from .stored_options import shareable, untrusted
 
 FORMAT = 2
 SHIPPED = Path(__file__).parents[1] / "policies"
-CHECKPOINTS = "checkpoints"
 DESCRIBED = ("env_id", "env_kwargs", "layout_hash", "layout_parts", "training")
 
 
@@ -36,6 +40,8 @@ class Policy:
     layout_parts: dict[str, str] = field(repr=False)
     training: dict[str, Any] = field(default_factory=dict, repr=False)
     """The `command` and `data` that trained it, and its `samples`, `updates` and `seconds`."""
+    checksums: Checksums = field(default=(), repr=False)
+    """The name and checksum of each file that `env_kwargs` named in training."""
     _version: int = field(default=FORMAT, repr=False)  # 1 until it is migrated, for which its rig's file is needed
 
     @torch.no_grad()
@@ -76,6 +82,7 @@ class Policy:
 
     def make_envs(self, num_envs: int = 1, threads: int | None = None, **options: Any) -> Any:
         """The vector environment that it learned in, with any options that keep the layout, such as `push`."""
+        require_files({name: value for name, value in self.env_kwargs.items() if name not in options})
         options = self.env_kwargs | options
         if self._version == 1:
             options = options_from_version_1(self.env_id, options)
@@ -85,7 +92,9 @@ class Policy:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .safetensors file for `load_policy`, or the deterministic actor as an .onnx file."""
-        suffix = Path(path).suffix.lower()
+        suffix, known = Path(path).suffix.lower(), {name for name, _ in self.checksums}
+        unknown = [file for file in input_files(self.env_kwargs) if file.name not in known]
+        self.checksums = [*self.checksums, *checksums_of(unknown)]
         if suffix == ".onnx":
             from .onnx_export import write_onnx
 
@@ -96,22 +105,23 @@ class Policy:
             raise ValueError(f"cannot write {Path(path).name!r}: the name must end in .safetensors or .onnx.")
 
     def metadata(self) -> dict[str, str]:
-        """Each value is JSON."""
+        """Each value is JSON. Files are known by their names and checksums alone."""
         described = {"format": self._version, "network": self.network.shape} | {
             own: getattr(self, own) for own in DESCRIBED
         }
+        described |= {"env_kwargs": shareable(self.env_kwargs), "checksums": self.checksums}
         return {name: json.dumps(value) for name, value in described.items()}
 
 
 def load_policy(source: str | os.PathLike[str]) -> Policy:
-    """A shipped policy by its name, a run's newest checkpoint by its folder, or a .safetensors file."""
+    """A shipped policy by its name, a run's last good checkpoint by its folder, or a .safetensors file."""
     return read_policy(policy_file(source))[0]
 
 
 def policy_file(source: str | os.PathLike[str]) -> Path:
     path, shipped = Path(source).expanduser(), {own.stem: own for own in sorted(SHIPPED.glob("*.safetensors"))}
-    if saved := checkpoints(path):
-        return saved[-1]
+    if checkpoints(path):
+        return last_checkpoint(path)
     if path.is_file():
         return path
     if str(source) in shipped:
@@ -121,15 +131,11 @@ def policy_file(source: str | os.PathLike[str]) -> Path:
     raise ValueError(f"{source} is no run's folder, file or shipped policy. Shipped: {', '.join(shipped) or 'none'}.")
 
 
-def checkpoints(folder: Path) -> list[Path]:
-    """A run's, the oldest first."""
-    return sorted((folder / CHECKPOINTS).glob("[0-9]*.safetensors"))
-
-
 def write_policy(policy: Policy, path: Path, extras: Mapping[str, Tensor]) -> None:
     tensors = policy.network.state_dict() | {f"extra.{name}": tensor for name, tensor in extras.items()}
+    arrays = {name: np.ascontiguousarray(own.cpu().numpy()).reshape(own.shape) for name, own in tensors.items()}
     with replacing(path) as draft:
-        draft.write_bytes(save(tensors, policy.metadata()))
+        draft.write_bytes(save(arrays, policy.metadata() | {"crc32": tensors_checksum(arrays)}))
 
 
 def read_policy(path: Path) -> tuple[Policy, dict[str, Tensor]]:
@@ -140,18 +146,34 @@ def read_policy(path: Path) -> tuple[Policy, dict[str, Tensor]]:
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
         if described["format"] not in (1, FORMAT):
             raise ValueError(f"its format is {described['format']}, but this version of Surefoot reads 1 to {FORMAT}")
+        if "crc32" in described and not is_whole(path):
+            raise ValueError("its numbers are damaged")
         extras = {name.removeprefix("extra."): tensors.pop(name) for name in [*tensors] if name.startswith("extra.")}
         with torch.random.fork_rng([]):
             network = Network(**described["network"])
         network.load_state_dict(tensors)
         policy = Policy(network, *(described[name] for name in DESCRIBED), _version=described["format"])
+        policy.checksums = described.get("checksums", ())
+        if ":" in policy.env_id:  # gymnasium.make would import the module before the colon
+            check_allowed(policy.env_id)
+        policy.env_kwargs = untrusted(_with_paths(policy, path))
         if policy._version == 1:
+            policy.training = training_from_version_1(policy.training)
             with suppress(ValueError, OSError):  # without its rig's file it can still predict
                 _migrate(policy)
         return policy, extras
-    except (SafetensorError, ValueError, LookupError, TypeError, RuntimeError) as error:
+    except (SafetensorError, ValueError, LookupError, TypeError, AttributeError, RuntimeError) as error:
         reason = f"it has no {error}" if isinstance(error, KeyError) else error
         raise ValueError(f"{path} is not a policy that can be read: {reason}.") from error
+
+
+def _with_paths(policy: Policy, file: Path) -> dict[str, Any]:
+    """Its options. A checkpoint's files are where its run has them, and any other policy's are looked for."""
+    if policy.checksums and file.parent.name == CHECKPOINTS:
+        with suppress(ValueError, OSError):
+            if shareable(options := read_settings(file.parent.parent)["env_kwargs"]) == policy.env_kwargs:
+                return options
+    return located(policy.env_kwargs, policy.checksums, file.parent)
 
 
 def _migrate(policy: Policy) -> None:

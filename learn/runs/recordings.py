@@ -17,7 +17,9 @@ from ...native.kinematics import ForwardKinematics
 from ...native.util.files import replacing
 from ...view import Figure, rig_figure
 from .env_factory import make_envs
+from .inputs import Checksums, changes, checksums_of, input_files, located, require_files
 from .migration import options_from_version_1
+from .stored_options import shareable, untrusted
 
 if TYPE_CHECKING:
     from .policy import Policy
@@ -39,6 +41,7 @@ class Recording:
     rewards: np.ndarray  # (steps,)
     poses: np.ndarray  # (steps + 1, figures, nq): the body's qpos, then any reference's
     format: int = FORMAT  # that of `env_kwargs`, which are migrated when they are used
+    checksums: Checksums = ()  # of the files that they name
 
     @classmethod
     def of(cls, policy: "Policy", seed: int, seconds: float, options: dict[str, Any]) -> Self:
@@ -51,9 +54,10 @@ class Recording:
                 actions.append(step.actions[0])
                 rewards.append(step.rewards[0])
                 poses.append(poses_of(envs))
-            described = policy.env_id, policy.env_kwargs | options, policy.layout_parts, seed, envs.dt
+            options = policy.env_kwargs | options
+            described = policy.env_id, options, envs.layout.parts, seed, envs.dt, envs.rig_of().to_mjcf()
             arrays = np.array(actions), np.array(rewards), np.array(poses)
-            return cls(*described, envs.rig_of().to_mjcf(), *arrays, policy._version)
+            return cls(*described, *arrays, policy._version, checksums_of(input_files(options)))
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -65,6 +69,7 @@ class Recording:
                 if (version := described.pop("format")) not in (1, FORMAT):
                     raise ValueError(f"its format is {version}, but this version of Surefoot reads 1 to {FORMAT}")
                 own = cls(**described | {name: stored[name] for name in ARRAYS}, format=version)
+            own.env_kwargs = untrusted(located(own.env_kwargs, own.checksums, path.parent))
             rig, steps = Rig.from_mjcf(own.mjcf), len(own.rewards)
             if (own.actions.shape, own.poses.shape[::2], own.poses.ndim) != ((steps, rig.nu), (steps + 1, rig.nq), 3):
                 raise ValueError("its arrays do not fit its rig, or each other")
@@ -76,6 +81,7 @@ class Recording:
 
     def save(self, path: Path) -> None:
         described = {name: value for name, value in vars(self).items() if name not in ARRAYS}
+        described["env_kwargs"] = shareable(self.env_kwargs)
         with replacing(path) as draft, draft.open("wb") as file:
             np.savez_compressed(file, described=json.dumps(described), **{name: vars(self)[name] for name in ARRAYS})
 
@@ -87,8 +93,11 @@ class Recording:
 
     def drift(self) -> float:
         """The greatest difference in `qpos` when the actions are simulated again from the seed."""
+        require_files(self.env_kwargs)
         options = options_from_version_1(self.env_id, self.env_kwargs) if self.format == 1 else self.env_kwargs
         with closing(make_envs(self.env_id, 1, 1, options)) as envs:
+            if self.checksums and (changed := changes(self.checksums, checksums_of(input_files(options)))):
+                raise ValueError(f"Since the recording, {changed}.")
             if differences := envs.layout.differences(self.layout_parts):
                 raise ValueError(f"The environment has changed since the recording, in: {', '.join(differences)}.")
             envs.reset(seed=self.seed)

@@ -7,10 +7,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from ...envs.util.options import number, whole
+from ...native.util.arguments import real_number, whole_number
 from ..ppo.hyperparameters import Hyperparameters, default_hyperparameters
-from .env_factory import storable
-from .run_folder import read_settings
+from .inputs import Checksums, changes
+from .settings_file import SETTINGS, read_settings, run_checksums
+from .stored_options import shareable, storable
 
 MINUTES = 10.0  # where no end is given
 
@@ -19,7 +20,8 @@ MINUTES = 10.0  # where no end is given
 class RunConfig:
     env_id: str
     env_kwargs: dict[str, Any]
-    recipe: Hyperparameters
+    checksums: Checksums
+    hyperparameters: Hyperparameters
     seed: int
     minutes: float | None
     samples: int | None
@@ -33,7 +35,7 @@ class RunConfig:
         words = ["surefoot", "train", self.env_id, "--seed", str(self.seed)]
         for flag, end in (("--minutes", self.minutes), ("--samples", self.samples)):
             words += [flag, f"{end:.12g}"] if end else []
-        for flag, values in (("--env", self.env_kwargs), ("--set", asdict(self.recipe))):
+        for flag, values in (("--env", shareable(self.env_kwargs)), ("--set", asdict(self.hyperparameters))):
             for name, value in values.items():
                 words += [flag, f"{name}={json.dumps(value, separators=(',', ':'))}"]
         return shlex.join(words)
@@ -48,23 +50,33 @@ def make_run_config(
     minutes: float | None,
     samples: int | None,
 ) -> RunConfig:
-    """A run that goes on keeps whatever is not given again, and may change only its end and `bfloat16`."""
-    minutes = minutes if minutes is None else number(1e-6, 1e7)("minutes", minutes)
-    samples = samples if samples is None else whole(1)("samples", samples)
-    seed = seed if seed is None else whole(0)("seed", seed)
+    """A run that goes on keeps whatever is not given again. It may change its end, `bfloat16` and where files are."""
+    minutes = minutes if minutes is None else real_number("minutes", minutes, 1e-6, 1e7)
+    samples = samples if samples is None else whole_number("samples", samples, 1)
+    seed = seed if seed is None else whole_number("seed", seed, 0)
     options = storable(options)
-    if not (stored := read_settings(folder)):
+    if not (folder / SETTINGS).is_file():
+        if folder.exists() and any(not own.name.startswith(".") for own in folder.iterdir()):
+            raise ValueError(f"{folder} has files in it, but is not a run. Name a new folder.")
         minutes = minutes if minutes or samples else MINUTES
-        return RunConfig(env_id, options, default_hyperparameters(env_id, settings), seed or 0, minutes, samples)
-    if "bfloat16" in settings:  # the run may have moved to another processor
-        stored["recipe"] = {**stored["recipe"], "bfloat16": settings["bfloat16"]}
-    stored["recipe"] = default_hyperparameters(env_id, stored["recipe"])
-    plan = RunConfig(**stored)
-    before = plan.env_kwargs | asdict(plan.recipe) | {"the task": plan.env_id, "seed": plan.seed}
-    now = options | asdict(default_hyperparameters(env_id, asdict(plan.recipe) | dict(settings)))
-    now |= {"the task": env_id, "seed": plan.seed if seed is None else seed}
-    if changes := [f"{key} was {before.get(key)!r}, not {own!r}" for key, own in now.items() if own != before.get(key)]:
-        raise ValueError(f"{folder} holds a run in which {'; '.join(changes)}. Name a new folder for a new run.")
+        chosen = default_hyperparameters(env_id, settings)
+        return RunConfig(env_id, options, run_checksums(options, folder), chosen, seed or 0, minutes, samples)
+    stored = read_settings(folder)
+    precision = {name: settings[name] for name in ("bfloat16",) if name in settings}  # it may have another processor
+    stored["hyperparameters"] = default_hyperparameters(env_id, stored["hyperparameters"] | precision)
+    config = RunConfig(**stored)
+    before = shareable(config.env_kwargs) | asdict(config.hyperparameters)
+    before |= {"the task": config.env_id, "seed": config.seed}
+    now = shareable(options) | asdict(default_hyperparameters(env_id, asdict(config.hyperparameters) | dict(settings)))
+    now |= {"the task": env_id, "seed": config.seed if seed is None else seed}
+    if changed := [f"{key} was {before.get(key)!r}, not {own!r}" for key, own in now.items() if own != before.get(key)]:
+        raise ValueError(f"{folder} holds a run in which {'; '.join(changed)}. Name a new folder for a new run.")
+    config.env_kwargs |= options
+    if changed := changes(config.checksums, run_checksums(config.env_kwargs, folder)):
+        raise ValueError(
+            f"Since the run in {folder} began, {changed}. Give it the files that it had, "
+            f"or begin a new run from its weights with --start {folder}."
+        )
     if minutes or samples:
-        plan.minutes, plan.samples = minutes, samples
-    return plan
+        config.minutes, config.samples = minutes, samples
+    return config

@@ -15,8 +15,8 @@ CASES = [(task, None) for task in TASKS] + [("Walk", "creature"), ("Walk", ASSET
 
 
 @pytest.mark.parametrize(("task", "rig"), CASES)
-def test_every_piece_gives_what_its_numpy_code_gives(task, rig):
-    """Passed as a function, a piece is called as a user's own is. 70 worlds fill one register and part of another."""
+def test_every_function_gives_what_its_numpy_code_gives(task, rig):
+    """Passed as a function, a function is called as a user's own is. 70 worlds fill one register and part of another."""
     own = TASKS[task]
     named, called = (
         make_vec(
@@ -27,7 +27,7 @@ def test_every_piece_gives_what_its_numpy_code_gives(task, rig):
             reward={form(term): 1 for term in TERMS + own.terms},
             terminate=[form(ending) for ending in TERMINATIONS + own.terminations],
         )
-        for form in (lambda piece: piece.__name__, lambda piece: piece)
+        for form in (lambda function: function.__name__, lambda function: function)
     )
     np.testing.assert_allclose(named.reset(seed=0)[0], called.reset(seed=0)[0], rtol=1e-6, atol=1e-6)
     ends = 0

@@ -1,6 +1,6 @@
 """What version 1 stored means today what it meant then.
 
-Each recording was made by the policy of its name. The folders were cut from the paths in these files.
+Each recording was made by the policy of its name. The paths in these files were cut or replaced.
 """
 
 import json
@@ -57,6 +57,21 @@ def test_a_policy_whose_rig_has_moved_is_migrated_when_it_is_shown_the_file(name
     Path(f"{name}.xml").rename("moved.xml")
     load_policy("old.safetensors").save("again.safetensors")
     moves_as_recorded(load_policy("again.safetensors"), name, rig="moved.xml")
+
+
+def test_a_policy_is_exported_without_the_paths_that_it_held():
+    assert b"/data/robots/servos_1.xml" in (STORED / "servos_1.safetensors").read_bytes()
+    load_policy(STORED / "servos_1.safetensors").save("again.safetensors")
+    assert b"/data" not in Path("again.safetensors").read_bytes()
+    assert """--env 'rig="servos_1.xml"' """ in load_policy("again.safetensors").training["command"]
+
+
+def test_the_files_of_version_2_open():
+    policy = load_policy(shutil.copytree(STORED / "run_2", "run"))
+    assert policy.env_kwargs == {"rig": str(Path("servos_1.xml").absolute())}
+    assert policy.make_envs().layout.hash == policy.layout_hash
+    assert Recording.load(STORED / "episode_2.npz").poses.shape == (7, 1, 19)
+    assert train("Stand", "run", samples=100).training["updates"] == 2
 
 
 def test_a_migrated_policy_notices_another_rig():

@@ -123,6 +123,23 @@ def test_a_recording_replays_exactly_and_becomes_a_gif(trained, run, tmp_path):
     assert all("not a recording" in run("replay", name)[0] for name in ("cut.npz", "motion.npz"))
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "--seed 1 -o a.gif",
+        "--seconds 1 -o a.gif",
+        "--env push=1 -o a.gif",
+        "--height 100 -o a.npz",
+        "--height 100 --check",
+        "--port 8000 -o a.gif",
+    ],
+)
+def test_replay_refuses_an_option_that_would_do_nothing(arguments, run, tmp_path):
+    flag, *others = arguments.split()
+    assert run("replay", STORED / "episode_1.npz", flag, *others)[0].startswith(f"error: {flag} is")
+    assert not [*tmp_path.iterdir()]
+
+
 def test_a_recording_of_imitate_has_the_reference_as_a_ghost(mamba):
     frames = [*Recording.of(mamba, 0, 0.1, {}).figures(30)]
     assert [[figure.ghost for figure in figures] for figures in frames] == [[False, True]] * 4

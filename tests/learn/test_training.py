@@ -17,8 +17,9 @@ from PIL import Image
 
 from surefoot.envs import TASKS
 from surefoot.learn import load_policy, train, trainer
+from surefoot.learn.runs.checkpoints import checkpoints
 from surefoot.learn.runs.playback import play
-from surefoot.learn.runs.policy import checkpoints, read_policy
+from surefoot.learn.runs.policy import read_policy
 from surefoot.learn.runs.run_folder import read_log
 
 from ..stored import STORED
@@ -159,6 +160,9 @@ def test_a_run_can_start_from_given_weights_and_keep_their_normaliser(trained, t
     assert torch.equal(tuned.network.observations.mean, start.network.observations.mean)
     assert 0 < (tuned.network.mean.weight - start.network.mean.weight).abs().max() < 1e-5
     assert same_weights(start, load_policy(trained)) and tuned.training["start"] == start.training
+    assert train("Stand", tmp_path / "a", start=start, samples=40).training["updates"] > 1
+    with pytest.raises(ValueError, match="did not begin with the policy"):
+        train("Stand", tmp_path / "a", start=tuned, samples=80)
     with pytest.raises(ValueError, match="block joints"):
         train("Stand", tmp_path / "b", start=start, **given)
 
@@ -179,6 +183,10 @@ def test_a_run_can_start_from_given_weights_and_keep_their_normaliser(trained, t
         ("Stand --minutes nan", "minutes is nan"),
         ("Stand --device abacus", "device 'abacus'"),
         ("Stand --start nowhere", "nowhere is no run"),
+        ("Stand --rig creature --env rig=humanoid", "--rig gives 'creature', but rig= gives 'humanoid'"),
+        ("Stand --worlds 4 --set worlds=8", "--worlds gives 4"),
+        ("Stand --distil-minutes 1", "only for the task Track"),
+        ("Track --start track-humanoid --distil-minutes 1", "without --connect or --start"),
     ],
 )
 def test_a_bad_command_is_one_line_and_writes_nothing(arguments, message, run, tmp_path):
@@ -199,6 +207,10 @@ def test_a_folder_is_never_taken_for_another_run(trained, tmp_path):
 def test_environments_that_would_train_wrongly_are_refused(tmp_path):
     with pytest.raises(ValueError, match="next step"):
         train("Stand", tmp_path, envs=gym.make_vec("surefoot/Stand-v0", 2, autoreset_mode="same_step"))
+    with pytest.raises(ValueError, match="worlds is 4, but the environments have 8"):
+        train("Cue", tmp_path, envs=Cue(8), worlds=4)
+    with pytest.raises(ValueError, match="episode_steps cannot"):
+        train("Cue", tmp_path, envs=Cue(8), episode_steps=2)
     with pytest.raises(ValueError, match="RescaleAction"):
         train("Pendulum", tmp_path, envs=gym.make_vec("Pendulum-v1", 2))
     with pytest.raises(ValueError, match="module:function"):
