@@ -84,7 +84,7 @@ def as_clip(name: str, trajectory: "ReferenceTrajectory") -> Clip:
     positions, centre, qpos = trajectory.positions - floor, trajectory.centre - floor, trajectory.qpos.copy()
     qpos[:, 2] -= trajectory.ground
     coordinates, axes = Coordinates(rig).flatten(qpos)[:, 6:], to_matrix(qpos[:, 3:7]).swapaxes(1, 2)
-    lean, planted = (np.pad(values, ((0, 0), (0, 1))) for values in (support.lean, support.planted))
+    lean, planted = (np.pad(values, ((0, 0), (0, 1))) for values in (support.lean, support.stance))
     ends = [positions[:, rig.body_names.index(own)] for own in PREVIEWED]
     tables = {
         "qpos": qpos,
