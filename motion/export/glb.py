@@ -11,8 +11,8 @@ from ...native.rotations import inverse, rotate
 from ..body.data import MotionData
 from ..body.joints import Array, direction
 from ..body.skeleton import Skeleton
-from .mannequin import Mesh, mannequin
 from .posing import rigged
+from .skin import Mesh, skinned_mannequin
 
 GENERATOR, VERSION = "Surefoot", 1
 COMPONENTS = {5120: "<i1", 5121: "<u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
@@ -56,8 +56,8 @@ def write(motion: MotionData, path: Path) -> None:
         "scenes": [{"nodes": [0, joints]}],
         "nodes": [*_nodes(skeleton), {"name": "Body", "mesh": 0, "skin": 0}],
         "skins": [{"joints": list(range(joints)), "inverseBindMatrices": buffer.add(_inverse_binds(skeleton))}],
-        "meshes": [{"name": "Body", "primitives": [_primitive(mannequin(skeleton, landmarks), buffer)]}],
-        "materials": [{"pbrMetallicRoughness": {"baseColorFactor": [0.8, 0.5, 0.25, 1], "metallicFactor": 0}}],
+        "meshes": [{"name": "Body", "primitives": [_primitive(skinned_mannequin(skeleton, landmarks), buffer)]}],
+        "materials": [{"pbrMetallicRoughness": {"metallicFactor": 0}}],
         "animations": [_animation(motion, skeleton, buffer)],
         "accessors": buffer.accessors,
         "bufferViews": buffer.views,
@@ -98,6 +98,7 @@ def _primitive(mesh: Mesh, buffer: _Buffer) -> dict[str, Any]:
     attributes = {
         "POSITION": buffer.add(mesh.vertices, target=_VERTICES),
         "NORMAL": buffer.add(mesh.normals, target=_VERTICES),
+        "COLOR_0": buffer.add(mesh.colours, target=_VERTICES),
         "JOINTS_0": buffer.add(mesh.joints[:, None] * only_first, _SHORT, _VERTICES),
         "WEIGHTS_0": buffer.add(only_first, target=_VERTICES),
     }

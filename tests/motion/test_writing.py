@@ -9,12 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from surefoot.motion import JOINT_NAMES, Motion, load
+from surefoot.motion import JOINT_NAMES, PARENTS, Motion, load
+from surefoot.motion.body.mannequin import PIECES
 from surefoot.motion.io.formats.gltf_data import Asset
+from surefoot.view import motion_figure
 
 from ..stored import STORED
 from .bodies import COINCIDENT, MIXAMO, REST, SPARSE, WHOLE_RIGS, kinematics, rig, walk, walk_parameters, z_up
-from .documents import Gltf
+from .documents import Gltf, acclaim
 from .oracle import bvhio_positions
 
 SUFFIXES = [".bvh", ".glb", ".npz"]
@@ -104,7 +106,7 @@ def test_bvhio_reads_our_bvh(tmp_path):
     )
 
 
-def test_the_body_in_a_glb_moves_with_the_joints(written, tmp_path):
+def test_the_body_in_a_glb_is_the_one_that_is_rendered(written, tmp_path):
     motion = load(written("walk.bvh", rig(MIXAMO).bvh()))
     motion.save(tmp_path / "walk.glb")
     asset = Asset(tmp_path / "walk.glb")
@@ -118,9 +120,22 @@ def test_the_body_in_a_glb_moves_with_the_joints(written, tmp_path):
     body, names = rig(MIXAMO), [node["name"] for node in asset.document["nodes"]]
     carriers = [body.names.index(names[joint].removesuffix("_End")) for joint in joints]
     skin = z_up(body.points[9, carriers] + (body.turns[9, carriers] @ local[..., None])[..., 0])
-    distances = np.linalg.norm(skin[:, None] - motion.positions[9], axis=-1)
-    assert distances.min(axis=1).max() < 0.17  # the crown, from the head's joint
-    assert distances.min(axis=0).max() < 0.11
+    figure, skin = motion_figure(motion.positions[9]), skin.reshape(len(PIECES), -1, 3)
+    within = np.einsum("pji,pvj->pvi", figure.rotations, skin - figure.centres[:, None])
+    beyond = within - within.clip(-figure.half_sides[:, None], figure.half_sides[:, None])
+    errors = np.abs(np.linalg.norm(beyond, axis=-1) - figure.radii[:, None]).max(axis=1)
+    # A skull or hand turns with its own joint, by up to 0.3 rad at 7 cm. Pieces across the trunk span several bones.
+    rigid = [PARENTS[piece.second] == piece.first and piece.start < 1 for piece in PIECES]
+    assert errors[rigid].max() < 1e-5 and errors.max() < 0.3 * 0.07
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_written_file_holds_no_path_of_the_machine(written, tmp_path, suffix):
+    asf, amc = acclaim()
+    load(written("private/01_01.amc", amc), asf=written("private/actor.asf", asf)).save(tmp_path / f"copy{suffix}")
+    data = (tmp_path / f"copy{suffix}").read_bytes()
+    for encoding in ("utf-8", "utf-32-le"):  # the second is numpy's
+        assert not any(part.encode(encoding) in data for part in ("private", tmp_path.name))
 
 
 @pytest.mark.skipif(not (shutil.which("node") and os.environ.get("NODE_PATH")), reason="needs npm's gltf-validator")
