@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from ..native.util.arguments import real_number
 from . import export
-from .body.checks import as_array, check_finite, check_frames, check_rate
+from .body.checks import LARGEST, as_array, check_finite, check_frames, check_rate
 from .body.data import MotionData
 from .body.joints import JOINT_NAMES, MIRROR, PARENTS, Array, direction, length
 from .body.skeleton import check_size, neighbours
@@ -26,8 +27,8 @@ class Motion(MotionData):
         check_frames(len(self.positions))
         check_finite(self.positions)
         check_rate(self.fps)
-        if self.floor is not None and not math.isfinite(self.floor):
-            raise ValueError(f"floor is {self.floor}, but it must be a height in metres.")
+        if self.floor is not None:
+            real_number("floor", float(self.floor), -LARGEST, LARGEST)
 
     @classmethod
     def from_positions(cls, positions: Any, fps: float, *, floor: float | None = None) -> "Motion":

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ...native.util.arguments import real_number
 from .joints import Array
 
 FEWEST_FRAMES = 4  # a jerk is a third difference
@@ -30,9 +31,7 @@ def check_finite(values: np.ndarray) -> None:
 
 
 def check_rate(fps: float) -> float:
-    if not 0 < fps <= 100_000:
-        raise ValueError(f"the frame rate is {fps:g}, but it must be above 0 and at most 100,000 frames a second.")
-    return float(fps)
+    return real_number("the frame rate", float(fps), 0.001, 100_000)
 
 
 def as_array(values: Any) -> Array:

@@ -10,7 +10,8 @@ import numpy as np
 from ...native import Rig
 from ...native.kinematics import Coordinates, ForwardKinematics
 from ...native.rotations import within
-from ..body.checks import FEWEST_FRAMES
+from ...native.util.arguments import choice
+from ..body.checks import FEWEST_FRAMES, check_rate
 from ..body.joints import INDEX, PARENTS, SIDES, Array, direction, leg_length, length, pair
 from ..motion import Motion
 from . import inverse_kinematics
@@ -48,9 +49,8 @@ def retarget(
     A loop is stretched to a whole number of frames at `fps`. One on the spot gets its `travel` from its feet.
     Without `refine`, each joint is only turned as the clip's is, which is quicker.
     """
-    if proportions not in ("rig", "clip"):
-        raise ValueError(f"proportions is {proportions!r}, but must be 'rig' or 'clip'.")
-    rig, fps = Rig.load(rig), fps or motion.fps
+    choice("proportions", proportions, ("rig", "clip"))
+    rig, fps = Rig.load(rig), motion.fps if fps is None else check_rate(fps)
     rate = max(round(motion.duration * fps), FEWEST_FRAMES) / motion.duration if motion.loop else fps
     positions = motion.resample(rate).positions
     if not 0.2 < (legs := leg_length(positions)) < 2:
