@@ -99,7 +99,9 @@ def _apart(tree: Tree, first: Limb, second: Limb) -> bool:
 
 
 def _pair_cost(pair: tuple[Limb, Limb]) -> float:
-    return (pair[0].cost + pair[1].cost) / 2 + 8 * _outside(pair[0].size / pair[1].size, 0.93, 1.07)
+    """Among equals, the closest match in size wins: an arm pairs with the other arm, and not with a skirt's chain."""
+    ratio = pair[0].size / pair[1].size
+    return (pair[0].cost + pair[1].cost) / 2 + 8 * _outside(ratio, 0.93, 1.07) + 0.01 * _outside(ratio, 1, 1)
 
 
 def _body_cost(tree: Tree, legs: tuple[Limb, Limb], arms: tuple[Limb, Limb]) -> float:

@@ -2,6 +2,7 @@
 
 import base64
 import json
+from dataclasses import replace
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -110,36 +111,72 @@ class Gltf:
         return json.dumps(self.document | {"buffers": [{"uri": uri, "byteLength": len(self.data)}]})
 
 
-def fbx(rig, start=2.0):
-    """An ASCII FBX in centimetres with Z up, whose take begins `start` seconds before its first key."""
-    rig, tick = rig.transformed([[1, 0, 0], [0, 0, -1], [0, 1, 0]], 100), 46186158000
-    times = ",".join(str(round((start + frame / FPS) * tick)) for frame in range(len(rig.points)))
-    span = f'P: "LocalStart", "KTime", "", "",0\nP: "LocalStop", "KTime", "", "",{9 * tick}'
-    objects = [
-        f'AnimationStack: 1, "AnimStack::Walk", "" {{\nProperties70: {{\n{span}\n}}\n}}',
-        'AnimationLayer: 2, "AnimLayer::Base", "" {\n}',
-    ]
-    links = ['C: "OO",2,1']
-    for joint, name in enumerate(rig.names):
-        offset, shifts, turns = rig.local(joint)
-        model = 100 * (joint + 1)
-        rest = 'P: "Lcl Translation", "Lcl Translation", "", "A",{},{},{}'.format(*offset)
-        objects.append(f'Model: {model}, "Model::{name}", "LimbNode" {{\nProperties70: {{\n{rest}\n}}\n}}')
-        links.append(f'C: "OO",{model},{100 * (rig.parents[joint] + 1)}')
-        for node, path, keys in (
-            (model + 10, "Translation", shifts),
-            (model + 20, "Rotation", turns.as_euler("xyz", True)),
-        ):
-            objects.append(f'AnimationCurveNode: {node}, "AnimCurveNode::{path[0]}", "" {{\n}}')
-            links += [f'C: "OO",{node},2', f'C: "OP",{node},{model}, "Lcl {path}"']
-            for curve, axis, values in zip(range(node + 1, node + 4), "XYZ", keys.T, strict=True):
-                arrays = {"KeyTime": times, "KeyValueFloat": ",".join(f"{value:.6f}" for value in values)}
-                arrays |= {"KeyAttrFlags": "4", "KeyAttrDataFloat": "0,0,0,0", "KeyAttrRefCount": str(len(values))}
-                body = "".join(f"{key}: *{text.count(',') + 1} {{\na: {text}\n}}\n" for key, text in arrays.items())
-                objects.append(f'AnimationCurve: {curve}, "AnimCurve::", "" {{\n{body}}}')
-                links.append(f'C: "OP",{curve},{node}, "d|{axis}"')
-    settings = {"UpAxis": 2, "FrontAxis": 1, "FrontAxisSign": -1, "CoordAxis": 0, "UnitScaleFactor": 1, "TimeMode": 6}
-    settings = "\n".join(f'P: "{key}", "int", "Integer", "",{value}' for key, value in settings.items())
-    header = "; FBX 7.4.0 project file\nFBXHeaderExtension: {\nFBXVersion: 7400\n}\n"
-    header += f"GlobalSettings: {{\nProperties70: {{\n{settings}\n}}\n}}"
-    return "\n".join([header, "Objects: {", *objects, "}", "Connections: {", *links, "}", ""])
+class Fbx:
+    """An ASCII FBX of a rig, in centimetres with Z up, with one take that lasts from 0 to `stop` seconds."""
+
+    TICKS = 46186158000  # in a second
+    STEP, LINEAR, EASED = 0x2, 0x4, 0x408  # the last is cubic, with the flat tangents that follow
+
+    def __init__(self, rig, stop=9, time_mode=6):
+        self.rig, self.time_mode = rig.transformed([[1, 0, 0], [0, 0, -1], [0, 1, 0]], 100), time_mode
+        self.objects, self.links, self.models = [], [], {}
+        self.take = self.add("AnimationStack", "AnimStack::Walk", LocalStart=0, LocalStop=stop * self.TICKS)
+        self.layer = self.add_layer("Base")
+        for joint, name in enumerate(rig.names):
+            rest = {"Lcl Translation": "{},{},{}".format(*self.rig.local(joint)[0])}
+            self.models[joint] = self.add("Model", f"Model::{name}", "LimbNode", **rest)
+            self.link(self.models[joint], self.models.get(rig.parents[joint], 0))
+
+    def add(self, kind, name, subtype="", body="", **properties):
+        self.objects.append(f'{kind}: {len(self.objects) + 1}, "{name}", "{subtype}" {{\n{body}{_block(properties)}}}')
+        return len(self.objects)
+
+    def link(self, child, parent, slot=None):
+        self.links.append(f'C: "OP",{child},{parent}, "{slot}"' if slot else f'C: "OO",{child},{parent}')
+
+    def add_layer(self, name, **properties):
+        self.link(layer := self.add("AnimationLayer", f"AnimLayer::{name}", **properties), self.take)
+        return layer
+
+    def animate(self, joint, path, times, keys, flags=LINEAR, more=""):
+        node = self.add("AnimationCurveNode", f"AnimCurveNode::{path[0]}")
+        self.link(node, self.layer), self.link(node, self.models[joint], f"Lcl {path}")
+        for axis, values in zip("XYZ", np.transpose(keys), strict=True):
+            arrays = {"KeyTime": [round(time * self.TICKS) for time in times], "KeyValueFloat": values.round(6)}
+            arrays |= {"KeyAttrFlags": [flags], "KeyAttrDataFloat": [0] * 4, "KeyAttrRefCount": [len(values)]}
+            body = "".join(f"{key}: *{len(row)} {{\na: {','.join(map(str, row))}\n}}\n" for key, row in arrays.items())
+            self.link(self.add("AnimationCurve", "AnimCurve::", body=body + more), node, f"d|{axis}")
+        return self
+
+    def walk(self, start=2.0, fps=FPS, joints=None):
+        times = start + np.arange(len(self.rig.points)) / fps
+        for joint in self.models if joints is None else joints:
+            _, translations, rotations = self.rig.local(joint)
+            self.animate(joint, "Translation", times, translations)
+            self.animate(joint, "Rotation", times, rotations.as_euler("xyz", True))
+        return self
+
+    def text(self):
+        settings = {"UpAxis": 2, "FrontAxis": 1, "FrontAxisSign": -1, "CoordAxis": 0, "UnitScaleFactor": 1}
+        header = "; FBX 7.4.0 project file\nFBXHeaderExtension: {\nFBXVersion: 7400\n}\n"
+        header += f"GlobalSettings: {{\n{_block(settings | {'TimeMode': self.time_mode})}}}"
+        return "\n".join([header, "Objects: {", *self.objects, "}", "Connections: {", *self.links, "}", ""])
+
+
+def _block(properties):
+    rows = "".join(f'P: "{key}", "", "", "A",{value}\n' for key, value in properties.items())
+    return f"Properties70: {{\n{rows}}}\n"
+
+
+def two_people(rig):
+    """The rig twice under one root: Ann, and Bob 2 m to her left."""
+    count, aside = len(rig.names), np.array([2, 0, 0])
+    origin, still = np.zeros_like(rig.points[:, :1]), np.broadcast_to(np.eye(3), rig.turns[:, :1].shape)
+    return replace(
+        rig,
+        names=["Stage", "Ann", *rig.names[1:], "Bob", *rig.names[1:]],
+        parents=[-1, *(0 if parent < 0 else parent + first for first in (1, 1 + count) for parent in rig.parents)],
+        rest=np.concatenate([origin[0], rig.rest, rig.rest + aside]),
+        points=np.concatenate([origin, rig.points, rig.points + aside], axis=1),
+        turns=np.concatenate([still, rig.turns, rig.turns], axis=1),
+    )

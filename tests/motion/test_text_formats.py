@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
 
 from surefoot.motion import JOINT_NAMES, load
 from surefoot.native._numbers import read_rows
 
-from .bodies import MIXAMO, WHOLE_RIGS, rig, walk, walk_parameters, z_up
-from .documents import acclaim, deepmimic
+from .bodies import MIXAMO, WHOLE_RIGS, kinematics, rig, walk, walk_parameters, z_up
+from .documents import ASF_UNIT, acclaim, deepmimic
 
 EXPECTED = z_up(walk())
 BVH = rig(MIXAMO).bvh()
@@ -37,6 +38,55 @@ def test_files_read_the_same_however_they_were_typed(written, variant):
         clean, changed = load(written(name, text)), load(written(name, change(text)))
         assert np.array_equal(changed.positions, clean.positions)
         assert (changed.fps, changed.loop) == (clean.fps, clean.loop)
+
+
+BETWEEN_NUMBERS = r"(?<=\d) (?=-?\d)"
+NUMERALS = {
+    "minus signs": lambda text: re.sub(r"(?<=\d) -", "-", text),
+    "commas": lambda text: re.sub(BETWEEN_NUMBERS, ",", text),
+    "commas and spaces": lambda text: re.sub(BETWEEN_NUMBERS, ", ", text),
+    "semicolons": lambda text: re.sub(BETWEEN_NUMBERS, ";", text),
+}
+
+
+@pytest.mark.parametrize("variant", NUMERALS)
+def test_numbers_read_the_same_whatever_parts_them(written, variant):
+    for name, text in {"walk.bvh": BVH, "01_01.amc": AMC}.items():
+        written("01.asf", ASF)
+        clean = load(written(name, text))
+        written("01.asf", NUMERALS[variant](ASF))
+        assert NUMERALS[variant](text) != text
+        assert np.array_equal(load(written(name, NUMERALS[variant](text))).positions, clean.positions)
+
+
+def test_a_minus_sign_starts_a_number_unless_it_is_an_exponents():
+    table = np.empty((1, 4))
+    read_rows(b"-180.62-2.72 1e-2-3E-1", 0, table)
+    assert table[0].tolist() == [-180.62, -2.72, 0.01, -0.3]
+
+
+def test_bvh_with_decimal_commas_reads(written):
+    motion = load(written("walk.bvh", BVH.replace(".", ",")))
+    assert (motion.fps, motion.positions) == (30, pytest.approx(EXPECTED, abs=1e-5))
+
+
+@pytest.mark.parametrize("name", ["walk.bvh", "01_01.amc", "walk.gltf"])
+def test_utf_16_is_named_as_the_cause(written, name):
+    written("01.asf", ASF)
+    with pytest.raises(ValueError, match="Save it as UTF-8"):
+        load(written(name, BVH.encode("utf-16")))
+
+
+def test_bvh_scale_channels_stretch_what_lies_below_their_joint(written):
+    def scaled(scales):
+        head, rows = BVH.replace("CHANNELS 6", "CHANNELS 9 Xscale Yscale Zscale", 1).split("0.0333333\n")
+        rows = [f"{scale} {scale} {scale} {row}" for scale, row in zip(scales, rows.splitlines(), strict=True)]
+        return load(written("walk.bvh", "\n".join([head + "0.0333333", *rows]))).positions
+
+    scales, pelvis = np.linspace(1, 1.1, 24), EXPECTED[:, :1]
+    assert scaled(scales) == pytest.approx(pelvis + scales[:, None, None] * (EXPECTED - pelvis), abs=1e-5)
+    with pytest.raises(ValueError, match="scale channels of mixamorig:Hips reach 0"):
+        scaled(0 * scales)
 
 
 def test_gzip_and_capitals_in_a_name_change_nothing(written):
@@ -118,6 +168,8 @@ def test_frames_beyond_the_headers_count_are_read_and_reported(written):
         ("0.0333333\n0 ", "0.0333333\n", "frame 0 has 1.. numbers, but there are 1.. channels"),
         ("0.0333333\n0 ", "0.0333333\n0,5 ", "frame 0 has '0,5' where a number belongs"),
         ("0.0333333\n0 ", "0.0333333\nnan ", "frame 0 holds NaN"),
+        ("Time: 0.0333333", "Time: 33.3 ms", "Frame Time is followed by 'ms'"),
+        ("OFFSET 0 0.95 0", "OFFSET 0 0.9_5 0", "'0.9_5' where a number belongs"),
         ("Time: 0.0333333", "Time: 0", "Frame Time is 0 s.*fps="),
         ("OFFSET 0 0.95 0\n", "", "Hips has no OFFSET"),
         ("OFFSET 0 0.95 0\n", "OFFSET 0 0.95 0\nOFFSET 0 1 0\n", "Hips has two OFFSETs"),
@@ -150,6 +202,29 @@ def test_amc_angles_are_about_each_bones_own_axes(written):
     assert any("assumed" in note for note in motion.notes)
 
 
+def test_an_asf_roots_position_offsets_the_whole_motion(written):
+    written("01.asf", ASF.replace("position 0 0 0", "position 10 0 -5"))
+    offset = z_up(np.array([10, 0, -5]) * ASF_UNIT)
+    assert load(written("01_01.amc", AMC)).positions == pytest.approx(EXPECTED + offset, abs=1e-5)
+
+
+def with_channel(written, dof, value):
+    written("01.asf", re.sub(r"(name ltibia.*?dof)", rf"\1 {dof}", ASF, count=1, flags=re.DOTALL))
+    return load(written("01_01.amc", AMC.replace("ltibia ", f"ltibia {value} ")))
+
+
+def test_an_amc_bone_slides_along_its_own_axes(written):
+    hip = kinematics(*walk_parameters())[1][:, 1]
+    slide = hip @ Rotation.from_euler("xyz", (10, -12, 20), degrees=True).apply((0.5 * ASF_UNIT, 0, 0))
+    assert with_channel(written, "tx", 0.5).positions[:, 4] == pytest.approx(EXPECTED[:, 4] + z_up(slide), abs=1e-5)
+
+
+def test_an_amc_bone_that_changes_its_length_is_refused(written):
+    assert with_channel(written, "l", 0).positions == pytest.approx(EXPECTED, abs=1e-5)
+    with pytest.raises(ValueError, match=r"ltibia changes its length \(dof l\)"):
+        with_channel(written, "l", 1)
+
+
 def test_an_amc_file_asks_for_its_skeleton(written):
     path = written("walk.amc", AMC)
     with pytest.raises(ValueError, match=r"needs its \.asf skeleton.*asf="):
@@ -165,6 +240,11 @@ def test_an_amc_file_asks_for_its_skeleton(written):
         (r"ltibia .*\n", "", "frame 2 has the wrong numbers for ltibia, or the one before"),
         (r"ltibia \S+", "ltibia", "frame 1 has the wrong numbers for ltibia"),
         (r"ltibia", "tail", "'tail', which the skeleton does not move"),
+        (r"ltibia \S+", "ltibia 1_0", "ltibia has '1_0' where a number belongs"),
+        (r"ltibia \S+", "ltibia \u0663", "where a number belongs"),
+        (r":DEGREES", ":GRADIANS", ":GRADIANS is an unknown keyword"),
+        (r":DEGREES", ":DEGREES\n:RADIANS", "both :DEGREES and :RADIANS"),
+        (r":DEGREES", ":SAMPLES-PER-SECOND 1_0", "'1_0' where a number belongs"),
         (r"rwrist .*\n$", "", "last frame has no rwrist"),
     ],
 )
@@ -182,6 +262,10 @@ def test_a_fault_in_an_amc_file_is_named(written, pattern, new, message):
         ("name ltibia", "name ltibia\ndirection 1 0 0", "direction is given twice"),
         ("name ltibia", "name lfemur", "two bones are named lfemur"),
         ("0 0 0 XYZ", "0 0 0 XZ", "order of axes is XZ"),
+        ("length 0.45", "length 0.4_5", "'0.4_5' where a number belongs"),
+        ("length 0.45", "lenght 0.45", "'lenght' is none of"),
+        ("angle deg", "angle turns", "neither deg nor rad"),
+        ("orientation 0 0 0", "orientation 0 90 0", "orientation 0 90 0"),
         ("axis XYZ", "axis XYY", "order of axes is XYY"),
     ],
 )

@@ -12,15 +12,18 @@ from ...body.checks import check_finite
 from ...body.joints import Array
 from ...body.skeleton import END, Skeleton, check_size
 from ..clip import Clip, Options
-from .files import decode, read_bytes, tidy_rate
+from .files import check_encoding, decode, read_bytes, tidy_rate
+from .numerals import parse_numbers, plain_rows
+from .tracks import PATHS, Nodes, Track, bake
 
 SUFFIXES = (".bvh",)
-_TIMING = re.compile(rb"\bMOTION\s+Frames\s*:?\s*(\S+)\s+Frame\s*Time\s*:?[ \t]*(\S+)[^\r\n]*", re.IGNORECASE)
+_TIMING = re.compile(rb"\bMOTION\s+Frames\s*:?\s*(\S+)\s+Frame\s*Time\s*:?[ \t]*(\S+)([^\r\n]*)", re.IGNORECASE)
+_AFTER_TIME = re.compile(rb"\s*(s|secs?|seconds?)?[\s,;]*((#|//).*)?", re.IGNORECASE)
 _STATEMENT = re.compile(
     r"""\s*(?:
         (?P<kind>root|joint|end[ \t]*site)\b[ \t]*(?P<name>[^\r\n{]*)\s*\{
-      | offset\s+(?P<offset>\S+\s+\S+\s+[^\s}]+)
-      | channels\s+(?P<count>\d{1,2})(?P<channels>(?:\s+[xyz](?:position|rotation|scale)\b)*)
+      | offset(?P<offset>(?:\s*[-+.,;\d][^\s{}]*)+)
+      | channels\s+(?P<count>\d{1,2})(?P<channels>(?:[\s,;]+[xyz](?:position|rotation|scale)\b)*)
       | (?P<close>\})
     )""",
     re.IGNORECASE | re.VERBOSE | re.ASCII,
@@ -36,37 +39,34 @@ class _Joint:
 
 
 def read(path: Path, options: Options) -> list[Clip]:
-    data = read_bytes(path)
+    data = check_encoding(read_bytes(path))
     timing = _TIMING.search(data, 0, 2**22)
     if not timing:
         raise ValueError('this BVH file has no MOTION section with "Frames:" and "Frame Time:". Is it cut short?')
-    joints, width = _read_hierarchy(decode(data[: timing.start()]))
-    frames, seconds = (float(_numbers(decode(text), "MOTION")[0]) for text in timing.groups())
+    joints, width = _read_hierarchy(decode(data[: timing.start()]).replace("\xa0", " "))
+    if not _AFTER_TIME.fullmatch(timing[3]):
+        raise ValueError(f"its Frame Time is followed by {decode(timing[3]).strip()[:40]!r}. Give it in seconds.")
+    frames, seconds = (float(_numbers(text, 1, "MOTION")[0]) for text in timing.group(1, 2))
     table = _read_frames(data, timing.end(), frames, width, len(joints))
     check_finite(table)
     notes = (f"The header says {frames:.0f} frames; all {len(table)} were read.",) if len(table) > frames else ()
-    if any((table[:, at] != 1).any() for joint in joints for name, at in joint.columns.items() if "scale" in name):
-        notes += ("Its scale channels were ignored.",)
     if seconds <= 0 and options.get("fps") is None:
         raise ValueError(f"its Frame Time is {seconds:g} s. Give the true rate with fps=.")
-    decimals = len(timing[2].partition(b".")[2])
+    decimals = len(plain_rows(timing[2], 1).strip().partition(b".")[2])
     fps = tidy_rate(1 / seconds, min(0.011, max(2e-7, 10.0**-decimals / seconds))) if seconds > 0 else 0.0
-    return [Clip(_animate(joints, table), fps, "from the file's Frame Time", notes=notes)]
+    skeleton = _apply_scales(_animate(joints, table), joints, table)
+    return [Clip(skeleton, fps, "from the file's Frame Time", notes=notes)]
 
 
-def _numbers(text: str, place: str) -> Array:
-    try:
-        numbers = np.array(text.split(), dtype=float)
-    except ValueError:
-        numbers = np.array([])
-    if not numbers.size or not np.isfinite(numbers).all():
-        raise ValueError(f"{place} has {text[:60]!r} where a number belongs.")
-    return numbers
+def _numbers(text: bytes, count: int, place: str) -> Array:
+    return parse_numbers(decode(plain_rows(b" ".join(text.split()), count)).split(), count, place)
 
 
 def _read_frames(data: bytes, start: int, frames: float, width: int, joints: int) -> Array:
     """The (frames, width) numbers, laid out channel by channel. Lines beyond the header's count are read too."""
     check_size(frames, joints)
+    if data.find(b",", start) >= 0 or data.find(b";", start) >= 0:
+        data, start = plain_rows(data[start:], width), 0
     most = (len(data) - start) // (2 * width) + 1  # a number takes a digit and a space
     rows = int(np.clip(frames, 0, most))
     while True:
@@ -100,13 +100,13 @@ def _read_hierarchy(text: str) -> tuple[list[_Joint], int]:
         if match["offset"]:
             if joint.offset is not None:
                 raise ValueError(f"joint {joint.name} has two OFFSETs. Is a JOINT line missing?")
-            joint.offset = _numbers(match["offset"], f"the OFFSET of {joint.name}")
+            joint.offset = _numbers(match["offset"].encode(), 3, f"the OFFSET of {joint.name}")
         elif match["close"]:
             if joint.offset is None:
                 raise ValueError(f"joint {joint.name} has no OFFSET.")
             open_joints.pop()
         else:
-            channels = match["channels"].lower().split()
+            channels = re.findall(r"\w+", match["channels"].lower())
             if joint.columns or not int(match["count"]) == len(channels) == len(set(channels)):
                 raise ValueError(f"the CHANNELS of {joint.name} should be {match['count']} different ones.")
             joint.columns = {channel: width + index for index, channel in enumerate(channels)}
@@ -136,3 +136,21 @@ def _animate(joints: list[_Joint], table: Array) -> Skeleton:
                 shifts[:, axis] = table[:, joint.columns[name]]
     names, parents = tuple(joint.name for joint in joints), tuple(joint.parent for joint in joints)
     return Skeleton(names, parents, offsets, rotations, translations)
+
+
+def _apply_scales(skeleton: Skeleton, joints: list[_Joint], table: Array) -> Skeleton:
+    """A joint's transform is translation, rotation, scale, so its scale channels stretch all that lies below it."""
+    times, tracks = np.arange(len(table), dtype=float), {}
+    for index, joint in enumerate(joints):
+        columns = [joint.columns.get(f"{axis}scale") for axis in "xyz"]
+        if any(column is not None and (table[:, column] != 1).any() for column in columns):
+            scales = np.stack([np.ones(len(table)) if at is None else table[:, at] for at in columns], axis=1)
+            if scales.min() <= 0:
+                raise ValueError(f"the scale channels of {joint.name} reach {scales.min():g}, but must be above 0.")
+            tracks[index, "scale"] = Track(times, scales)
+    if not tracks:
+        return skeleton
+    tracks |= {(index, "rotation"): Track(times, skeleton.rotations[:, index]) for index in range(len(joints))}
+    tracks |= {(index, "translation"): Track(times, values) for index, values in skeleton.translations.items()}
+    rest = skeleton.offsets, skeleton.at_rest().rotations[0], np.ones_like(skeleton.offsets)
+    return bake(Nodes(list(skeleton.names), list(skeleton.parents), dict(zip(PATHS, rest, strict=True))), tracks, times)

@@ -1,5 +1,6 @@
 """Getting at a file's bytes, within limits."""
 
+import codecs
 import gzip
 import zlib
 from collections.abc import Iterator
@@ -41,8 +42,14 @@ def read_bytes(path: Path) -> bytes:
     return b"".join(parts)
 
 
+def check_encoding(data: bytes) -> bytes:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise ValueError("its text is in UTF-16. Save it as UTF-8.")
+    return data
+
+
 def decode(data: bytes) -> str:
-    return data.decode("utf-8-sig", errors="replace")
+    return check_encoding(data).decode("utf-8-sig", errors="replace")
 
 
 @contextmanager

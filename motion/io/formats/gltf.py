@@ -1,4 +1,4 @@
-"""glTF 2.0 and GLB: each animation is a clip."""
+"""glTF 2.0 and GLB: each animation of each character is a clip."""
 
 import json
 import struct
@@ -11,15 +11,16 @@ from ...body import quaternions
 from ...body.checks import check_rate
 from ...body.joints import Array, length
 from ...body.skeleton import check_size
-from ...export.glb import GENERATOR, VERSION
+from ...export.glb import VERSION
 from ..clip import Clip, Options
+from .characters import body_nodes, find_characters
 from .files import damaged
+from .gltf_animations import Animation, join_parts, read_animations
 from .gltf_data import Asset, whole
-from .tracks import PATHS, Nodes, Track, Tracks, bake, key_rate, sample_times
+from .tracks import PATHS, Nodes, bake, key_rate, sample_times
 
 SUFFIXES = (".glb", ".gltf", ".vrma")
 _SHORTEST = 500  # frames that a clip counts as, towards the limit: a shorter one takes as long to read
-_KEY_SHAPES = {"LINEAR": (), "STEP": (), "CUBICSPLINE": (3,)}
 
 
 def read(path: Path, options: Options) -> list[Clip]:
@@ -28,24 +29,35 @@ def read(path: Path, options: Options) -> list[Clip]:
         if not asset.document.get("animations"):
             raise ValueError("this glTF file has no animations. Export it with them.")
         nodes, place = _read_nodes(asset)
-        ours = asset.document["asset"].get("generator") == GENERATOR
+        animations = read_animations(asset, place)
+        _check_constraints(asset, nodes, place)
         clips, frames = [], 0
-        for animation in asset.document["animations"]:
-            if tracks := _read_tracks(asset, animation, place):
-                saved = animation.get("extras", {}).get("surefoot", {}) if ours else {}
-                clips.append(_clip(str(animation.get("name") or ""), saved, nodes, tracks, frames))
+        for character in find_characters(nodes):
+            own = [each._replace(tracks=tracks) for each in animations if (tracks := character.tracks(each.tracks))]
+            for animation in join_parts(own):
+                clips.append(_clip(character.clip_name(animation.name), animation, character.nodes, frames))
                 frames += max(clips[-1].frames, _SHORTEST)
     return clips
 
 
-def _clip(name: str, saved: dict[str, Any], nodes: Nodes, tracks: Tracks, earlier_frames: int) -> Clip:
-    """`saved` is what Surefoot knew of the motion, if the file is still as Surefoot wrote it."""
+def _check_constraints(asset: Asset, nodes: Nodes, place: dict[int, int]) -> None:
+    constraints = {
+        place[node]: name
+        for node, fields in enumerate(asset.document["nodes"])
+        for name in fields.get("extensions", {})
+        if node in place and "constraint" in name.lower()
+    }
+    if constraints and (driven := constraints.keys() & body_nodes(nodes)):
+        raise ValueError(f"{nodes.names[min(driven)]} is driven by {constraints[min(driven)]}. Bake that into keys.")
+
+
+def _clip(name: str, animation: Animation, nodes: Nodes, earlier_frames: int) -> Clip:
+    saved, tracks = animation.saved, animation.tracks
     if saved and saved["version"] != VERSION:
         raise ValueError(f"its format is version {saved['version']}, and this reads {VERSION}. Update Surefoot.")
     fps, source = (check_rate(saved["fps"]), "as saved") if saved else key_rate(tracks)
-    start, end = min(track.times[0] for track in tracks.values()), max(track.times[-1] for track in tracks.values())
     return Clip(
-        bake(nodes, tracks, sample_times(start, end, fps, nodes, earlier_frames)),
+        bake(nodes, tracks, sample_times(*animation.span, fps, nodes, earlier_frames)),
         fps,
         source,
         unit=1.0,
@@ -54,6 +66,7 @@ def _clip(name: str, saved: dict[str, Any], nodes: Nodes, tracks: Tracks, earlie
         name=name,
         prompt=str(saved["prompt"]) if "prompt" in saved else None,
         loop=bool(saved["loop"]) if saved else None,
+        notes=animation.notes,
         finished=bool(saved),
     )
 
@@ -106,21 +119,3 @@ def _rest_pose(node: dict[str, Any]) -> dict[str, Array]:
         "rotation": quaternions.from_two_axes(*np.array(axes)[:2, None])[0],
         "scale": scale,
     }
-
-
-def _read_tracks(asset: Asset, animation: dict[str, Any], place: dict[int, int]) -> Tracks:
-    tracks = {}
-    for channel in animation["channels"]:
-        node, path = channel["target"].get("node"), channel["target"]["path"]
-        if node is None or path in ("weights", "pointer") or whole(node, len(asset.document["nodes"])) not in place:
-            continue
-        sampler = animation["samplers"][whole(channel["sampler"])]
-        interpolation = sampler.get("interpolation", "LINEAR")
-        times, values = asset.accessor(sampler["input"], 1)[:, 0], asset.accessor(sampler["output"], PATHS[path])
-        asset.spend(values.size + len(times))
-        shape = (len(times), *_KEY_SHAPES[interpolation], PATHS[path])
-        if values.size != np.prod(shape) or (np.diff(times) < 0).any():
-            raise IndexError("a sampler's times are out of order, or are not as many as its values")
-        values = np.roll(values, 1, axis=1) if path == "rotation" else values
-        tracks[place[node], path] = Track(times, values.reshape(shape), interpolation)
-    return tracks

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import struct
 from functools import cache
 from pathlib import Path
@@ -13,6 +14,12 @@ import numpy as np
 from ...body.joints import Array
 from ...export.glb import BINARY_CHUNK, COMPONENTS, JSON_CHUNK, MAGIC, WIDTHS
 from .files import decode, read_bytes
+
+# Extensions that are read, that are checked where they are used, or that concern only what is seen and heard.
+_UNDERSTOOD = re.compile(
+    r"KHR_animation_pointer|VRM|constraint|material|texture|image|technique|shader|mesh|light|visibility|audio|xmp",
+    re.IGNORECASE,
+)
 
 
 def whole(value: Any, below: float = 2**53) -> int:
@@ -30,6 +37,9 @@ class Asset:
         self.document: dict[str, Any] = json.loads(decode(chunks[JSON_CHUNK]))
         if not str(version := self.document["asset"]["version"]).startswith("2"):
             raise ValueError(f"this is glTF {version}, and Surefoot reads glTF 2. Export it again.")
+        for name in self.document.get("extensionsRequired", []):
+            if not _UNDERSTOOD.search(name):
+                raise ValueError(f"it requires the extension {name[:60]}, which is not read. Export it without that.")
         self.room = 2**23 + 4 * len(data)
         self.buffer, self.accessor = cache(self._buffer), cache(self._accessor)
 

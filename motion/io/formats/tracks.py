@@ -23,6 +23,12 @@ class Nodes:
     parents: list[int]
     rest: dict[str, Array]  # (nodes, 3 or 4) for each of PATHS; rotations are wxyz
 
+    def subset(self, kept: list[int]) -> "Nodes":
+        """`kept` is in order, and holds each of its nodes' parents."""
+        index = {-1: -1} | {node: at for at, node in enumerate(kept)}
+        rest = {path: values[kept] for path, values in self.rest.items()}
+        return Nodes([self.names[node] for node in kept], [index[self.parents[node]] for node in kept], rest)
+
 
 @dataclass(frozen=True, eq=False)
 class Track:

@@ -68,7 +68,8 @@ py::tuple read_rows(const py::bytes& data, std::size_t start, py::array_t<double
     for (; at != end && !is_line_end(*at); ++column) {
       double value;
       const char* stop = read_number(at, value);
-      if (stop == at || !(stop == end || is_blank(*stop) || is_line_end(*stop))) {
+      // In columns of a fixed width, a minus sign can take the place of the space before it.
+      if (stop == at || !(stop == end || is_blank(*stop) || is_line_end(*stop) || *stop == '-')) {
         refuse(row, quoted_word(at, end) + " where a number belongs.");
       }
       if (column < cells.shape(1)) cells(row, column) = value;
