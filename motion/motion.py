@@ -102,13 +102,13 @@ def _sample_bones(positions: Array, frames: Array) -> Array:
 
     The curve is Catmull-Rom's: straight pieces would turn a low rate's acceleration into a jolt at each of its frames.
     """
-    before, after, share = neighbours(frames, len(positions))
-    late = share[:, None, None]
+    before, after, fraction = neighbours(frames, len(positions))
+    t = fraction[:, None, None]
 
     def blend(values: Array) -> Array:
         slopes, change = np.gradient(values, axis=0), values[after] - values[before]
-        bend = (1 - late) * (slopes[before] - change) - late * (slopes[after] - change)
-        return values[before] + late * (change + (1 - late) * bend)
+        bend = (1 - t) * (slopes[before] - change) - t * (slopes[after] - change)
+        return values[before] + t * (change + (1 - t) * bend)
 
     bones = positions[:, 1:] - positions[:, PARENTS[1:]]
     bones = direction(blend(direction(bones))) * blend(length(bones)[..., None])

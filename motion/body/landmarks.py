@@ -11,25 +11,27 @@ from .proportions import ADULT_LEG
 from .skeleton import Skeleton
 
 _BLOCK = 4096  # frames
-SPINE = {"pelvis": 0.0, "spine1": 0.23, "spine2": 0.48, "spine3": 0.6, "neck": 1.0}  # shares of the way up
+SPINE = {"pelvis": 0.0, "spine1": 0.23, "spine2": 0.48, "spine3": 0.6, "neck": 1.0}  # fractions of the way up
 
 
 @dataclass(frozen=True, eq=False)
 class Landmarks:
-    """Each joint is a weighted mean of the source's, plus an offset that turns with the heaviest of them.
+    """Each joint is a weighted mean of the source's, plus an offset in the frame of the one with most weight.
 
-    A point between a joint and its child rides on that joint's bone, so bones stay as rigid as the source's.
+    A point between a joint and its child is fixed to that joint's bone, so bones stay as rigid as the source's.
     """
 
     weights: Array  # (22, source joints)
     offsets: Array  # (22, 3)
 
-    def place(self, points: Array, turns: Array | None = None) -> Array:
+    def place(self, positions_world: Array, rotations_world: Array | None = None) -> Array:
         """The (frames, 22, 3) positions, from the source's positions and rotations in the world."""
-        positions = np.ascontiguousarray(np.tensordot(self.weights, points.transpose(1, 2, 0), 1).transpose(2, 0, 1))
-        if turns is not None:
+        positions = np.ascontiguousarray(
+            np.tensordot(self.weights, positions_world.transpose(1, 2, 0), 1).transpose(2, 0, 1)
+        )
+        if rotations_world is not None:
             for joint in np.flatnonzero(self.offsets.any(axis=1)):
-                positions[:, joint] += rotate(turns[:, self.weights[joint].argmax()], self.offsets[joint])
+                positions[:, joint] += rotate(rotations_world[:, self.weights[joint].argmax()], self.offsets[joint])
         return positions
 
     def follow(self, skeleton: Skeleton) -> Array:
@@ -63,21 +65,21 @@ def complete(
     weights[[INDEX[name] for name in found], list(found.values())] = 1
     known = [name for name in SPINE if name in found]
     for name in SPINE.keys() - known:
-        shares = [np.interp(SPINE[name], [SPINE[other] for other in known], row) for row in np.eye(len(known))]
-        weights[INDEX[name]] = shares @ weights[[INDEX[other] for other in known]]
+        fractions = [np.interp(SPINE[name], [SPINE[other] for other in known], row) for row in np.eye(len(known))]
+        weights[INDEX[name]] = fractions @ weights[[INDEX[other] for other in known]]
     for side in SIDES:
         if f"{side}_collar" not in found:
             weights[INDEX[f"{side}_collar"]] = (weights[INDEX["spine3"]] + weights[INDEX[f"{side}_shoulder"]]) / 2
-    carriers = {"left_foot": "left_ankle", "right_foot": "right_ankle", "head": "neck"}
-    riders = {name: carrier for name, carrier in carriers.items() if name not in found}
-    for name, carrier in riders.items():
-        weights[INDEX[name]] = weights[INDEX[carrier]]
+    anchors = {"left_foot": "left_ankle", "right_foot": "right_ankle", "head": "neck"}
+    missing = {name: anchor for name, anchor in anchors.items() if name not in found}
+    for name, anchor in missing.items():
+        weights[INDEX[name]] = weights[INDEX[anchor]]
     landmarks = Landmarks(weights, np.zeros((len(JOINT_NAMES), 3)))
-    if skeleton and riders:
-        positions, turns = _neutral_poses(landmarks, skeleton)
-        for name, carrier in riders.items():
+    if skeleton and missing:
+        positions, rotations_world = _neutral_poses(landmarks, skeleton)
+        for name, anchor in missing.items():
             bone = _adult_bone(positions, name, left_handed)
-            local = rotate(inverse(turns[:, found[carrier]]), bone)
+            local = rotate(inverse(rotations_world[:, found[anchor]]), bone)
             size = np.linalg.norm(ADULT_OFFSETS[INDEX[name]]) * leg_length(positions) / ADULT_LEG
             landmarks.offsets[INDEX[name]] = size * direction(local.mean(axis=0))
     return landmarks
@@ -85,12 +87,12 @@ def complete(
 
 def _neutral_poses(landmarks: Landmarks, skeleton: Skeleton) -> tuple[Array, Array]:
     """The rest pose if it is a standing one; else the clip's poses, whose mean is the next best thing."""
-    points, turns = skeleton.at_rest().world()
-    rest = landmarks.place(points)[0]
+    positions_world, rotations_world = skeleton.at_rest().world()
+    rest = landmarks.place(positions_world)[0]
     trunk = direction(rest[INDEX["neck"]] - rest[INDEX["pelvis"]])
     if (direction(pair(rest, "hip") - pair(rest, "ankle")) @ trunk).min() < 0.9:
-        points, turns = skeleton.cut(spread(len(skeleton.rotations))).world()
-    return landmarks.place(points), turns
+        positions_world, rotations_world = skeleton.cut(spread(len(skeleton.rotations))).world()
+    return landmarks.place(positions_world), rotations_world
 
 
 def _adult_bone(positions: Array, name: str, left_handed: bool) -> Array:

@@ -21,12 +21,12 @@ IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
 def from_euler(axes: str, radians: Array) -> Array:
     """Intrinsic Euler angles, (..., len(axes)), about `axes` such as "zxy"."""
     # Component-major, as a skeleton's rotations are: numpy's sine is fastest on contiguous numbers.
-    turns = np.zeros((max(len(axes), 1), 4, *radians.shape[:-1]))
-    turns[:, 0] = 1
+    factors = np.zeros((max(len(axes), 1), 4, *radians.shape[:-1]))
+    factors[:, 0] = 1
     for index, axis in enumerate(axes):
         half = radians[..., index] / 2
-        turns[index, 0], turns[index, 1 + "xyz".index(axis)] = np.cos(half), np.sin(half)
-    return reduce(multiply, np.moveaxis(turns, 1, -1))
+        factors[index, 0], factors[index, 1 + "xyz".index(axis)] = np.cos(half), np.sin(half)
+    return reduce(multiply, np.moveaxis(factors, 1, -1))
 
 
 def from_two_axes(x: Array, y: Array) -> Array:
@@ -35,6 +35,6 @@ def from_two_axes(x: Array, y: Array) -> Array:
     return np.where(spans_a_plane, to_quaternion(frame_along(x, y)), IDENTITY)
 
 
-def slerp(start: Array, end: Array, share: Array) -> Array:
-    """Between unit quaternions at a steady rate, the short way round. `share` broadcasts against (..., 1)."""
-    return multiply(start, from_rotation_vector(share * to_rotation_vector(multiply(inverse(start), end))))
+def slerp(start: Array, end: Array, fraction: Array) -> Array:
+    """Between unit quaternions at a steady rate, the short way round. `fraction` broadcasts against (..., 1)."""
+    return multiply(start, from_rotation_vector(fraction * to_rotation_vector(multiply(inverse(start), end))))

@@ -25,19 +25,19 @@ class Limb(NamedTuple):
     size: float
 
 
-def _outside(value: float, low: float, high: float) -> float:
+def _log_excess(value: float, low: float, high: float) -> float:
     """By what factor, as a logarithm, `value` misses a range."""
     return max(0.0, math.log(low / max(value, 1e-9)), math.log(max(value, 1e-9) / high))
 
 
-def _lead(tree: Tree, node: int, size: float) -> float:
+def _stem_length(tree: Tree, node: int, size: float) -> float:
     """The way up from `node` to the start of its branch, beside which something else of a limb's size begins."""
-    lead = 0.0
-    while lead < 2 * size and node in tree.parent:
+    stem = 0.0
+    while stem < 2 * size and node in tree.parent:
         if any(tree.reach[other] > 0.7 * size for other in tree.children[tree.parent[node]] if other != node):
             break
-        lead, node = lead + tree.bone[node], tree.parent[node]
-    return lead
+        stem, node = stem + tree.bone[node], tree.parent[node]
+    return stem
 
 
 def _best_limb(tree: Tree, middle: int) -> Limb | None:
@@ -50,8 +50,8 @@ def _best_limb(tree: Tree, middle: int) -> Limb | None:
                 continue
             size = upper + lower
             skipped = [(top, node, middle) for node in above[step + 1 :]] + [(middle, node, end) for node in below]
-            cost = 2 * _outside(lower / upper, 0.62, 1.2)
-            cost += 2 * sum(max(0, extra / size - 0.45) for extra in (tree.reach[end], _lead(tree, top, size)))
+            cost = 2 * _log_excess(lower / upper, 0.62, 1.2)
+            cost += 2 * sum(max(0, extra / size - 0.45) for extra in (tree.reach[end], _stem_length(tree, top, size)))
             cost += sum("twist" in tree.hints[node] for node in (top, middle, end)) - 0.3 * ("end" in tree.hints[end])
             cost += 0.2 * sum("twist" not in tree.hints[node] for _, node, _ in skipped)
             cost += sum("end" in tree.hints[node] and "twist" not in tree.hints[node] for node in below)
@@ -101,7 +101,7 @@ def _apart(tree: Tree, first: Limb, second: Limb) -> bool:
 def _pair_cost(pair: tuple[Limb, Limb]) -> float:
     """Among equals, the closest match in size wins: an arm pairs with the other arm, and not with a skirt's chain."""
     ratio = pair[0].size / pair[1].size
-    return (pair[0].cost + pair[1].cost) / 2 + 8 * _outside(ratio, 0.93, 1.07) + 0.01 * _outside(ratio, 1, 1)
+    return (pair[0].cost + pair[1].cost) / 2 + 8 * _log_excess(ratio, 0.93, 1.07) + 0.01 * _log_excess(ratio, 1, 1)
 
 
 def _body_cost(tree: Tree, legs: tuple[Limb, Limb], arms: tuple[Limb, Limb]) -> float:
@@ -115,7 +115,7 @@ def _body_cost(tree: Tree, legs: tuple[Limb, Limb], arms: tuple[Limb, Limb]) -> 
         (tree.distance(*hips), 0.12, 0.35),
         (tree.distance(*shoulders), 0.25, 0.6),
     )
-    misfit = sum(_outside(size / legs[0].size, low, high) for size, low, high in in_legs)
+    misfit = sum(_log_excess(size / legs[0].size, low, high) for size, low, high in in_legs)
     return _pair_cost(legs) + _pair_cost(arms) + 6 * misfit
 
 

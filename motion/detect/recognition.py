@@ -59,7 +59,7 @@ class _Trunk:
 
     def joints(self) -> dict[str, int]:
         found = self.found | find_toes(self.tree, self.found)
-        column = self._column()
+        column = self._spinal_chain()
         neck = self._neck(column)
         if neck is None:
             return found
@@ -87,7 +87,7 @@ class _Trunk:
         together = len(collars) == 2 and self.tree.distance(*collars.values()) < 0.02 * self.leg
         return {} if together and np.ptp(spans, axis=0).max() < 0.002 * self.leg else collars
 
-    def _column(self) -> list[int]:
+    def _spinal_chain(self) -> list[int]:
         """The nodes from the root to the top of the head."""
         tree, chest = self.tree, self.tree.shared_path(*self.shoulders)[-1]
         if "head" in self.found:

@@ -10,13 +10,13 @@ from ...native.rotations import inverse, multiply
 from ..body.data import MotionData
 from ..body.joints import Array
 from ..body.skeleton import END, Skeleton
-from .posing import rigged
+from .rigging import export_skeleton
 
 _CENTIMETRES = 100
 
 
 def write(motion: MotionData, path: Path) -> None:
-    skeleton = _without_rest_rotations(rigged(motion)[0]).transformed(np.eye(3), _CENTIMETRES)
+    skeleton = _without_rest_rotations(export_skeleton(motion)[0]).transformed(np.eye(3), _CENTIMETRES)
     names = _plain_names(skeleton.names)
     children: dict[int, list[int]] = {}
     for joint, parent in enumerate(skeleton.parents):
@@ -30,16 +30,16 @@ def write(motion: MotionData, path: Path) -> None:
             continue
         # Tools disagree on whether the root's position channels add to its offset, unless that is zero.
         offset = "OFFSET {:.6f} {:.6f} {:.6f}".format(*skeleton.offsets[joint] if joint else (0, 0, 0))
-        slides, parent = joint == 0 or joint in skeleton.translations, skeleton.parents[joint]
-        if names[joint].endswith(END) and joint not in children and not slides and len(children[parent]) == 1:
+        translates, parent = joint == 0 or joint in skeleton.translations, skeleton.parents[joint]
+        if names[joint].endswith(END) and joint not in children and not translates and len(children[parent]) == 1:
             lines += [indent + line for line in ("End Site", "{", "\t" + offset, "}")]
             continue
-        channels = "6 Xposition Yposition Zposition" if slides else "3"
+        channels = "6 Xposition Yposition Zposition" if translates else "3"
         block = [f"{'JOINT' if joint else 'ROOT'} {names[joint]}", "{", f"\t{offset}"]
         block += [f"\tCHANNELS {channels} Zrotation Xrotation Yrotation"]
         block += [] if joint in children else ["\tEnd Site", "\t{", "\t\tOFFSET 0 0 0", "\t}"]
         lines += [indent + line for line in block]
-        if slides:
+        if translates:
             columns.append(np.broadcast_to(skeleton.shift(joint), (len(skeleton.rotations), 3)))
         columns.append(_euler_degrees(skeleton.rotations[:, joint]))
         pending += [(None, indent), *((child, indent + "\t") for child in reversed(children.get(joint, [])))]
@@ -52,9 +52,9 @@ def _without_rest_rotations(skeleton: Skeleton) -> Skeleton:
     if skeleton.rest_rotations is None:
         return skeleton
     rest, clip = skeleton.at_rest().world(), skeleton.world()
-    points, turns = (np.concatenate(parts) for parts in zip(rest, clip, strict=True))
-    turns = multiply(turns, inverse(turns[0]))
-    return Skeleton.from_world(skeleton.names, skeleton.parents, points, turns)
+    positions_world, rotations_world = (np.concatenate(parts) for parts in zip(rest, clip, strict=True))
+    rotations_world = multiply(rotations_world, inverse(rotations_world[0]))
+    return Skeleton.from_world(skeleton.names, skeleton.parents, positions_world, rotations_world)
 
 
 def _plain_names(names: tuple[str, ...]) -> list[str]:

@@ -11,7 +11,7 @@ from ...native.rotations import inverse, rotate
 from ..body.data import MotionData
 from ..body.joints import Array, direction
 from ..body.skeleton import Skeleton
-from .posing import rigged
+from .rigging import export_skeleton
 from .skin import Mesh, skinned_mannequin
 
 GENERATOR, VERSION = "Surefoot", 1
@@ -48,7 +48,7 @@ class _Buffer:
 
 
 def write(motion: MotionData, path: Path) -> None:
-    skeleton, landmarks = rigged(motion)
+    skeleton, landmarks = export_skeleton(motion)
     buffer, joints = _Buffer(), len(skeleton.names)
     document = {
         "asset": {"version": "2.0", "generator": GENERATOR},
@@ -83,12 +83,12 @@ def _nodes(skeleton: Skeleton) -> list[dict[str, Any]]:
 
 def _inverse_binds(skeleton: Skeleton) -> Array:
     """From the world to each joint at rest, column by column."""
-    points, turns = (frames[0] for frames in skeleton.at_rest().world())
-    undo = inverse(turns)
-    matrices = np.tile(np.eye(4), (len(points), 1, 1))
+    positions_world, rotations_world = (frames[0] for frames in skeleton.at_rest().world())
+    to_local = inverse(rotations_world)
+    matrices = np.tile(np.eye(4), (len(positions_world), 1, 1))
     matrices[:, :3, :3], matrices[:, 3, :3] = (
-        rotate(undo[:, None], np.eye(3)),
-        rotate(undo, -points),
+        rotate(to_local[:, None], np.eye(3)),
+        rotate(to_local, -positions_world),
     )
     return matrices
 
@@ -110,12 +110,18 @@ def _animation(motion: MotionData, skeleton: Skeleton, buffer: _Buffer) -> dict[
     flips = np.where(np.sum(rotations[1:] * rotations[:-1], axis=-1, keepdims=True) < 0, -1, 1)
     rotations[1:] *= np.cumprod(flips, axis=0)  # some importers interpolate the components as they stand
     tracks = {(joint, "rotation"): rotations[:, joint] for joint in range(len(skeleton.names))}
-    tracks |= {(joint, "translation"): shifts for joint, shifts in skeleton.translations.items()}
+    tracks |= {(joint, "translation"): values for joint, values in skeleton.translations.items()}
     times = buffer.add(np.arange(len(rotations)) / motion.fps)
-    facts = {"version": VERSION, "fps": motion.fps, "loop": motion.loop, "floor": motion.floor, "prompt": motion.prompt}
+    metadata = {
+        "version": VERSION,
+        "fps": motion.fps,
+        "loop": motion.loop,
+        "floor": motion.floor,
+        "prompt": motion.prompt,
+    }
     return {
         "name": motion.name,
         "samplers": [{"input": times, "output": buffer.add(values)} for values in tracks.values()],
         "channels": [{"sampler": at, "target": {"node": node, "path": path}} for at, (node, path) in enumerate(tracks)],
-        "extras": {"surefoot": {key: value for key, value in facts.items() if value is not None}},
+        "extras": {"surefoot": {key: value for key, value in metadata.items() if value is not None}},
     }

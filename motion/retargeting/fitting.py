@@ -49,16 +49,16 @@ def fit_rig(rig: Rig, offsets: Array) -> Rig:
     for name, width in (("pelvis", "hip"), ("spine1", "hip"), ("spine2", "shoulder"), ("spine3", "shoulder")):
         stretches[INDEX[name]] = taller + stretch(*(np.subtract(*pair(p, width)) for p in (joints.positions, wanted)))
 
-    maps: list[Array] = []  # in the world at qpos0; a body without a joint is part of its parent
+    scalings: list[Array] = []  # in the world at qpos0; a body without a joint is part of its parent
     for body, segment in zip(rig.bodies, joints.segments, strict=True):
-        maps.append(np.eye(3) + stretches.get(segment, 0) if body.joints or segment >= 0 else maps[body.parent])
-    maps = [turn.T @ world @ turn for world, turn in zip(maps, joints.body_rotations, strict=True)]
+        scalings.append(np.eye(3) + stretches.get(segment, 0) if body.joints or segment >= 0 else scalings[body.parent])
+    scalings = [rotation.T @ world @ rotation for world, rotation in zip(scalings, joints.body_rotations, strict=True)]
     bodies = []
-    for body, own in zip(rig.bodies, maps, strict=True):
+    for body, own in zip(rig.bodies, scalings, strict=True):
         position = body.pos
         if body.parent >= 0:  # its joint goes where the parent's stretch takes it
-            anchor, turn = np.array(body.joints[0].pos if body.joints else (0, 0, 0)), to_matrix(body.quat)
-            position = vector(maps[body.parent] @ (body.pos + turn @ anchor) - turn @ own @ anchor)
+            anchor, rotation = np.array(body.joints[0].pos if body.joints else (0, 0, 0)), to_matrix(body.quat)
+            position = vector(scalings[body.parent] @ (body.pos + rotation @ anchor) - rotation @ own @ anchor)
         bodies.append(
             replace(
                 body,

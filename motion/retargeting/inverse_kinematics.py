@@ -13,55 +13,57 @@ CHUNK = 256
 DAMPING = 0.01  # m/rad
 
 
-def first_guess(rig: Rig, joints: RigJoints, frames: Array) -> tuple[Array, Array]:
-    """Each joint turned as its segments are, as nearly as its axes allow. Returns qpos, and the bodies' aims."""
+def initial_guess(rig: Rig, joints: RigJoints, frames: Array) -> tuple[Array, Array]:
+    """The qpos that best matches the segments' rotations joint by joint, and the bodies' target rotations."""
     coordinates = Coordinates(rig)
-    turns = multiply(to_quaternion(frames), inverse(to_quaternion(joints.frames)))
+    from_rest = multiply(to_quaternion(frames), inverse(to_quaternion(joints.frames)))
     flat = np.tile(coordinates.flatten(rig.qpos0), (len(frames), 1))
     rests, parents = np.array([body.quat for body in rig.bodies]), [body.parent for body in rig.bodies]
-    aims = multiply(turns[:, joints.segments], to_quaternion(joints.body_rotations))
+    targets_world = multiply(from_rest[:, joints.segments], to_quaternion(joints.body_rotations))
     for index in np.flatnonzero(joints.segments < 0):
-        aims[:, index] = multiply(aims[:, parents[index]], rests[index]) if index else IDENTITY
-    held = multiply(aims[:, parents], rests)
-    held[:, 0] = IDENTITY
-    bends = to_rotation_vector(multiply(inverse(held), aims))
+        targets_world[:, index] = multiply(targets_world[:, parents[index]], rests[index]) if index else IDENTITY
+    unbent = multiply(targets_world[:, parents], rests)
+    unbent[:, 0] = IDENTITY
+    rotation_vectors = to_rotation_vector(multiply(inverse(unbent), targets_world))
     for index, body in enumerate(rig.bodies):
         for joint in body.joints:
             dofs = rig.qvel_slices[joint.name]
             if joint.kind == "hinge":
-                flat[:, dofs.start] += bends[:, index] @ joint.axis
+                flat[:, dofs.start] += rotation_vectors[:, index] @ joint.axis
             elif joint.kind != "slide":
-                flat[:, dofs.stop - 3 : dofs.stop] = bends[:, index]
-    return coordinates.within_limits(coordinates.unflatten(flat)), aims
+                flat[:, dofs.stop - 3 : dofs.stop] = rotation_vectors[:, index]
+    return coordinates.within_limits(coordinates.unflatten(flat)), targets_world
 
 
 def solve(
-    rig: Rig, joints: RigJoints, frames: Array, targets: Array, weights: Array, turn_weights: Array, iterations: int
+    rig: Rig, joints: RigJoints, frames: Array, targets: Array, weights: Array, rotation_weights: Array, iterations: int
 ) -> Array:
-    """Gauss-Newton on the joints' distances from `targets`, and on the segments' angles from `frames`.
+    """Inverse kinematics by damped least squares, on the joints' distances from `targets` and angles from `frames`.
 
     The weights are for each of the 22, the angles' in metres a radian. A joint stays within its limit.
     """
     coordinates, kinematics = Coordinates(rig), ForwardKinematics(rig, min(len(frames), CHUNK))
-    turning = np.flatnonzero(joints.segments >= 0)
-    scales = np.concatenate([weights, turn_weights[joints.segments[turning]]])[:, None]
+    oriented = np.flatnonzero(joints.segments >= 0)
+    scales = np.concatenate([weights, rotation_weights[joints.segments[oriented]]])[:, None]
     solved = []
     for first in range(0, len(frames), CHUNK):
         wanted = targets[first : first + CHUNK]
-        qpos, aims = first_guess(rig, joints, frames[first : first + CHUNK])
+        qpos, targets_world = initial_guess(rig, joints, frames[first : first + CHUNK])
         pose = kinematics.pose(qpos)
         qpos[:, :3] += weights / weights.sum() @ (wanted - joints.locate(pose.positions, pose.rotations))
         for _ in range(iterations):
             pose = kinematics.pose(qpos)
             points = joints.locate(pose.positions, pose.rotations)
-            angles = to_rotation_vector(multiply(aims[:, turning], inverse(to_quaternion(pose.rotations[:, turning]))))
+            angles = to_rotation_vector(
+                multiply(targets_world[:, oriented], inverse(to_quaternion(pose.rotations[:, oriented])))
+            )
             errors = (np.concatenate([wanted - points, angles], axis=1) * scales).reshape(len(qpos), -1, 1)
-            jacobian = kinematics.jacobians(joints.bodies, points, turning)
+            jacobian = kinematics.jacobians(joints.bodies, points, oriented)
             jacobian *= scales[..., None].astype(np.float32)
             jacobian = jacobian.reshape(len(qpos), -1, rig.nv)
             gradient = jacobian.swapaxes(1, 2) @ errors.astype(np.float32)
             normal = jacobian.swapaxes(1, 2) @ jacobian
-            np.einsum("fii->fi", normal)[:] += np.where(_pinned(rig, qpos, gradient[..., 0]), 1e3, DAMPING**2)
+            np.einsum("fii->fi", normal)[:] += np.where(_at_limits(rig, qpos, gradient[..., 0]), 1e3, DAMPING**2)
             change = np.linalg.solve(normal, gradient)[..., 0]
             change /= np.maximum(np.abs(change).max(axis=1, keepdims=True) / 0.7, 1)
             qpos = coordinates.within_limits(coordinates.advance(qpos, change))
@@ -69,11 +71,11 @@ def solve(
     return np.concatenate(solved)
 
 
-def _pinned(rig: Rig, qpos: Array, pull: np.ndarray) -> np.ndarray:
-    """The hinges that are being pulled against their limits. The other joints must make up for them."""
-    pinned = np.zeros(pull.shape, bool)
+def _at_limits(rig: Rig, qpos: Array, gradient: np.ndarray) -> np.ndarray:
+    """The active set: hinges that the gradient pushes against their limits."""
+    at_limits = np.zeros(gradient.shape, bool)
     for joint in rig.joints:
         if joint.nv == 1:
             value, dof = qpos[:, rig.qpos_slices[joint.name].start], rig.qvel_slices[joint.name].start
-            pinned[:, dof] = np.where(pull[:, dof] < 0, value <= joint.range[0], value >= joint.range[1])
-    return pinned
+            at_limits[:, dof] = np.where(gradient[:, dof] < 0, value <= joint.range[0], value >= joint.range[1])
+    return at_limits

@@ -46,8 +46,8 @@ def retarget(
 ) -> Reference:
     """With the rig's proportions, the path is scaled by the legs' length. With the clip's, the rig is fitted to it.
 
-    A loop is stretched to a whole number of frames at `fps`. One on the spot gets its `travel` from its feet.
-    Without `refine`, each joint is only turned as the clip's is, which is quicker.
+    A loop is stretched to a whole number of frames at `fps`. With `travel`, one in place gets root motion.
+    Without `refine`, rotations are copied without inverse kinematics, which is quicker.
     """
     choice("proportions", proportions, ("rig", "clip"))
     rig, fps = Rig.load(rig), motion.fps if fps is None else check_rate(fps)
@@ -56,29 +56,29 @@ def retarget(
     if not 0.2 < (legs := leg_length(positions)) < 2:
         raise ValueError(f"The clip's legs are {legs:.3g} m long, which is no person's. Check its unit.")
     if travel and motion.loop:
-        positions = positions + _missing_travel(positions)[:, None]
+        positions = positions + _missing_root_motion(positions)[:, None]
     frames = segment_rotations(positions, fps)
     offsets = mean_offsets(positions, frames)
     if proportions == "clip":
         rig = fit_rig(rig, offsets)
     joints = rig_joints(rig)
-    weights, turn_weights = np.where(joints.real, 1.0, 0.0), np.full(22, 0.03)
-    turn_weights[ANKLES] = 0.1
+    weights, rotation_weights = np.where(joints.real, 1.0, 0.0), np.full(22, 0.03)
+    rotation_weights[ANKLES] = 0.1
     if proportions == "rig":
         positions = _with_rig_bones(positions, frames, offsets, joints)
         weights[ANKLES + TOES] *= 6  # what was planted stays so
         weights[KNEES] = 0.3
-        turn_weights[ANKLES] = 0.5
+        rotation_weights[ANKLES] = 0.5
     if not joints.real.all():
-        turn_weights[[INDEX[name] for name in ("pelvis", "spine1", "spine2", "spine3", "neck")]] = 0.15
+        rotation_weights[[INDEX[name] for name in ("pelvis", "spine1", "spine2", "spine3", "neck")]] = 0.15
     iterations = 12 if not joints.real.all() else 5 if proportions == "rig" else 1
-    qpos = inverse_kinematics.solve(rig, joints, frames, positions, weights, turn_weights, iterations * refine)
+    qpos = inverse_kinematics.solve(rig, joints, frames, positions, weights, rotation_weights, iterations * refine)
     ground = _ground_height(rig, joints, qpos[:: math.ceil(len(qpos) / (2000 if refine else 64))])
     qpos[:, 2] -= ground
     return Reference(rig, qpos, Coordinates(rig).speeds(qpos, fps, motion.loop), fps, motion.loop, ground)
 
 
-def _missing_travel(positions: Array) -> Array:
+def _missing_root_motion(positions: Array) -> Array:
     """(frames, 3): the steady movement that keeps the planted foot still, if the loop has none of its own."""
     feet = positions[:, ANKLES + TOES]
     heights = feet[..., 2] - feet[..., 2].min(axis=0)

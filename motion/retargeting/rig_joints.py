@@ -11,7 +11,7 @@ from ...native.rotations import to_matrix, within
 from ..body.joints import INDEX, JOINT_NAMES, SIDES, Array, direction, length
 from .segments import FLAT_PITCH, segment_rotations
 
-Place = tuple[int, Array]  # a body, and a point in the world at qpos0
+BodyPoint = tuple[int, Array]  # a body, and a point in the world at qpos0
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class RigJoints:
     real: np.ndarray  # (22,): false for a joint that the rig lacks, and that is only placed by proportion
     positions: Array  # (22, 3)
     frames: Array  # (22, 3, 3): of the segments
-    segments: np.ndarray  # (bodies,): the segment that each body turns with; -1 for one between two joints of a group
+    segments: np.ndarray  # (bodies,): the segment that each body follows; -1 for one between two joints of a group
     body_rotations: Array  # (bodies, 3, 3)
 
     def locate(self, body_positions: np.ndarray, body_rotations: np.ndarray) -> Array:
@@ -49,7 +49,7 @@ def rig_joints(rig: Rig) -> RigJoints:
         return RigJoints(
             bodies, np.zeros((22, 3)), np.ones(22, bool), origins[bodies], frames, bodies.argsort(), rotations
         )
-    places, segments = _Anatomy(rig, origins, rotations).find()
+    places, segments = _LimbFinder(rig, origins, rotations).find()
     real = np.array([name in places for name in JOINT_NAMES])
     _add_missing(places, segments)
     bodies, points = (np.array([places[name][part] for name in JOINT_NAMES]) for part in (0, 1))
@@ -57,7 +57,7 @@ def rig_joints(rig: Rig) -> RigJoints:
     return RigJoints(bodies, offsets, real, points, segment_rotations(points[None], 30)[0], segments, rotations)
 
 
-class _Anatomy:
+class _LimbFinder:
     def __init__(self, rig: Rig, origins: Array, rotations: Array) -> None:
         self.rig, self.paths = rig, []
         self.anchors, self.ends = {}, {}  # where a body's joints are, and the points that its geoms reach to
@@ -73,15 +73,15 @@ class _Anatomy:
             self.ends[index] = origins[index] + np.array(reach) @ rotations[index].T
         self.leaves = sorted(set(range(len(rig.bodies))) - {body.parent for body in rig.bodies})
         self.segments = np.full(len(rig.bodies), -1)
-        self.places: dict[str, Place] = {}
+        self.places: dict[str, BodyPoint] = {}
 
-    def find(self) -> tuple[dict[str, Place], np.ndarray]:
+    def find(self) -> tuple[dict[str, BodyPoint], np.ndarray]:
         by_height = sorted(self.leaves, key=lambda leaf: self.ends[leaf][:, 2].min())
         pelvis, legs = self._limb_pair(by_height, "legs")
         taken = {body for leg in legs for body in leg}
         others = [leaf for leaf in self.leaves if not taken.intersection(self.paths[leaf])]
         chest, arms = self._limb_pair(sorted(others, key=lambda leaf: -self._reach(leaf)), "arms")
-        starts = [np.array([self._stations(limb)[0][1] for limb in limbs]) for limbs in (legs, arms)]
+        starts = [np.array([self._waypoints(limb)[0][1] for limb in limbs]) for limbs in (legs, arms)]
         if direction(starts[1].mean(axis=0) - starts[0].mean(axis=0))[2] < 0.7:
             raise self._refusal("no upright trunk, with shoulders above its hips")
         for limbs, joints in ((legs, ("hip", "knee", "ankle")), (arms, ("shoulder", "elbow", "wrist"))):
@@ -89,8 +89,8 @@ class _Anatomy:
                 self._name_limb(limb, side, joints)
         shared = len(set(self.paths[pelvis]) & set(self.paths[chest]))
         trunk = [*self.paths[pelvis][: shared - 1 : -1], *self.paths[chest][shared - 1 :]]
-        for body, share in zip(trunk, np.linspace(0, 3, len(trunk)).round().astype(int), strict=True):
-            self.segments[body] = INDEX[("pelvis", "spine1", "spine2", "spine3")[share]]
+        for body, fraction in zip(trunk, np.linspace(0, 3, len(trunk)).round().astype(int), strict=True):
+            self.segments[body] = INDEX[("pelvis", "spine1", "spine2", "spine3")[fraction]]
         for leaf in others:
             if chest in self.paths[leaf][:-1] and not any(arm[0] in self.paths[leaf] for arm in arms):
                 self.segments[leaf] = INDEX["neck"]
@@ -102,20 +102,20 @@ class _Anatomy:
 
     def _reach(self, leaf: int) -> float:
         """How far a branch strays from the body's vertical axis, plus its length: arms do both more than a head."""
-        stations = np.array([point for _, point in self._stations(self.paths[leaf][-3:])])
+        waypoints = np.array([point for _, point in self._waypoints(self.paths[leaf][-3:])])
         return float(
-            length(stations[-1, :2] - self.ends[0].mean(axis=0)[:2]) + length(np.diff(stations, axis=0)).sum() / 4
+            length(waypoints[-1, :2] - self.ends[0].mean(axis=0)[:2]) + length(np.diff(waypoints, axis=0)).sum() / 4
         )
 
-    def _stations(self, limb: list[int]) -> list[Place]:
+    def _waypoints(self, limb: list[int]) -> list[BodyPoint]:
         """The joints along a limb, a group at one place counting once, and then its tip."""
-        stations: list[Place] = []
+        waypoints: list[BodyPoint] = []
         for body in filter(self.anchors.__contains__, limb):
-            if stations and length(self.anchors[body] - stations[-1][1]) < 0.02:
-                stations.pop()
-            stations.append((body, self.anchors[body]))
+            if waypoints and length(self.anchors[body] - waypoints[-1][1]) < 0.02:
+                waypoints.pop()
+            waypoints.append((body, self.anchors[body]))
         ends = self.ends[limb[-1]]
-        return [*stations, (limb[-1], ends[length(ends - stations[-1][1]).argmax()] if stations else ends[0])]
+        return [*waypoints, (limb[-1], ends[length(ends - waypoints[-1][1]).argmax()] if waypoints else ends[0])]
 
     def _limb_pair(self, leaves: list[int], kind: str) -> tuple[int, list[list[int]]]:
         """The first leaf's limb, the first other that parts from it at the trunk, and the body that holds both."""
@@ -124,7 +124,7 @@ class _Anatomy:
             shared = len(set(self.paths[leaves[0]]) & set(self.paths[other]))
             limbs = [self.paths[leaves[0]][shared:], self.paths[other][shared:]]
             spans = [
-                length(np.diff([point for _, point in self._stations(limb)], axis=0).reshape(-1, 3)) for limb in limbs
+                length(np.diff([point for _, point in self._waypoints(limb)], axis=0).reshape(-1, 3)) for limb in limbs
             ]
             lengths = [span.sum() for span in spans]
             if min(map(len, spans)) >= 2 and min(lengths) > max(0.7 * max(lengths), 0.15 * size):
@@ -141,26 +141,26 @@ class _Anatomy:
         return sorted(limbs, key=leftness, reverse=True)
 
     def _name_limb(self, limb: list[int], side: str, joints: tuple[str, ...]) -> None:
-        stations = self._stations(limb)
-        spans = length(np.diff([point for _, point in stations], axis=0))
+        waypoints = self._waypoints(limb)
+        spans = length(np.diff([point for _, point in waypoints], axis=0))
         first = int(np.minimum(spans[:-1], spans[1:]).argmax())  # the two long bones
-        for joint, (body, point) in zip(joints, stations[first:], strict=False):
+        for joint, (body, point) in zip(joints, waypoints[first:], strict=False):
             self.places[f"{side}_{joint}"] = (body, point)
             if body in self.anchors and point is self.anchors[body]:
                 self.segments[body] = INDEX[f"{side}_{joint}"]
 
 
-def _add_missing(places: dict[str, Place], segments: np.ndarray) -> None:
+def _add_missing(places: dict[str, BodyPoint], segments: np.ndarray) -> None:
     def middle(joint: str) -> Array:
         return (places[f"left_{joint}"][1] + places[f"right_{joint}"][1]) / 2
 
     pelvis, chest = places["_pelvis"][0], places["_chest"][0]
     hips, up = middle("hip"), middle("shoulder") - middle("hip")
     forward = direction(np.cross(places["left_hip"][1] - places["right_hip"][1], up))
-    shares = {"pelvis": 0.15, "spine1": 0.35, "spine2": 0.59, "spine3": 0.72, "neck": 1.11, "head": 1.28}
-    for name, share in shares.items():
+    fractions = {"pelvis": 0.15, "spine1": 0.35, "spine2": 0.59, "spine3": 0.72, "neck": 1.11, "head": 1.28}
+    for name, fraction in fractions.items():
         holders = np.flatnonzero(segments == INDEX["neck" if name == "head" else name])
-        places[name] = (holders[0] if len(holders) else pelvis if share < 0.5 else chest, hips + share * up)
+        places[name] = (holders[0] if len(holders) else pelvis if fraction < 0.5 else chest, hips + fraction * up)
     places["head"] = (places["head"][0], places["head"][1] + 0.037 * length(up) * forward)
     for side in SIDES:
         shoulder, (foot, ankle) = places[f"{side}_shoulder"][1], places[f"{side}_ankle"]

@@ -1,4 +1,4 @@
-"""How each part of a body is turned, from the positions of its 22 joints alone.
+"""Each body segment's orientation, from the positions of its 22 joints alone.
 
 A segment's frame has x forward, y left and z up when the body stands in a T-pose. It is named for the joint that it
 starts at. Positions cannot show the twist of a straight limb or the roll of a foot, so those are inferred.
@@ -13,7 +13,7 @@ from ..body.joints import INDEX, PARENTS, SIDES, Array, direction, length, pair
 FLAT_PITCH = np.radians(21)  # by which the line from ankle to toes dips in a flat foot, if the clip never shows it
 _PLANTED_SPEED = 0.35  # m/s
 _SURE_BEND = 0.3  # the sine of a bend that shows its joint's axis well
-_AXIS_MEMORY = 0.05  # s
+_AXIS_SMOOTHING = 0.05  # s
 
 
 def segment_rotations(positions: Array, fps: float) -> Array:
@@ -27,8 +27,8 @@ def segment_rotations(positions: Array, fps: float) -> Array:
         "pelvis": _frame(1, across("hip"), 2, at["spine1"] - (at["left_hip"] + at["right_hip"]) / 2),
         "spine3": _frame(1, across("collar") + 0.15 * across("shoulder"), 2, at["neck"] - at["spine3"]),
     }
-    for name, above, share in (("spine1", "spine2", 1 / 3), ("spine2", "spine3", 2 / 3)):
-        left = (1 - share) * frames["pelvis"][..., 1] + share * frames["spine3"][..., 1]
+    for name, above, fraction in (("spine1", "spine2", 1 / 3), ("spine2", "spine3", 2 / 3)):
+        left = (1 - fraction) * frames["pelvis"][..., 1] + fraction * frames["spine3"][..., 1]
         frames[name] = _frame(2, at[above] - at[name], 1, left)
     # Skeletons differ in how their spines zigzag. So each part is upright, on average, when the whole trunk is.
     trunk = direction(pair(positions, "shoulder").mean(axis=1) - pair(positions, "hip").mean(axis=1))
@@ -36,25 +36,25 @@ def segment_rotations(positions: Array, fps: float) -> Array:
         x, _, z = _mean_within(frame, trunk)
         frames[name] = frame @ _pitched(np.arctan2(x, z))
 
-    def swung_from_mean(bone: Array) -> Array:
-        return _swung(frames["spine3"], _mean_within(frames["spine3"], direction(bone)) + 1e-9, bone)
+    def swing_from_mean(bone: Array) -> Array:
+        return _swing(frames["spine3"], _mean_within(frames["spine3"], direction(bone)) + 1e-9, bone)
 
-    frames["neck"] = swung_from_mean(at["head"] - at["neck"])
+    frames["neck"] = swing_from_mean(at["head"] - at["neck"])
     lowest = positions[..., 2].min(axis=1)
     for side, outward in zip(SIDES, (1, -1), strict=True):
         collar, shoulder, elbow, wrist, hip, knee, ankle, toe = (
             f"{side}_{joint}" for joint in ("collar", "shoulder", "elbow", "wrist", "hip", "knee", "ankle", "foot")
         )
-        frames[collar] = swung_from_mean(at[shoulder] - at[collar])
+        frames[collar] = swing_from_mean(at[shoulder] - at[collar])
         upper, lower = at[elbow] - at[shoulder], at[wrist] - at[elbow]
-        untwisted = _swung(frames["spine3"], (0, outward, 0), upper)
+        untwisted = _swing(frames["spine3"], (0, outward, 0), upper)
         axis = _hinge_axis(upper, lower, -outward * untwisted[..., 2], fps, backward_below=0.25)
         frames[shoulder], frames[elbow] = (_frame(1, outward * bone, 2, -outward * axis) for bone in (upper, lower))
 
         upper, lower, foot = at[knee] - at[hip], at[ankle] - at[knee], at[toe] - at[ankle]
-        untwisted = _swung(frames["pelvis"], (0, 0, -1), upper)
-        likely = direction(untwisted[..., 1] + cross(direction(foot), direction(lower)))
-        axis = _hinge_axis(upper, lower, likely, fps, backward_below=np.inf)
+        untwisted = _swing(frames["pelvis"], (0, 0, -1), upper)
+        prior = direction(untwisted[..., 1] + cross(direction(foot), direction(lower)))
+        axis = _hinge_axis(upper, lower, prior, fps, backward_below=np.inf)
         frames[hip], frames[knee] = (_frame(2, -bone, 1, axis) for bone in (upper, lower))
         frames[ankle] = _foot(at[ankle], foot, frames[knee], lowest, fps)
     names = list(INDEX)
@@ -77,29 +77,29 @@ def _pitched(angle: float) -> Array:
     return to_matrix(from_rotation_vector((0, angle, 0)))
 
 
-def _swung(parent: Array, rest: ArrayLike, bone: Array) -> Array:
-    """The parent's frame, turned by the least that takes a bone from its direction at rest to where it is."""
+def _swing(parent: Array, rest: ArrayLike, bone: Array) -> Array:
+    """The parent's frame, after the shortest rotation from a bone's rest direction to its own: no twist."""
     return parent @ to_matrix(between(rest, within(parent, bone) + np.multiply(rest, 1e-12)))
 
 
-def _hinge_axis(upper: Array, lower: Array, likely: Array, fps: float, backward_below: float) -> Array:
-    """A knee's or elbow's axis: from its bend where it has one, and else from the frames around, or `likely`.
+def _hinge_axis(upper: Array, lower: Array, prior: Array, fps: float, backward_below: float) -> Array:
+    """A knee's or elbow's axis: from its bend where it has one, and else from the frames around, or `prior`.
 
-    A bend against `likely` whose sine is under `backward_below` is a joint bent backwards, not a twisted limb.
+    A bend against `prior` whose sine is under `backward_below` is a joint bent backwards, not a twisted limb.
     """
     from scipy.linalg import solveh_banded  # slow to load, and reading a file needs none of it
 
-    basis = _frame(2, upper, 0, likely)
+    basis = _frame(2, upper, 0, prior)
     bend = within(basis, cross(basis[..., 2], direction(lower)))[:, :2]
     sine = length(bend)
     backward = (bend[:, 0] < -0.35 * sine) & (sine < backward_below)
     weight = np.square(np.square(sine / _SURE_BEND))
-    seen = direction(np.where(backward[:, None], -bend, bend)) * weight[:, None] + (0.003, 0)
-    link = 0.1 * (_AXIS_MEMORY * fps) ** 2
-    bands = np.array([np.full(len(sine), -link), weight + 0.003 + 2 * link])
-    bands[1, 0] -= link
-    bands[1, -1] -= link
-    twist = solveh_banded(bands, seen, check_finite=False) if len(sine) > 1 else seen
+    observed = direction(np.where(backward[:, None], -bend, bend)) * weight[:, None] + (0.003, 0)
+    smoothing = 0.1 * (_AXIS_SMOOTHING * fps) ** 2
+    bands = np.array([np.full(len(sine), -smoothing), weight + 0.003 + 2 * smoothing])
+    bands[1, 0] -= smoothing
+    bands[1, -1] -= smoothing
+    twist = solveh_banded(bands, observed, check_finite=False) if len(sine) > 1 else observed
     return np.einsum("fij,fj->fi", basis[..., :2], direction(twist))
 
 

@@ -126,14 +126,14 @@ def _animate(joints: list[_Joint], table: Array) -> Skeleton:
     rotations = np.empty((len(joints), 4, len(table))).transpose(2, 0, 1)
     translations = {}
     for index, joint in enumerate(joints):
-        turns = {name[0]: column for name, column in joint.columns.items() if name.endswith("rotation")}
-        turns = {axis: column for axis, column in turns.items() if table[:, column].any()}
-        angles = table.T[list(turns.values())].T * (np.pi / 180)
-        rotations[:, index] = quaternions.from_euler("".join(turns), angles)
+        columns = {name[0]: column for name, column in joint.columns.items() if name.endswith("rotation")}
+        columns = {axis: column for axis, column in columns.items() if table[:, column].any()}
+        angles = table.T[list(columns.values())].T * (np.pi / 180)
+        rotations[:, index] = quaternions.from_euler("".join(columns), angles)
         for axis, name in enumerate(("xposition", "yposition", "zposition")):
             if name in joint.columns:
-                shifts = translations.setdefault(index, np.tile(offsets[index], (len(table), 1)))
-                shifts[:, axis] = table[:, joint.columns[name]]
+                values = translations.setdefault(index, np.tile(offsets[index], (len(table), 1)))
+                values[:, axis] = table[:, joint.columns[name]]
     names, parents = tuple(joint.name for joint in joints), tuple(joint.parent for joint in joints)
     return Skeleton(names, parents, offsets, rotations, translations)
 

@@ -44,17 +44,17 @@ class Track:
         before = np.maximum(np.searchsorted(self.times, times + early, side="right") - 1, 0)
         after = np.minimum(before + 1, len(self.times) - 1)
         span = (self.times[after] - self.times[before])[:, None]
-        share = np.clip((times - self.times[before])[:, None] / np.where(span > 0, span, np.inf), 0, 1)
+        fraction = np.clip((times - self.times[before])[:, None] / np.where(span > 0, span, np.inf), 0, 1)
         start, end = self.values[before], self.values[after]
         if self.interpolation == "STEP":
             return start
         if self.interpolation == "CUBICSPLINE":  # Hermite's
-            rise = share**2 * (3 - 2 * share)
-            slopes = span * share * (1 - share) * ((1 - share) * start[:, 2] - share * end[:, 0])
+            rise = fraction**2 * (3 - 2 * fraction)
+            slopes = span * fraction * (1 - fraction) * ((1 - fraction) * start[:, 2] - fraction * end[:, 0])
             return (1 - rise) * start[:, 1] + rise * end[:, 1] + slopes
         if self.values.shape[-1] == 4:
-            return quaternions.slerp(direction(start), direction(end), share)
-        return start + share * (end - start)
+            return quaternions.slerp(direction(start), direction(end), fraction)
+        return start + fraction * (end - start)
 
 
 Tracks = dict[tuple[int, str], Track]  # by node and path
@@ -81,23 +81,25 @@ def sample_times(start: float, end: float, fps: float, nodes: Nodes, earlier: in
 
 def bake(nodes: Nodes, tracks: Tracks, times: Array) -> Skeleton:
     """Scales are multiplied into the offsets, so that positions stay exact."""
-    points = np.zeros((len(times) + 1, len(nodes.names), 3))  # the rest pose, then the clip
-    turns = np.zeros((*points.shape[:2], 4))
+    positions_world = np.zeros((len(times) + 1, len(nodes.names), 3))  # the rest pose, then the clip
+    rotations_world = np.zeros((*positions_world.shape[:2], 4))
     axes: dict[int, Array] = {-1: np.eye(3)[None]}  # the rows are where a node's X, Y and Z axes go in the world
     last_child = {parent: node for node, parent in enumerate(nodes.parents)}
     for node, parent in enumerate(nodes.parents):
-        local = {path: np.tile(nodes.rest[path][node], (len(points), 1)) for path in PATHS}
+        local = {path: np.tile(nodes.rest[path][node], (len(positions_world), 1)) for path in PATHS}
         for path in PATHS:
             if track := tracks.get((node, path)):
                 local[path][1:] = track.sample(times)
         rotation = direction(local["rotation"])
         if not rotation.any(axis=1).all():
             raise ValueError(f"{nodes.names[node]} has a rotation of all zeros.")
-        points[:, node] = (local["translation"][:, None] @ axes[parent])[:, 0] + (parent >= 0) * points[:, parent]
-        turns[:, node] = multiply(turns[:, parent], rotation) if parent >= 0 else rotation
+        positions_world[:, node] = (local["translation"][:, None] @ axes[parent])[:, 0] + (
+            parent >= 0
+        ) * positions_world[:, parent]
+        rotations_world[:, node] = multiply(rotations_world[:, parent], rotation) if parent >= 0 else rotation
         if node in last_child:
             axes[node] = rotate(rotation[:, None], local["scale"][..., None] * np.eye(3)) @ axes[parent]
         if last_child[parent] == node:
             del axes[parent]
-    check_finite(points[1:])
-    return Skeleton.from_world(nodes.names, nodes.parents, points, turns)
+    check_finite(positions_world[1:])
+    return Skeleton.from_world(nodes.names, nodes.parents, positions_world, rotations_world)
