@@ -1,6 +1,6 @@
 """Damage good input at random, and judge what each parser makes of it. The tests run a few cases; for more:
 
-python -m tests.fuzz [--seconds 300] [--seed 0] [mjcf bvh amc asf gltf glb server client]
+python -m tests.fuzz [--seconds 300] [--seed 0] [mjcf bvh amc asf gltf glb fbx server client]
 
 A case fails on any error but the documented one, if it takes PATIENCE seconds, or if its result is wrong: a rig must be
 the one that MuJoCo compiles. Motion formats have no such judge, so each kind of damage that changed a motion without
@@ -32,7 +32,7 @@ from surefoot.native.mjcf.schema import ATTRIBUTES, NEUTRAL
 
 from .envs import test_remote as remote
 from .motion.bodies import SPARSE, rig, walk, z_up
-from .motion.documents import Gltf, acclaim
+from .motion.documents import Fbx, Gltf, acclaim
 from .native.peers import assert_compiled_alike
 from .native.rigs import GYM
 
@@ -105,7 +105,8 @@ def mjcf(folder):
 def motion(suffix, folder):
     (asf, amc), path = acclaim(6), folder / f"case.{suffix.replace('asf', 'amc')}"
     document = json.dumps(json.loads(Gltf(rig(SPARSE)).walk(frames=slice(6)).text()), indent=0)
-    for kind, text in {"bvh": rig(SPARSE).bvh(), "asf": asf, "amc": amc, "gltf": document}.items():
+    texts = {"bvh": rig(SPARSE).bvh(), "asf": asf, "amc": amc, "gltf": document, "fbx": Fbx(rig(SPARSE)).walk().text()}
+    for kind, text in texts.items():
         (folder / f"case.{kind}").write_text(text)
     Motion.from_positions(z_up(walk(6)), 30).save(folder / "case.glb")
     target = folder / f"case.{suffix}"
@@ -196,7 +197,7 @@ def damage_frame(frame, rng):
     return frame[:at] + rng.randbytes(rng.choice([count, count, 0, 3])) + frame[at + count :]
 
 
-TARGETS = {"mjcf": mjcf, **{kind: partial(motion, kind) for kind in ("bvh", "amc", "asf", "gltf", "glb")}}
+TARGETS = {"mjcf": mjcf, **{kind: partial(motion, kind) for kind in ("bvh", "amc", "asf", "gltf", "glb", "fbx")}}
 TARGETS |= {"server": server, "client": client}
 
 
