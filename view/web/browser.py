@@ -1,13 +1,27 @@
 """Showing a page to the user of this machine, and to nobody else."""
 
 import os
+import re
 import sys
 import threading
 import webbrowser
+from collections.abc import Sequence
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 LOOPBACK = "127.0.0.1"
+REFUSAL = f"Open this page as {LOOPBACK} or localhost"
+
+
+def is_own_request(hosts: Sequence[str], origins: Sequence[str]) -> bool:
+    """Whether a request with these Host and Origin headers is the user's, or the page's own.
+
+    Another name for this address is a web site's, reaching in by DNS rebinding. Another origin is another page's,
+    even on this machine. The port is free, since ssh may forward a different one.
+    """
+    if len(hosts) != 1 or not re.fullmatch(rf"({re.escape(LOOPBACK)}|localhost)(:\d+)?", host := hosts[0].lower()):
+        return False
+    return all(origin.lower() == f"http://{host}" for origin in origins)
 
 
 def open_browser(url: str) -> None:
@@ -22,10 +36,15 @@ def page_server(html: str, port: int = 0) -> ThreadingHTTPServer:
     body = html.encode(errors="replace")
 
     class Handler(BaseHTTPRequestHandler):
+        def parse_request(self) -> bool:
+            """Comes before every method, including any that a caller adds."""
+            if not super().parse_request():
+                return False
+            if not (own := is_own_request(self.headers.get_all("Host", []), self.headers.get_all("Origin", []))):
+                self.send_error(403, REFUSAL)
+            return own
+
         def do_GET(self) -> None:
-            # Another name for this address would be a web site's, reaching in through its own DNS.
-            if self.headers.get("Host", "").partition(":")[0].lower() not in (LOOPBACK, "localhost"):
-                return self.send_error(403, f"Open this page as {LOOPBACK} or localhost")
             if self.path.partition("?")[0] != "/":
                 return self.send_error(404)
             self.send_response(200)

@@ -2,19 +2,18 @@
 
 import atexit
 import html
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import rich
 from numpy.typing import ArrayLike
 
-from ...native.util.extras import import_extra
+from ...native.util.arguments import whole_number
 from ..figure import GHOST_OPACITY, PALETTE, Figure, drawable
 from ..render.camera import FIELD_OF_VIEW
 from ..render.renderer import Renderer
 from .browser import LOOPBACK, open_browser
+from .live_server import start_server, stop_server
 from .meshes import Copies, mesh_copies, unit_mesh
 
 if TYPE_CHECKING:
@@ -29,11 +28,7 @@ class LivePage:
     """
 
     def __init__(self, title: str = "Surefoot", *, port: int = 0, browser: bool = True) -> None:
-        if not 0 <= port <= 65535:
-            raise ValueError(f"port is {port}, but must be from 1 to 65535, or 0 for any.")
-        with _quiet():
-            server = import_extra("viser", "live").ViserServer(LOOPBACK, port, label=title, verbose=False)
-        self._server: viser.ViserServer = server
+        self._server = start_server(title, whole_number("port", port, 0, 65535))
         self._closed = False
         atexit.register(self.close)
         self.url = f"http://{LOOPBACK}:{self._server.get_port()}"
@@ -135,8 +130,7 @@ class LivePage:
         if not self._closed:
             self._closed = True
             atexit.unregister(self.close)
-            with _quiet():
-                self._server.stop()
+            stop_server(self._server)
 
     def _place(self, kind: str, ghost: bool, copies: Copies) -> None:
         positions, quaternions, scales = (values.astype(np.float32) for values in copies[:3])
@@ -157,14 +151,3 @@ def _padded(lines: Mapping[str, np.ndarray]) -> tuple[np.ndarray, ...]:
     count = max(map(len, lines.values()), default=0)
     filled = (np.pad(line, (0, count - len(line)), constant_values=np.nan) for line in lines.values())
     return np.arange(count, dtype=float), *filled
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """viser announces its start and its end on rich's console, even when it is not verbose."""
-    console = rich.get_console()
-    before, console.quiet = console.quiet, True
-    try:
-        yield
-    finally:
-        console.quiet = before
