@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from .flags import AsJson, Device, Seed, Threads
-from .train_scorer import Sources
+from .train_scorer import Sources, default_threads
 
 if TYPE_CHECKING:
     from ..metrics.scorer.data import Data, Example
@@ -27,7 +27,9 @@ def evaluate_scorer(
     real: Annotated[
         str | None, typer.Option(metavar="FOLDER", help="Real capture for AE and AVE, in a folder for each class.")
     ] = None,
-    split: Annotated[Split, typer.Option(case_sensitive=False, help="Of a MotionPercept folder.")] = Split.mdmval,
+    split: Annotated[
+        Split | None, typer.Option(case_sensitive=False, help="Of a MotionPercept folder; mdmval by default.")
+    ] = None,
     by_class: Annotated[bool, typer.Option("--by-class", help="Print every class too, as --json does.")] = False,
     resamples: Annotated[int, typer.Option(min=0, metavar="N", help="For the 95% intervals.")] = 200,
     device: Device = "cpu",
@@ -36,9 +38,7 @@ def evaluate_scorer(
     threads: Threads = None,
 ) -> None:
     """Test a scorer beside the baselines. DATA may also be one .npy of any model's (better, worse) scores."""
-    import torch
-
-    from ..learn.devices import usable_device
+    from ..learn.devices import torch_threads, usable_device
     from ..metrics.report import tables
     from ..metrics.scorer.data import read_data
     from ..metrics.scorer.evaluation import CLASS, POOLED, baselines, evaluate, evaluation_cells
@@ -46,13 +46,27 @@ def evaluate_scorer(
     from ..metrics.scorer.training import predict
     from ..metrics.scoring import open_scorer
 
-    torch.set_num_threads(threads or torch.get_num_threads())
+    if split and not any(map(Path.is_dir, sources)):
+        raise ValueError("--split chooses within a MotionPercept folder, but DATA names no folder. Leave it out.")
+    if resamples == 1:
+        raise ValueError("--resamples is 1, but an interval needs at least 2. Give 0 for no intervals.")
     if len(sources) == 1 and sources[0].suffix.lower() == ".npy":
+        for flag, used in {
+            "--scorer": scorer,
+            "--real": real,
+            "--by-class": by_class,
+            "--device": device != "cpu",
+        }.items():
+            if used:
+                raise ValueError(f"{flag} does nothing for {sources[0]}, which holds only scores. Leave it out.")
         data, scores = _scored_pairs(sources[0])
     else:
         model = load_checkpoint(scorer) if scorer and scorer.suffix.lower() in (".pth", ".pt") else open_scorer(scorer)
-        data = read_data(sources, split.value)
-        scores = {"Scorer": predict(model.to(usable_device(device)), data.examples)}
+        model, data = model.to(usable_device(device)), read_data(sources, (split or Split.mdmval).value)
+        if by_class and len({example.kind for example in data.examples}) < 2:
+            raise ValueError("--by-class needs clips of two classes or more, but the data has one. Leave it out.")
+        with torch_threads(threads or default_threads()):
+            scores = {"Scorer": predict(model, data.examples)}
         scores |= baselines(data, _real_examples(real) if real else ())
     rows = evaluate(scores, data, resamples, seed)
     shown = [row for row in rows if by_class or row["scope"] != CLASS]

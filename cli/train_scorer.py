@@ -2,9 +2,8 @@
 
 import json
 import shlex
-import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -29,8 +28,12 @@ def train_scorer(
     epochs: Annotated[int | None, typer.Option(min=1, metavar="N", help="30 by default.")] = None,
     batch: Annotated[int | None, typer.Option(min=1, metavar="PAIRS", help="32 by default.")] = None,
     learning_rate: Annotated[float | None, typer.Option(metavar="RATE", help="0.002 by default.")] = None,
-    physical_weight: Annotated[float, typer.Option(min=0, metavar="LAMBDA", help="Of the Pearson loss.")] = 0.3,
-    frame_weight: Annotated[float, typer.Option(min=0, metavar="W", help="Of the loss on the error by frame.")] = 1.0,
+    physical_weight: Annotated[
+        float | None, typer.Option(min=0, metavar="LAMBDA", help="Of the Pearson loss; 0.3 by default.")
+    ] = None,
+    frame_weight: Annotated[
+        float | None, typer.Option(min=0, metavar="W", help="Of the loss on the error by frame; 1 by default.")
+    ] = None,
     mse: Annotated[bool, typer.Option("--mse", help="Use the squared error in place of Pearson's loss.")] = False,
     mixed: Annotated[bool, typer.Option("--mixed-batches", help="Mix the classes within a batch.")] = False,
     note: Annotated[str, typer.Option(metavar="TEXT", help="For the model card, such as the data's credit.")] = "",
@@ -41,26 +44,58 @@ def train_scorer(
 ) -> None:
     """Train a scorer on physical labels and preferences. Run it again to resume."""
     from dataclasses import replace
+    from functools import partial
 
-    import torch
-
-    from ..learn.devices import usable_device
-    from ..metrics.scorer.data import read_data
+    from ..learn.devices import torch_threads, usable_device
+    from ..metrics.scorer.data import files_of, read_data
     from ..metrics.scorer.network import PAPER
+    from ..metrics.scorer.progress import progress_files
     from ..metrics.scorer.training import Settings, train
 
-    check_output(out, (".pth" if paper else ".safetensors",), [*sources, *(validate or ())])
-    torch.set_num_threads(threads or torch.get_num_threads())
+    inputs = files_of([*sources, *(validate or ())])
+    check_output(out, (".pth" if paper else ".safetensors",), inputs)
+    for path in progress_files(out):
+        check_output(path, (), inputs)
+    weights = given(physical_weight=physical_weight, frame_weight=frame_weight)
     usual = Settings(PAPER, epochs=200, batch=64, learning_rate=4e-5) if paper else Settings()
     settings = replace(usual, **given(epochs=epochs, batch=batch, learning_rate=learning_rate))
     settings = replace(settings, size=replace(usual.size, **given(width=width, depth=depth)), seed=seed)
-    settings = replace(settings, physical_weight=physical_weight, frame_weight=frame_weight, mse=mse, mixed=mixed)
+    settings = replace(settings, **weights, mse=mse, mixed=mixed)
     if paper and settings.size != PAPER:
         raise ValueError("--paper fixes the network's size. Leave out --width and --depth.")
+    if mse and physical_weight == 0:
+        raise ValueError("--mse chooses the loss that --physical-weight 0 turns off. Leave out one of them.")
+    where = usable_device(device)
     data, validation = read_data(sources), read_data(validate, "mdmval") if validate else None
-    words = [Path(word).name if Path(word).is_absolute() else word for word in sys.argv[1:]]  # the file may be shared
-    about = {"command": shlex.join(["surefoot", *words]), "note": note}
-    for figures in train(data, out, settings, validation, usable_device(device), about):
-        line = ", ".join(f"{name} {value:.4g}" for name, value in figures.items() if value is not None)
-        typer.echo(json.dumps(figures) if as_json else line, err=not as_json)
+    if frame_weight and not data.has_frame_errors:
+        raise ValueError("--frame-weight needs errors by frame, which only a label set has. Leave it out.")
+    if (physical_weight or mse) and not data.has_errors:
+        raise ValueError(f"{'--mse' if mse else '--physical-weight'} needs physical labels, but the data has none.")
+    options = given(width=width, depth=depth, epochs=epochs, batch=batch, learning_rate=learning_rate) | weights
+    options |= given(
+        paper=paper or None, mse=mse or None, mixed_batches=mixed or None, seed=seed or None, threads=threads
+    )
+    about = {"command": _command(sources, out, validate or [], options | {"device": device}), "note": note}
+    with torch_threads(threads or default_threads()):
+        for figures in train(data, out, settings, validation, where, about, partial(typer.echo, err=True)):
+            line = ", ".join(f"{name} {value:.4g}" for name, value in figures.items() if value is not None)
+            typer.echo(json.dumps(figures) if as_json else line, err=not as_json)
     typer.echo(f"Trained on {len(data.examples):,} clips and {len(data.pairs):,} pairs. Wrote {out}.", err=as_json)
+
+
+def default_threads() -> int:
+    """torch's own count knows nothing of a container's quota."""
+    import torch
+
+    from ..native.util.cores import available_cores
+
+    return min(torch.get_num_threads(), available_cores())
+
+
+def _command(sources: list[Path], out: Path, validate: list[Path], options: dict[str, Any]) -> str:
+    """For the model card. The weights may be shared, so each file goes by its name alone."""
+    words = ["surefoot", "train-scorer", *(path.name or "." for path in sources), "-o", out.name]
+    words += [word for path in validate for word in ("--validate", path.name or ".")]
+    for name, value in options.items():
+        words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
+    return shlex.join(words)

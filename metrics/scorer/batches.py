@@ -54,4 +54,4 @@ def as_clips(examples: Sequence[Example], device: torch.device, rng: np.random.G
         errors.append(torch.from_numpy(curve))
     floors = torch.tensor([math.nan if one.motion.floor is None else one.motion.floor for one in examples])
     tensors = pad_sequence(positions, True), torch.tensor(list(map(len, positions))), floors, pad_sequence(errors, True)
-    return Clips(*(tensor.to(device, torch.float32) for tensor in tensors))
+    return Clips(*(tensor.float().to(device) for tensor in tensors))  # Apple's MPS has no float64

@@ -13,6 +13,7 @@ import numpy as np
 
 from ...motion import Motion, load
 from ..jobs.labels import Label, LabelSet
+from ..jobs.store import key_of
 from . import ratings
 from .network import read_torch
 
@@ -38,6 +39,13 @@ class Example:
         motion = load(self.source)
         return motion.with_positions(motion.positions)
 
+    def digest(self) -> str:
+        source, curve = self.source, b"" if self.frame_errors_mm is None else self.frame_errors_mm.tobytes()
+        values, rate, floor = (
+            (source.positions, source.fps, source.floor) if isinstance(source, Motion) else (source, None, None)
+        )
+        return key_of(values.shape, rate, floor, self.kind, self.error, data=values.tobytes() + curve)
+
 
 @dataclass
 class Data:
@@ -48,6 +56,18 @@ class Data:
     @property
     def errors(self) -> np.ndarray:
         return np.array([example.error for example in self.examples])
+
+    @property
+    def has_errors(self) -> bool:
+        return bool(np.isfinite(self.errors).any())
+
+    @property
+    def has_frame_errors(self) -> bool:
+        return any(example.frame_errors_mm is not None for example in self.examples)
+
+    def digest(self) -> str:
+        """Of all that training reads, and not of the files' names."""
+        return key_of(self.pairs, [example.digest() for example in self.examples])
 
 
 def read_data(paths: Sequence[Path], split: str = "mdmtrain") -> Data:
@@ -71,6 +91,11 @@ def read_data(paths: Sequence[Path], split: str = "mdmtrain") -> Data:
     if len({example.frame_errors_mm is None for example in whole.examples if np.isfinite(example.error)}) > 1:
         raise ValueError("a label set's errors are in mm and MotionPercept's are z-scores. Use one or the other.")
     return whole
+
+
+def files_of(paths: Sequence[Path]) -> list[Path]:
+    """Every file that `read_data` might read."""
+    return [*paths, *(file for path in paths for split in SPLITS for file in _motionpercept_files(path, split))]
 
 
 def labelled(labels: Iterable[Label]) -> Data:
@@ -105,8 +130,17 @@ def _rated(path: Path) -> Data:
     return data
 
 
+def _motionpercept_files(folder: Path, split: str) -> list[Path]:
+    names = (
+        f"motion_dataset/mlist_{split}.pth",
+        f"phys_annotation/{split}_mpjpe_norm.npy",
+        f"mapping/{split}_category.json",
+    )
+    return [folder / name for name in names]
+
+
 def _motionpercept(folder: Path, split: str) -> Data:
-    motions = folder / "motion_dataset" / f"mlist_{split}.pth"
+    motions, annotation, mapping = _motionpercept_files(folder, split)
     if not motions.is_file():
         raise ValueError(
             f"{folder} is not a MotionPercept folder with that split: it has no {motions.relative_to(folder)}."
@@ -120,11 +154,10 @@ def _motionpercept(folder: Path, split: str) -> Data:
         raise ValueError(f"{motions} must be a list of dicts with motion_better and motion_worse.") from error
     if odd := {clip.shape for clip in clips} - {(60, 25, 3)}:
         raise ValueError(f"{motions} holds a motion of shape {odd.pop()}, but MotionPercept's are (60, 25, 3).")
-    count, annotation = len(records), folder / "phys_annotation" / f"{split}_mpjpe_norm.npy"
+    count = len(records)
     labels = np.load(annotation) if annotation.exists() else np.full((count, 2), np.nan)
     if labels.shape != (count, 2):
         raise ValueError(f"{annotation} has shape {labels.shape}, but {count} pairs take ({count}, 2).")
-    mapping = folder / "mapping" / f"{split}_category.json"
     classes = json.loads(mapping.read_bytes()) if mapping.exists() else {}
     kinds = {int(pair): kind for kind, pairs in classes.items() for pair in pairs}
     examples = [  # a label is the negated z-score of the error, and a question gave three pairs in a row

@@ -112,7 +112,7 @@ class Scorer(nn.Module):
         """A clip's part of a `Score`."""
         weight, threads = next(self.parameters()), torch.get_num_threads()
         positions = torch.from_numpy(np.require(motion.positions, requirements=["C", "W"]))[None]
-        positions = positions if weight.is_cpu else positions.to(weight)
+        positions = positions if weight.is_cpu else positions.to(weight.dtype).to(weight.device)
         torch.set_num_threads(1)  # so that no result depends on the cores
         try:
             with torch.inference_mode():
@@ -180,10 +180,10 @@ def _checked_lengths(positions: Tensor, lengths: Numbers | None, fps: float) -> 
         )
     if shape[1] / check_rate(fps) > LONGEST:
         raise ValueError(f"{shape[1]} frames at {fps:g} a second last over {LONGEST / 3600:g} hours. Score excerpts.")
-    counts = torch.as_tensor([shape[1]] * shape[0] if lengths is None else lengths, device=positions.device)
+    counts = torch.as_tensor([shape[1]] * shape[0] if lengths is None else lengths).cpu()
     if counts.shape != shape[:1] or not ((counts >= FEWEST_FRAMES) & (counts <= shape[1]) & (counts % 1 == 0)).all():
         raise ValueError(
             f"the lengths are {counts.tolist()}, but must be {shape[0]} whole numbers of frames, "
             f"at least {FEWEST_FRAMES} and at most {shape[1]}."
         )
-    return counts.long()
+    return counts.long().to(positions.device)

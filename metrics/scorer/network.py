@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ...native.util.arguments import whole_number
 from ...native.util.files import replacing
 
 MASKED = -1e4  # an attention logit; infinity would give NaN where a padded frame sees nothing
@@ -36,11 +37,9 @@ class Size:
     """The slots come in this many runs, which may be exchanged without changing the output."""
 
     def __post_init__(self) -> None:
-        if min(self.width, self.depth, self.heads) < 1 or self.width % self.heads:
-            raise ValueError(
-                f"the width is {self.width} and the depth {self.depth}, but both must be above 0, "
-                f"and the width a multiple of the {self.heads} heads."
-            )
+        whole_number("depth", self.depth, 1, 64)
+        if whole_number("width", self.width, 1, 4096) % whole_number("heads", self.heads, 1):
+            raise ValueError(f"width is {self.width}, but must be a multiple of the {self.heads} heads.")
 
 
 PAPER = Size()
@@ -85,6 +84,17 @@ class Encoder(nn.Module):
         self.ts_attn = nn.ModuleList(nn.Linear(2 * size.width, 2) for _ in range(size.depth))
         self.norm = nn.LayerNorm(size.width)
         self.pre_logits = nn.ModuleDict({"fc": nn.Linear(size.width, size.latent)})
+        if not size.reach:
+            self._initialise_as_published()
+
+    def _initialise_as_published(self) -> None:
+        """As the authors' DSTformer. Their MLP after it keeps torch's defaults, and so does ours."""
+        for layer in self.modules():
+            if isinstance(layer, nn.Linear):
+                nn.init.trunc_normal_(layer.weight, std=0.02)
+                nn.init.zeros_(layer.bias)
+        for name, values in self.ts_attn.named_parameters():  # the two streams start with equal shares
+            nn.init.constant_(values, 0.5 if name.endswith("bias") else 0)
 
     def forward(self, inputs: Tensor, valid: Tensor) -> Tensor:
         size, frames = self.size, inputs.shape[1]
@@ -155,7 +165,7 @@ def mean_over(values: Tensor, valid: Tensor) -> Tensor:
 def read_torch(path: str | os.PathLike[str]) -> object:
     try:
         return torch.load(path, map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError) as error:
+    except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, ValueError) as error:
         raise ValueError(f"{os.fspath(path)} is not a torch file of plain tensors, or is damaged.") from error
 
 

@@ -2,7 +2,8 @@
 
 import copy
 import math
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -12,15 +13,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..jobs.store import key_of
+from ...native.util.arguments import LARGEST, real_number, whole_number
 from .batches import as_clips, draw_batches
 from .data import Data, Example
 from .losses import LOG_OFFSET_MM, bradley_terry, error_loss, pearson_loss
 from .module import SMALL, Scorer
-from .network import Network, Size, read_torch, save_checkpoint, write_torch
+from .network import Network, Size, save_checkpoint
+from .progress import Progress
 from .statistics import agreement
 
-PROGRESS_FORMAT = 1
 LOGIT_SCALE = 8.0  # the logit of a preference, for each factor of e between two clips' millimetres
 PENALTY_WEIGHT = 0.4  # the cost of a penalty. Without it, pairs raise the penalty of every fault that can be told apart
 SCORE_MEAN, SCORE_SPREAD = 85.0, 15.0  # the scores that the MSE asks for
@@ -39,6 +40,14 @@ class Settings:
     mixed: bool = False
     seed: int = 0
 
+    def __post_init__(self) -> None:
+        whole_number("epochs", self.epochs, 1)
+        whole_number("batch", self.batch, 1)
+        whole_number("seed", self.seed, 0, 2**64 - 1)
+        real_number("learning_rate", self.learning_rate, 1e-12, LARGEST)
+        real_number("physical_weight", self.physical_weight, 0, LARGEST)
+        real_number("frame_weight", self.frame_weight, 0, LARGEST)
+
 
 def train(
     data: Data,
@@ -47,11 +56,12 @@ def train(
     validation: Data | None = None,
     device: torch.device | str = "cpu",
     about: dict[str, str] | None = None,
+    notify: Callable[[str], None] = warnings.warn,
 ) -> Iterator[dict[str, Any]]:
     """Yield each epoch's figures, and then write `out`: the epoch that was best on `validation`, or else the last.
 
     Each epoch is kept beside `out` until then, and the same call goes on from it with the same result.
-    `about` goes into the model card.
+    `about` goes into the model card, and `notify` is told of a damaged progress file.
     """
     _check(data, validation, settings)
     with torch.random.fork_rng(devices=[]):
@@ -61,13 +71,8 @@ def train(
         optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.05)
     else:
         optimiser = torch.optim.Adam(model.parameters(), weight_decay=1e-4)
-    progress = out.with_name(f"{out.name}.progress")
-    key = key_of(
-        PROGRESS_FORMAT, asdict(settings), data.sources, validation and validation.sources, data=data.errors.tobytes()
-    )
-    state: Any = read_torch(progress) if progress.exists() else {"key": key, "epoch": 0, "best": None}
-    if not isinstance(state, dict) or state.get("key") != key:
-        raise ValueError(f"{progress} is of a run with other data or settings. Delete it, or choose another output.")
+    progress = Progress(out, asdict(settings), data, validation)
+    state = progress.load(notify)
     if state["epoch"]:
         model.load_state_dict(state["model"])
         optimiser.load_state_dict(state["optimiser"])
@@ -76,26 +81,23 @@ def train(
         figures: dict[str, Any] = {"epoch": epoch + 1, "loss": _epoch(model, optimiser, data, settings, epoch)}
         merit = float(epoch)
         if validation:
-            scores = predict(model, validation.examples)
-            figures |= agreement(scores, validation.errors, scores[np.array(validation.pairs, int)])
-            physical = ("plcc", "srocc") if settings.physical_weight or settings.frame_weight else ()
-            merit = sum(figures[name] or 0.0 for name in ("accuracy", *physical))
+            merit, found = _validate(model, validation, settings)
+            figures |= found
         if state["best"] is None or merit >= state["best"]["merit"]:
             state["best"] = {"merit": merit, "figures": figures, "model": copy.deepcopy(model.state_dict())}
         state |= {"epoch": epoch + 1, "model": model.state_dict(), "optimiser": optimiser.state_dict()}
-        write_torch(state, progress)
+        progress.save(state)
         yield figures
 
     model.load_state_dict(state["best"]["model"])
     card = (about or {}) | {"data": data.sources, "validation": validation and validation.sources}
     card |= {"settings": asdict(settings), "kept": state["best"]["figures"]}
     if isinstance(model, Scorer):
-        by_frame = any(example.frame_errors_mm is not None for example in data.examples)
-        model.card = card | {"predicts_error": by_frame and settings.frame_weight > 0}
+        model.card = card | {"predicts_error": data.has_frame_errors and settings.frame_weight > 0}
         model.save(out)
     else:
         save_checkpoint(model, out, card)
-    progress.unlink()
+    progress.remove()
 
 
 @torch.no_grad()
@@ -110,6 +112,24 @@ def predict(model: Model, examples: Sequence[Example]) -> np.ndarray:
         else:
             scores.append(model(_rotations(some, device))[:, 0])
     return torch.cat(scores).cpu().double().numpy()
+
+
+@torch.no_grad()
+def _validate(model: Model, data: Data, settings: Settings) -> tuple[float, dict[str, Any]]:
+    """A number that is higher for a better model, and the figures behind it."""
+    if not _has_statistics(data, settings):
+        no_pairs, no_labels = np.empty((0, 2), int), np.full(len(data.examples), np.nan)
+        loss = _loss(model, data.examples, no_pairs, no_labels, settings, None).item()
+        return -loss, {"validation_loss": loss}
+    scores = predict(model, data.examples)
+    figures = agreement(scores, data.errors, scores[np.array(data.pairs, int)])
+    physical = ("plcc", "srocc") if settings.physical_weight or settings.frame_weight else ()
+    return sum(figures[name] or 0.0 for name in ("accuracy", *physical)), figures
+
+
+def _has_statistics(data: Data, settings: Settings) -> bool:
+    """Accuracy needs a pair, and a correlation three labels."""
+    return bool(data.pairs or (len(data.examples) > 2 and (settings.physical_weight or settings.frame_weight)))
 
 
 def _epoch(model: Model, optimiser: torch.optim.Optimizer, data: Data, settings: Settings, epoch: int) -> float:
@@ -141,7 +161,7 @@ def _loss(
     pairs: np.ndarray,
     labels: np.ndarray,
     settings: Settings,
-    rng: np.random.Generator,
+    rng: np.random.Generator | None,
 ) -> Tensor:
     device, loss = next(model.parameters()).device, 0.0
     if isinstance(model, Scorer):
@@ -159,7 +179,7 @@ def _loss(
         logits = scores = model(_rotations(examples, device))[:, 0]
     better, worse = torch.from_numpy(pairs[pairs[:, 0] != pairs[:, 1]].T).to(device)
     loss = loss + bradley_terry(logits[better], logits[worse])
-    targets = torch.from_numpy(labels).to(scores)
+    targets = torch.from_numpy(labels).float().to(device)
     if (known := targets.isfinite()).any():
         physical = functional.mse_loss if settings.mse else pearson_loss
         loss = loss + settings.physical_weight * physical(scores[known], targets[known])
@@ -174,11 +194,12 @@ def _rotations(examples: Sequence[Example], device: torch.device) -> Tensor:
 
 
 def _check(data: Data, validation: Data | None, settings: Settings) -> None:
-    weights = settings.physical_weight, settings.frame_weight
-    if min(settings.epochs, settings.batch) < 1 or not settings.learning_rate > 0 or not min(weights) >= 0:
-        raise ValueError("the epochs, the batch and the learning rate must be above 0, and the weights 0 or more.")
-    if not data.pairs and not any(weights):
+    if not (data.pairs or settings.physical_weight or settings.frame_weight):
         raise ValueError("there is nothing to learn from: the data has no pairs, and the physical losses are off.")
+    if validation and not (_has_statistics(validation, settings) or settings.frame_weight):
+        raise ValueError("the validation data cannot choose an epoch under these losses. Give it pairs of clips.")
+    if validation and not settings.size.reach:
+        _rotations(validation.examples, torch.device("cpu"))  # refuses label sets now, and not after an epoch
     ours, theirs = ({example.subject for example in one.examples} for one in (data, validation or Data()))
     if both := {subject for subject in ours & theirs if subject}:
         raise ValueError(f"the subject {min(both)} is in both training and validation. Split by subject.")

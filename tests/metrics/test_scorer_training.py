@@ -65,7 +65,7 @@ def test_a_resumed_run_ends_as_an_unbroken_one_and_each_switch_changes_it(tmp_pa
 
     _, unbroken = version()
     next(train(DATA, tmp_path / "a.safetensors", QUICK))
-    with pytest.raises(ValueError, match="other data or settings"):
+    with pytest.raises(ValueError, match="differs in its seed"):
         version(seed=1)
     assert version() == (1, unbroken)
     switches = ({"mse": True}, {"mixed": True}, {"physical_weight": 0}, {"frame_weight": 0})
