@@ -8,8 +8,8 @@ from typing import Literal, get_args, overload
 from threadpoolctl import threadpool_limits
 
 from ..motion import Motion
-from ..native.simulator import available_cores
 from ..native.util.arguments import choice, whole_number
+from ..native.util.cores import available_cores
 from .corrector.correction import Correction
 from .corrector.search import EFFORTS, correct_clip
 

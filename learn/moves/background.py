@@ -7,8 +7,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Self
 
 from ...motion import Motion
-from ...native.simulator import MAX_THREADS, available_cores
+from ...native.simulator import MAX_THREADS
 from ...native.util.arguments import whole_number
+from ...native.util.cores import available_cores
 from .cem import Search
 from .move import Move
 

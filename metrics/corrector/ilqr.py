@@ -42,7 +42,7 @@ class Optimiser:
         self, reference: ReferenceTrajectory, horizon: int, seed: int, threads: int, weights: CostWeights = TRACKING
     ) -> None:
         rig = reference.rig
-        self.script, self.rng = reference, np.random.default_rng(seed)
+        self.reference, self.rng = reference, np.random.default_rng(seed)
         self.rollout = TrajectoryRollout(rig, SUBSTEPS, len(STEP_LENGTHS), threads)
         self.cost = Cost(reference, horizon, len(STEP_LENGTHS), weights)
         self.perturbations = np.repeat(np.array(PERTURBATIONS, np.float32), (rig.nv, rig.nv, rig.nu))
@@ -50,7 +50,7 @@ class Optimiser:
 
     def opening(self, step: int = 0, state: np.ndarray | None = None) -> Plan:
         """A plan of no steps. The state is by default the clip's pose and velocity."""
-        reference, nu = self.script, self.script.rig.nu
+        reference, nu = self.reference, self.reference.rig.nu
         states = self.rollout.start(reference.qpos[step], reference.qvel[step])[:1] if state is None else state[None]
         return Plan(step, states, np.zeros((0, nu)), np.zeros((0, nu, self.rollout.size)), 0, np.zeros((1, 1, 3)))
 
@@ -66,7 +66,7 @@ class Optimiser:
 
     def warm_starts(self, plan: Plan, first: int, end: int) -> np.ndarray:
         """(steps, lanes, nu) from the plan's end: the base controller, and some of the plan's latest offsets."""
-        base = self.script.controls
+        base = self.reference.controls
         offsets = plan.controls[first - plan.first :] - base[first : plan.end]
         mean_offset = offsets.mean(axis=0) if len(offsets) else np.zeros(base.shape[1])
         return base[plan.end : end, None] + STEP_LENGTHS[:, None] * mean_offset
@@ -92,7 +92,7 @@ class Optimiser:
         return better
 
     def _starts(self, state: np.ndarray, value_gradient: np.ndarray, value_hessian: np.ndarray) -> np.ndarray:
-        nq, nv = self.script.rig.nq, self.script.rig.nv
+        nq, nv = self.reference.rig.nq, self.reference.rig.nv
         regularised = value_hessian + np.diag(np.repeat(START_REGULARISATION, nv) ** 2)
         changes = STEP_LENGTHS[:, None] * -np.linalg.solve(regularised, value_gradient).clip(-3, 3)
         qpos = self.rollout.coordinates.advance(np.tile(state[:nq], (len(changes), 1)), changes[:, :nv])

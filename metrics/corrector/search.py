@@ -79,7 +79,7 @@ def search(
 
 def plan_ahead(optimiser: Optimiser, plan: Plan, first: int, horizon: int, effort: Effort) -> Plan:
     """From where `plan` has the body at step `first`."""
-    end = min(max(first + horizon, plan.end), optimiser.script.steps)
+    end = min(max(first + horizon, plan.end), optimiser.reference.steps)
     while plan.end + MAX_EXTENSION < end:  # the base controller alone soon falls, and a fall is a poor place to start
         plan = optimiser.iterate(optimiser.extend(plan, first, plan.end + MAX_EXTENSION))
     plan = optimiser.extend(plan, first, end)

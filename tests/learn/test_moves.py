@@ -54,7 +54,11 @@ def test_a_keyframed_clip_keeps_its_bones_and_the_ragdoll_can_take_its_poses(nam
     motion, clip = CLIPS[name], ReferenceClip.of(CLIPS[name])
     bones = length(motion.positions - motion.positions[:, surefoot.motion.PARENTS])[:, 1:]
     assert np.ptp(bones, axis=0).max() < 1e-6
-    assert abs(clip.measured.clearances.min(axis=1)).max() < 0.06  # the keys are set on a broader back
+    gaps = clip.measured.clearances.min(axis=1)
+    assert abs(gaps[[0, -1]] if name == "roll" else gaps).max() < 0.002  # on its feet, it is on the floor
+    # The roll is keyed on a body of another shape, so the ragdoll may hop, but for no longer than gravity allows.
+    assert gaps.min() > -0.02 - 1e-4  # the depth to which a pose may sink, and the stored poses' rounding
+    assert (gaps > 0.02).sum() / 30 <= 2 * np.sqrt(2 * abs(gaps).max() / 9.81)
     knees = motion.resample(30).positions[:, [4, 5]]
     legs = [clip.rig.body_names.index(f"{side}_lower_leg") for side in ("left", "right")]
     gaps = (knees - motion.resample(30).positions[:, :1]) - (clip.measured.positions[:, legs] - clip.poses[:, None, :3])
@@ -212,6 +216,17 @@ def test_a_corrupt_file_is_refused_with_the_cause(tmp_path, old, new, message):
     (tmp_path / "bad.json").write_text(MOVES_1.read_text().replace(old, new))
     with pytest.raises(ValueError, match=message):
         load_moves(tmp_path / "bad.json")
+
+
+def test_a_file_holds_no_path_and_opening_it_reads_no_other(tmp_path):
+    CLIPS["block"].save(tmp_path / "block.glb")
+    save_moves({"block": train_move(load(tmp_path / "block.glb"), generations=1)}, tmp_path / "moves.json")
+    text = (tmp_path / "moves.json").read_text()
+    assert tmp_path.name not in text
+    (tmp_path / "more.xml").write_text("<mujoco/>")
+    (tmp_path / "moves.json").write_text(text.replace("</mujoco>", f"<include file='{tmp_path}/more.xml'/></mujoco>"))
+    with pytest.raises(ValueError, match="include"):
+        load_moves(tmp_path / "moves.json")
 
 
 @pytest.mark.parametrize("suffix", ["glb", "bvh"])

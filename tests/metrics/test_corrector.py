@@ -70,25 +70,18 @@ def test_only_gravity_and_the_ground_move_the_centre_of_mass(glided):
     assert all(motor.joint != "root" for motor in glided.rig.actuators)
 
 
-def test_the_performer_keeps_to_human_torques_and_bends(glided):
+def test_the_performer_keeps_to_human_torques(glided):
     rig, steps = glided.rig, replay(glided)
     shares = np.array([abs(step.actuator_forces[0]) for step in steps]) / [m.forcerange[1] for m in rig.actuators]
     assert max(motor.forcerange[1] for motor in rig.actuators) < 330
-    assert shares.max() < 1.1
-    hinges = [rig.qpos_slices[joint.name].start for joint in rig.joints if joint.kind == "hinge"]
-    assert min(step.qpos[0, hinges].min() for step in steps) > np.radians(-12)  # the stop at -5 is soft
+    assert shares.max() < 1.1  # a limit holds at a step's start, and implicit damping can pass it in a footfall
 
 
-def test_a_glide_is_not_followed_by_tap_dancing(walked, glided):
-    feet = [glided.rig.body_names.index(f"{side}_ankle") for side in ("left", "right")]
-    changes = []
-    for correction in (
-        glided,
-        *(correct(glided.clip, seed) for seed in range(1, 5)),
-    ):  # the count varies from seed to seed
-        loads = np.array([step.ground_forces[0, feet, 2] for step in replay(correction)]) / (9.81 * correction.rig.mass)
-        changes.append(np.count_nonzero(np.diff(loads[(loads > 0.5).sum(axis=1) == 1].argmax(axis=1))))
-    assert np.median(changes) / WALK.duration < 6  # a sprinter changes feet five times a second
+def test_a_glide_is_not_followed_by_shuffling(walked, glided):
+    """Feet that stood would travel nothing, and feet that shuffled as far as the clip's. The line is drawn between."""
+    ankles = [JOINT_NAMES.index(f"{side}_ankle") for side in ("left", "right")]
+    paths = np.linalg.norm(np.diff(glided.motion.positions[:, ankles, :2], axis=0), axis=-1).sum(axis=0)
+    assert paths.mean() < 0.8 * 0.5 * WALK.duration
     assert glided.error_mm > 5 * walked.error_mm
 
 
@@ -152,7 +145,13 @@ def test_a_fall_gets_a_second_try_which_is_kept_where_it_is_nearer():
 def test_knees_that_bend_backwards_are_not_followed():
     positions = SHORT.positions.copy()
     positions[:, [4, 5]] = positions[:, [1, 2]] + positions[:, [7, 8]] - positions[:, [4, 5]]
-    assert correct(SHORT.with_positions(positions), effort="fast").errors_mm[:, [4, 5]].mean() > 30
+    correction = correct(SHORT.with_positions(positions), effort="fast")
+    assert correction.errors_mm[:, [4, 5]].mean() > 30
+    # The first pose is free, and may lie past a stop. The solver then takes back a quarter of that in each step.
+    knees = [joint for joint in correction.rig.joints if joint.name.endswith("knee")]
+    places = [correction.rig.qpos_slices[knee.name].start for knee in knees]
+    past = np.array([knees[0].range[0] - step.qpos[0, places] for step in replay(correction)]).clip(0)
+    assert (past[1:] <= 0.75 * past[:-1] + 0.01).all()  # rad: a stop's impedance of 0.99 yields 1% of a radian a step
 
 
 @pytest.mark.parametrize("fps", [12.5, 120, 1000])

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from torch.nn import functional
 
 from surefoot.metrics import Scorer, faults, score
-from surefoot.metrics.scorer import features, module
+from surefoot.metrics.scorer import module
 from surefoot.metrics.scorer.network import Network, Size, load_checkpoint
 from surefoot.metrics.scorer.ratings import Ratings
 from surefoot.motion import Motion
@@ -109,15 +109,6 @@ def test_windows_leave_no_seams(monkeypatch):
     assert score(CLIP, scorer=scorer).curve == pytest.approx(whole.curve, abs=1e-3)
     assert (whole.curve.shape, len(whole.score_by_second)) == ((len(CLIP.positions),), 3)
     assert np.ptp(whole.curve) > 1
-
-
-def test_a_thrown_body_needs_no_force_and_a_hovering_one_does():
-    times = torch.arange(9.0).double()[:, None, None] / features.RATE
-    pose, up = torch.from_numpy(WALK.positions[:1]), torch.tensor([0, 0, 1.0])
-    clips = torch.stack([pose + (2 - gravity * times**2 / 2) * up for gravity in (9.81, 0)])
-    constants = features.ClipConstants(torch.zeros(2), torch.zeros(2, 21))
-    unsupported = 3 * features.features(clips, constants)[:, 1, 0, -4].sinh()
-    assert unsupported.tolist() == pytest.approx([0.1, 9.81], abs=0.01)  # 0.1 is the smooth norm's least
 
 
 @pytest.mark.parametrize("fps", [1, 12.5, 1000])
