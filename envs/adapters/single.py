@@ -13,7 +13,7 @@ from .rendering import RENDER_MODES
 WORLD = np.zeros(1, int)
 
 
-class Env(EnvBase, gymnasium.Env[np.ndarray, np.ndarray]):
+class Env(EnvBase, gymnasium.Env[np.ndarray, np.ndarray]):  # pyright: ignore[reportIncompatibleVariableOverride]
     """It has no time limit, which `gymnasium.make` adds, and one world needs no thread of its own."""
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 30}  # noqa: RUF012

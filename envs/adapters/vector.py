@@ -17,7 +17,7 @@ from .sub_envs import SubEnvs
 Info = dict[str, Any]
 
 
-class VectorEnv(EnvBase, gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
+class VectorEnv(EnvBase, gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarray]):  # pyright: ignore[reportIncompatibleVariableOverride]
     """Equal to a `SyncVectorEnv` of single environments, bit for bit."""
 
     def __init__(
