@@ -1,50 +1,38 @@
-"""Training a tracker: clone the search, ask it again where the student strays (DAgger), and finish with PPO.
-
-Each round's demonstrations and student are kept in the run's folder until PPO has begun, so a stopped run goes on.
-"""
+"""Training a tracker: behaviour cloning of the search, DAgger where the student strays, and then PPO."""
 
 import math
 import os
-import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from filelock import FileLock
-from safetensors.numpy import load_file, save
-from threadpoolctl import threadpool_limits
-from torch.nn import functional
 
-from ...envs.core.config import EnvConfig
 from ...envs.tasks.motion_library import gather
 from ...envs.tasks.track import TRACK, TrackOptions, parts
-from ...envs.util.options import number
-from ...learn.devices import torch_threads, usable_device
-from ...learn.ppo.soap import Soap
+from ...learn.devices import default_threads, torch_threads, usable_device
+from ...learn.runs.checkpoints import checkpoints
 from ...learn.runs.env_factory import make_envs
-from ...learn.runs.policy import Policy, checkpoints, load_policy
+from ...learn.runs.policy import Policy, load_policy
 from ...learn.runs.run_config import MINUTES, RunConfig, make_run_config
+from ...learn.runs.run_folder import locked
 from ...learn.trainer import first_policy, train
 from ...motion import Motion
 from ...motion.tracking.trajectory import build_trajectory
-from ...native.simulator import available_cores
-from ...native.util.files import replacing
-from .demonstrations import demonstrations
-from .inference import actor_of
+from ...native.util.arguments import real_number, whole_number
+from ..corrector.correction import VERSION
+from .rounds import Dataset, collect, fit
+from .store import DistillationStore, check_minutes
 from .worlds import TrackingTask
 
-LESSONS = ".demonstrations"
 SHARE, LONGEST = 0.1, 15.0  # by default, of PPO's minutes; and the most minutes
 ROUND, FEWEST_ROUNDS = 1.0, 2  # minutes
 CLONING = 1 / 3  # of the rounds
-ASKING = 0.75  # of a round; the student studies for the rest
-MINIBATCH, RATE = 1024, 2e-3
+COLLECTING = 0.75  # of a round; the student is fitted in the rest
+FIRST_RATE = 1e-6  # PPO's, so that the actor waits while the critic learns
 Track = Callable[[Iterable[Any], str, int], Iterable[Any]]
 
 
@@ -61,105 +49,77 @@ def train_tracker(
     `options` names the clips, as `{"motion": FOLDER}`. The other arguments are those of `train`.
     """
     folder, options = Path(out).expanduser(), dict(options or {})
+    store, start, device = DistillationStore(folder), training.pop("start", None), training.pop("device", "cpu")
     arguments = {name: training.pop(name, None) for name in ("seed", "minutes", "samples", "threads", "on_update")}
-    start, device = training.pop("start", None), training.pop("device", "cpu")
-    if not (start or checkpoints(folder)):
-        plan = make_run_config(
-            folder, TRACK.id, options, training, *(arguments[own] for own in ("seed", "minutes", "samples"))
-        )
-        usual = min(SHARE * (plan.minutes or MINUTES), LONGEST)
-        if minutes := number(0, 1e4)("distil_minutes", usual if distil_minutes is None else distil_minutes):
-            start = _distil(plan, folder / LESSONS, minutes, arguments["threads"] or available_cores(), device, track)
-            training = {"learning_rate": 1e-6} | training  # the actor waits while the critic learns
+    minutes = None if distil_minutes is None else real_number("distil_minutes", distil_minutes, 0, 1e4)
+    if checkpoints(folder):
+        if minutes is not None:
+            check_minutes(folder, load_policy(folder).training.get("start", {}), minutes)
+    elif start and minutes:
+        raise ValueError("A policy to start from takes the place of distillation. Leave distil_minutes out.")
+    elif not start and minutes != 0:
+        if not store.has_settings():
+            training = {"learning_rate": FIRST_RATE} | training
+        ends = (arguments[name] for name in ("seed", "minutes", "samples"))
+        config = make_run_config(folder, TRACK.id, options, training, *ends)
+        start = _distil(config, store, minutes, arguments["threads"], device, track)
+    elif store.folder.exists():
+        raise ValueError(f"{folder} holds a run that is being distilled. Go on with that, or name a new folder.")
     try:
         return train(TRACK.id, folder, options=options, start=start, device=device, **arguments, **training)
     finally:
         if checkpoints(folder):
-            shutil.rmtree(folder / LESSONS, ignore_errors=True)
+            store.remove()
 
 
-def _distil(plan: RunConfig, folder: Path, minutes: float, threads: int, device: str, track: Track) -> Policy:
-    place, config = usable_device(device), TrackingTask(plan.env_kwargs)
-    given = TrackOptions(**{own.name: plan.env_kwargs.get(own.name, own.default) for own in fields(TrackOptions)})
-    clips = list(gather(given.motion, given.read or {}, given.mirror, lambda name, own: _parts(own, given.longest)))
-    with closing(make_envs(TRACK.id, 1, 1, plan.env_kwargs | {"motion": None})) as envs:
-        student = first_policy(plan, envs, None, None)
-        folder.mkdir(parents=True, exist_ok=True)
-        if (kept := folder / "student.safetensors").exists():
-            student = first_policy(plan, envs, load_policy(kept), None)
+def _distil(
+    config: RunConfig, store: DistillationStore, minutes: float | None, threads: int | None, device: str, track: Track
+) -> Policy:
+    place, threads = (
+        usable_device(device),
+        default_threads() if threads is None else whole_number("threads", threads, 1),
+    )
+    stored = store.read_student(config)
+    with closing(make_envs(TRACK.id, 1, 1, config.env_kwargs | {"motion": None})) as envs:
+        student = first_policy(config, envs, stored, None)
+    if stored:
+        minutes = check_minutes(store.run, stored.training, minutes)
+    minutes = minutes or min(SHARE * (config.minutes or MINUTES), LONGEST)
+    student.training["data"] = "The search's controls, rule-labelled"
+    student.training["command"] = f"{config.command()} --distil-minutes {minutes:g}"
+    task, clips = TrackingTask(config.env_kwargs), _clips(config.env_kwargs)
     rounds, done = max(math.ceil(minutes / ROUND), FEWEST_ROUNDS), student.training.setdefault("rounds", [])
-    with FileLock(folder / ".lock", timeout=0):
+    seconds, datasets = 60 * minutes / rounds, []
+
+    def dataset(index: int) -> Dataset:
+        if not (found := store.read_round(index)):
+            rng, actor = np.random.default_rng([config.seed, index]), student if index >= CLONING * rounds else None
+            store.write_round(index, found := collect(task, clips, actor, rng, COLLECTING * seconds, threads))
+        return found
+
+    with locked(store.run):
+        store.begin(config, student)
         for index in track(range(len(done), rounds), "Learning from the search", rounds - len(done)):
-            rng, began = np.random.default_rng([plan.seed, index]), time.perf_counter()
-            seconds, guided = 60 * minutes / rounds, index >= CLONING * rounds
-            taught = _ask(config, clips, student if guided else None, rng, ASKING * seconds, threads)
-            with replacing(folder / f"{index}.safetensors") as draft:
-                draft.write_bytes(save(taught, {"format": "1"}))
-            known = [load_file(folder / f"{earlier}.safetensors") for earlier in range(index + 1)]
+            began = time.perf_counter()
+            datasets += [dataset(own) for own in range(len(datasets), index + 1)]
             with torch_threads(threads):
-                loss = _study(student, known, rng, (1 - ASKING) * seconds, place)
-            done.append({"method": "DAgger" if guided else "cloning", "samples": len(taught["actions"]), "loss": loss})
+                rng = np.random.default_rng([config.seed, index])
+                loss = fit(student, datasets, rng, (1 - COLLECTING) * seconds, place)
+            method, samples = "DAgger" if index >= CLONING * rounds else "cloning", len(datasets[-1]["actions"])
+            done.append({"method": method, "samples": samples, "loss": loss, "search_version": VERSION})
             student.training["seconds"] += time.perf_counter() - began
-            student.training["samples"] += len(taught["actions"])
-            student.training["data"] = "The search's controls, rule-labelled"
-            student.training["command"] = f"{plan.command()} --distil-minutes {minutes:g}"
-            student.save(kept)
+            student.training["samples"] += samples
+            store.write_student(student)
     return student
 
 
-def _parts(motion: Motion, longest: float) -> list[Motion]:
-    """Bare, to save memory. A clip that no body fits is refused here, once."""
-    found = [part.with_positions(part.positions) for _, part in parts("", motion, longest)]
-    build_trajectory(found[0], batched=True)
-    return found
+def _clips(options: Mapping[str, Any]) -> list[Motion]:
+    given = TrackOptions(**{own.name: options.get(own.name, own.default) for own in fields(TrackOptions)})
 
+    def bare_parts(name: str, motion: Motion) -> list[Motion]:
+        """Positions alone, to save memory. A clip that no body fits is refused here, once."""
+        found = [part.with_positions(part.positions) for _, part in parts(name, motion, given.longest)]
+        build_trajectory(found[0], batched=True)
+        return found
 
-def _ask(
-    config: EnvConfig,
-    clips: list[Motion],
-    student: Policy | None,
-    rng: np.random.Generator,
-    seconds: float,
-    threads: int,
-) -> dict[str, np.ndarray]:
-    end, lengths = time.perf_counter() + seconds, np.array([clip.duration for clip in clips])
-
-    def lessons_until_end(rng: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        while True:
-            script = build_trajectory(clips[rng.choice(len(clips), p=lengths / lengths.sum())], batched=True)
-            yield from demonstrations(config, script, student and actor_of(student), rng)
-            if time.perf_counter() > end:
-                return
-
-    with threadpool_limits(1, "blas"), torch_threads(1), ThreadPoolExecutor(threads) as pool:
-        taught = [lesson for own in pool.map(list, map(lessons_until_end, rng.spawn(threads))) for lesson in own]
-    if not taught:
-        raise ValueError("The search could perform none of the clips that it tried. Give real capture on flat ground.")
-    observations, actions = (np.concatenate(own, dtype=np.float16) for own in zip(*taught, strict=True))
-    return {"observations": observations, "actions": actions}
-
-
-def _study(
-    student: Policy, known: list[dict[str, np.ndarray]], rng: np.random.Generator, seconds: float, device: torch.device
-) -> float:
-    """Gives the last minibatch's loss. It is robust, since the search's feedback is wild at a contact's edge."""
-    network = student.network.to(device)
-    network.observations.update(torch.tensor(known[-1]["observations"], dtype=torch.float32, device=device))
-    optimiser, end = Soap([{"params": list(network.parameters()), "lr": RATE}]), time.perf_counter() + seconds
-    while True:
-        rows = [rng.integers(len(own["actions"]), size=math.ceil(MINIBATCH / len(known))) for own in known]
-        observations, actions = (
-            torch.tensor(np.concatenate([own[name][i] for own, i in zip(known, rows, strict=True)]), device=device)
-            for name in ("observations", "actions")
-        )
-        starts = torch.ones(len(actions), dtype=torch.bool, device=device)
-        means, _ = network.act(observations.float(), network.blank_state(len(actions)), starts)
-        loss = functional.smooth_l1_loss(means, actions.float(), beta=0.1)
-        optimiser.zero_grad()
-        loss.backward()
-        left = (end - time.perf_counter()) / seconds
-        optimiser.param_groups[0]["lr"] = RATE * float(np.clip(min(left, 10 * (1 - left)), 0.02, 1))
-        optimiser.step()
-        if left <= 0:
-            network.cpu().zero_grad()
-            return loss.item()
+    return list(gather(given.motion, given.read or {}, given.mirror, bare_parts))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...envs.mdp.imports import ALLOW
 from ...envs.tasks.track import TRACK
 from ...envs.util.options import listed
 from ...learn.devices import torch_threads
@@ -74,11 +75,13 @@ def _open(file: Path, modified: int) -> tuple[Policy, TrackingTask]:
     policy = load_policy(file)
     if policy.env_id != TRACK.id:
         raise ValueError(f"{file} is a policy for {policy.env_id}, but a tracker comes from `surefoot train Track`.")
-    if imported := [block for block in listed(policy.env_kwargs.get("observe")) if ":" in str(block)]:
-        raise ValueError(
-            f"{file} observes {imported[0]!r}, but a tracker's file may import no module. "
-            "Train it with the built-in blocks."
-        )
+    for block in map(str, listed(policy.env_kwargs.get("observe"))):
+        module, is_imported, _ = block.partition(":")
+        if is_imported and module not in os.environ.get(ALLOW, "").replace(",", " ").split():
+            raise ValueError(
+                f"{file} observes {block!r}, and importing {module!r} would run its code. "
+                f"If you trust it, allow it with the environment variable {ALLOW}={module}"
+            )
     task = TrackingTask(policy.env_kwargs)
     policy.check(task)
     return policy, task

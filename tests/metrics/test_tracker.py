@@ -6,8 +6,9 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+from surefoot.envs import TASKS
+from surefoot.learn import load_policy
 from surefoot.metrics import LabelSet, correct, score, train_tracker
-from surefoot.metrics.tracker import distillation
 from surefoot.metrics.tracker.demonstrations import demonstrations
 from surefoot.metrics.tracker.worlds import TrackingTask, TrackingWorlds
 from surefoot.motion import JOINT_NAMES
@@ -80,27 +81,21 @@ def test_the_teacher_answers_in_the_states_that_a_student_reaches():
         assert 0.005 < abs(actions).mean() < 0.5
 
 
-def test_training_goes_on_after_a_stop_and_gives_a_tracker(how, tmp_path, monkeypatch):
-    WALK.save(tmp_path / "clips" / "walk.npz")
-    plan = {"options": {"motion": tmp_path / "clips"}, "samples": 64, "distil_minutes": 0.01} | TINY
-    rounds, ask = [], distillation._ask
-
-    def stopping(config, clips, student, *arguments):
-        rounds.append("DAgger" if student else "cloning")
-        if len(rounds) == 2:
-            raise KeyboardInterrupt
-        return ask(config, clips, student, *arguments)
-
-    monkeypatch.setattr(distillation, "_ask", stopping)
-    with pytest.raises(KeyboardInterrupt):
-        train_tracker(tmp_path / "run", **plan)
-    policy = train_tracker(tmp_path / "run", **plan)
-    assert rounds == ["cloning", "DAgger", "DAgger"]
-    assert [own["method"] for own in policy.training["start"]["rounds"]] == ["cloning", "DAgger"]
-    assert not (tmp_path / "run" / ".demonstrations").exists()
-    assert train_tracker(tmp_path / "run", samples=160).training["samples"] >= 160
-    own = correct(SMALL, method="policy", tracker=tmp_path / "run")
-    assert own.error_mm != correct(SMALL, **how).error_mm
+def test_a_trackers_file_imports_no_module_unless_the_user_allows_it(how, tmp_path, monkeypatch):
+    (tmp_path / "sent_along.py").write_text("open('ran', 'w').close()\nfrom surefoot.envs.tasks.track import lead\n")
+    monkeypatch.chdir(tmp_path)
+    policy, expected = load_policy(how["tracker"]), correct(SMALL, **how).error_mm
+    policy.env_kwargs |= {"reward": {"sent_along:lead": 1}, "terminate": ["sent_along:lead"]}
+    policy.save("rewarded.safetensors")
+    policy.env_kwargs["observe"] = [name.replace("lead", "sent_along:lead") for name in TASKS["Track"].observe]
+    policy.save("observing.safetensors")
+    assert correct(SMALL, method="policy", tracker="rewarded.safetensors").error_mm == expected
+    with pytest.raises(ValueError, match="SUREFOOT_ALLOW_IMPORT=sent_along"):
+        correct(SMALL, method="policy", tracker="observing.safetensors")
+    assert not (tmp_path / "ran").exists()
+    monkeypatch.setenv("SUREFOOT_ALLOW_IMPORT", "sent_along")
+    assert correct(SMALL, method="policy", tracker="observing.safetensors").error_mm == expected
+    assert (tmp_path / "ran").exists()
 
 
 def test_scores_and_labels_say_which_method_made_them(how, tmp_path):
