@@ -11,7 +11,7 @@ class Settings(Options):
     rig: Any = option(None, 'A built-in rig\'s name, an MJCF file or a `Rig`. The default is `"humanoid"`.')
     observe: Any = option(None, "The observation's blocks, in order. Replaces the task's.")
     reward: Any = option(None, "The reward's terms, each with its weight. Replaces the task's.")
-    terminate: Any = option(None, "What ends an episode; `[]` for nothing but divergence. Replaces the task's.")
+    terminate: Any = option(None, "The early terminations; `[]` for nothing but divergence. Replaces the task's.")
     actions: Any = option(
         None,
         '`"torque"`, `"muscle"` or `"pd"`. The default is `"pd"` for `humanoid`, and any other rig\'s own actuators.',

@@ -172,7 +172,7 @@ def collapsed(batch: Batch) -> np.ndarray:
 
 
 def joint_error(batch: Batch) -> np.ndarray:
-    """The bodies' mean distance in metres from the reference's, about the root."""
+    """Root-relative MPJPE (mean per-joint position error): the bodies' mean distance from the reference's, in m."""
     return total(np.sqrt(_squared_errors_about_root(batch))) / len(batch.rig.bodies)
 
 

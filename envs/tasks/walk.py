@@ -135,7 +135,7 @@ def foot_lift(batch: Batch) -> np.ndarray:
 
 
 def carriage(batch: Batch) -> np.ndarray:
-    """The bodies above the lower legs keep their places about the root; 1/2 when off by 7% of the standing height."""
+    """All bodies but shins and soles keep their places about the root; 1/2 when off by 7% of the standing height."""
     anatomy, positions = batch.anatomy, batch.positions
     places = batch.in_heading_frame(positions[:, anatomy.upper_bodies] - positions[:, :1]).T
     misses = places - column(anatomy.places[anatomy.upper_bodies].T)

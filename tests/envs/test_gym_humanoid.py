@@ -46,13 +46,25 @@ def test_termination_agrees(steps):
     assert all(theirs[2] == ours[2] for theirs, ours in steps if abs(theirs[0][0] - 1) > 0.003)
 
 
-@pytest.mark.parametrize(
-    ("term", "tolerance"), [("ctrl", 1e-6), ("survive", 0.04), ("forward", 0.02), ("contact", 0.2)]
-)
+def rewards(steps, term):
+    return (np.array([pair[side][4][f"reward_{term}"] for pair in steps]) for side in (0, 1))
+
+
+@pytest.mark.parametrize(("term", "tolerance"), [("ctrl", 1e-6), ("survive", 0.04), ("forward", 0.02)])
 def test_each_reward_term_agrees_on_average(steps, term, tolerance):
-    """The contact cost samples one instant, so a few impacts that peak a substep apart make up most of its error."""
-    theirs, ours = (np.array([pair[side][4][f"reward_{term}"] for pair in steps]) for side in (0, 1))
+    """Float32; two of 300 steps ending either side of 1 m; a sixtieth of a metre a second."""
+    theirs, ours = rewards(steps, term)
     assert abs(theirs - ours).mean() < tolerance
+    assert np.corrcoef(theirs, ours)[0, 1] > 0.7
+
+
+def test_the_contact_cost_agrees_but_at_impacts(steps):
+    """It samples one instant, and an impact may peak a substep apart, so its mean error tells little.
+
+    test_terms.py checks the formula. Here, most steps must agree within a thousandth of a step's reward of 5.
+    """
+    theirs, ours = rewards(steps, "contact")
+    assert np.median(abs(theirs - ours)) < 0.005 < np.mean(abs(theirs))
     assert np.corrcoef(theirs, ours)[0, 1] > 0.7
 
 

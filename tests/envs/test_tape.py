@@ -16,7 +16,7 @@ CASES = [(task, None) for task in TASKS] + [("Walk", "creature"), ("Walk", ASSET
 
 @pytest.mark.parametrize(("task", "rig"), CASES)
 def test_every_function_gives_what_its_numpy_code_gives(task, rig):
-    """Passed as a function, a function is called as a user's own is. 70 worlds fill one register and part of another."""
+    """Passed as a function, each is called as a user's own is. 70 worlds fill one register and part of another."""
     own = TASKS[task]
     named, called = (
         make_vec(

@@ -1,5 +1,7 @@
 """Stand and Walk: their rewards, their options and the rigs that they take."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -78,16 +80,20 @@ def test_the_velocity_is_judged_in_the_heading_frame():
 
 @pytest.mark.parametrize("spin", [0.5, 0, -2])
 def test_the_heading_lags_by_the_turn_that_was_not_made(spin):
-    kept = np.exp(-1 / 30 / 0.5)  # of the lag, in each step
-    lag = np.sum((0.5 - np.sin(spin / 30) * 30) / 30 * kept ** np.arange(30))
-    env = make("Walk", turn=0.5, observe="objective", terminate=[])
+    env = make("Walk", turn=0.5, observe="objective", terminate=[]).unwrapped
     env.reset(seed=0, options={"qpos": changed(HUMANOID.home, 2, 9), "qvel": changed(np.zeros(46), 5, spin)})
-    assert run(env, [still(env)] * 30)[-1][0][3] == pytest.approx(lag, abs=0.02)  # the limbs settle
+    lag = yaw = 0
+    for _ in range(30):
+        observed, (w, _, _, z) = env.step(still(env))[0][3], env.simulator.qpos[0, 3:7]
+        turned, yaw = 2 * np.arctan2(z, w) - yaw, 2 * np.arctan2(z, w)
+        lag = lag * np.exp(-1 / 30 / 0.5) + 0.5 / 30 - np.sin(turned)
+        assert observed == pytest.approx(lag, abs=1e-5)  # float32
+    assert np.sign(np.round(lag, 1)) == np.sign(0.5 - spin)
 
 
 @pytest.mark.parametrize("terms", [("gait", "foot_lift"), ("knee_bend",)])
 def test_the_gait_terms_pay_for_lifting_the_foot_that_the_clock_names(terms):
-    env = make("Walk", reward=dict.fromkeys(terms, 1), observe="objective").unwrapped
+    env = make("Walk", reward=dict.fromkeys(terms, 1), observe="objective", standing=0).unwrapped
     seen = set()
     for seed in range(30):
         earned = {}
@@ -115,16 +121,53 @@ def test_footing_pays_for_the_landing_foot_being_ahead():
         phase = np.arctan2(observation[5], observation[4]) / (2 * np.pi) % 1
         if phase % 0.5 > 0.35:
             seen.add(landing := "right" if phase < 0.5 else "left")
-            assert earned.pop(landing) > 3 * earned.popitem()[1]  # the long tail pays 0.2 for a foot 0.5 m off
+            assert max(earned, key=earned.get) == landing  # test_terms.py checks the value
     assert len(seen) == 2
 
 
 def test_commands_change_on_time_and_fill_their_ranges():
-    envs = make_vec("Walk", 64, command_interval=0.1, observe="objective", terminate=[])
+    envs = make_vec("Walk", 64, command_interval=0.1, standing=0, observe="objective", terminate=[])
     commands = np.array([envs.reset(seed=0)[0], *(result[0] for result in run(envs, [still(envs)] * 9))])[..., :3]
     assert (np.diff(commands, axis=0) != 0).mean(axis=(1, 2)).tolist() == [0, 0, 1] * 3
     np.testing.assert_allclose(commands.min(axis=(0, 1)), (0, -0.3, -0.6), atol=0.03)
     np.testing.assert_allclose(commands.max(axis=(0, 1)), (1.5, 0.3, 0.6), atol=0.03)
+
+
+@pytest.mark.parametrize("rig", ["humanoid", "creature"])
+def test_at_a_zero_command_standing_earns_the_gait_terms_at_every_phase_and_marching_does_not(rig):
+    def earned(forward):
+        options = {"forward": forward, "sideways": 0, "turn": 0, "drop": 0, "disturbance": 0, "standing": 0}
+        envs = make_vec("Walk", 32, rig=rig, reward={"gait": 1, "foot_lift": 1}, **options)
+        envs.reset(seed=0)
+        return envs.step(still(envs))[1]
+
+    np.testing.assert_allclose(earned(0), 2, atol=0.01)  # the soles sink a little
+    assert earned(0.2).mean() < 1.3
+
+
+@pytest.mark.parametrize(
+    ("options", "share"), [({}, 0.1), ({"forward": (0.5, 1)}, 0), ({"forward": 1, "standing": 0.5}, 0.5)]
+)
+def test_some_commands_are_to_stand(options, share):
+    envs = make_vec("Walk", 500, observe="objective", command_interval=0.01, **options)
+    for observations in (envs.reset(seed=0)[0], envs.step(still(envs))[0]):
+        deviation = np.sqrt(share * (1 - share) / 500)
+        assert np.mean(~observations[:, :3].any(axis=1)) == pytest.approx(share, abs=3 * deviation)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_there_is_noise_only_on_what_is_sensed(task):
+    def known(batch):
+        return batch.time
+
+    known.sensed = False
+    blocks = [*dict.fromkeys([*TASKS[task].observe, "activations", "action"]), known, lambda batch: batch.height]
+    noisy, clean = (make_vec(task, observe=blocks, observation_noise=noise) for noise in (0.1, 0))
+    for call in (lambda envs: envs.reset(seed=0), lambda envs: envs.step(still(envs) + 0.1)):
+        differs = call(noisy)[0] != call(clean)[0]
+        for name, place in noisy.layout.items():
+            sensed = name not in ("objective", "activations", "action", "reference", "lead", "known")
+            assert (differs[:, place] == sensed).all(), name
 
 
 def test_a_push_gives_its_speed_at_its_time_and_ends_with_its_episode():
@@ -141,7 +184,9 @@ def test_a_push_gives_its_speed_at_its_time_and_ends_with_its_episode():
 
 
 def test_noise_has_its_deviation_and_touches_nothing_but_the_observation():
-    noisy, clean = (make_vec(worlds=32, observation_noise=noise) for noise in (0.1, 0))
+    noisy, clean = (
+        make_vec(worlds=32, observe=["root", "joints", "feet"], observation_noise=noise) for noise in (0.1, 0)
+    )
     first = noisy.reset(seed=0)[0] - clean.reset(seed=0)[0]
     (ours, *rest), (theirs, *expected) = noisy.step(still(noisy)), clean.step(still(clean))
     assert_same(rest, expected)
@@ -166,9 +211,22 @@ def test_a_pd_action_is_an_offset_from_home():
     env = make(rig=HUMANOID.replace(gravity=(0, 0, -1e-3)), drop=1, disturbance=0, action_scale=0.5).unwrapped
     env.reset(seed=0)
     action = 0.8 * np.array([actuator.name == "left_knee" for actuator in env.rig.actuators])
-    run(env, [action] * 40)
+    run(env, [action] * 60)  # the overshoot, and the other joints' ringing, fall to a quarter in 8 steps
     expected = changed(HUMANOID.home, HUMANOID.qpos_slices["left_knee"], 0.4)
-    np.testing.assert_allclose(env.simulator.qpos[0, 7:], expected[7:], atol=0.01)
+    np.testing.assert_allclose(env.simulator.qpos[0, 7:], expected[7:], atol=1e-5)
+
+
+@pytest.mark.parametrize(("centre", "holds"), [("home", True), ("middle", False)])
+def test_position_servos_hold_the_keyframe_under_zero_actions(centre, holds):
+    ant = Rig.load(ASSETS / "ant.xml")
+    ranges = {joint.name: joint.range for joint in ant.joints}
+    servos = [replace(own, ctrlrange=ranges[own.joint]) for own in ant.with_actuators("pd").actuators]
+    bends = [0.1, 0.6, -0.1, -0.6, 0.1, -0.6, -0.1, 0.6]  # the ankles' ranges are from 0.52 to 1.22 rad
+    rig = ant.replace(actuators=tuple(servos), keyframes=(("home", (0, 0, 0.5, 1, 0, 0, 0, *bends)),))
+    env = make(rig=rig, action_centre=centre, drop=0, disturbance=0).unwrapped
+    env.reset(seed=0)
+    run(env, [still(env)] * 60)
+    assert np.allclose(env.simulator.qpos[0, 7:], bends, atol=0.02) == holds  # 9 N on 0.5 m, against 150 N m/rad
 
 
 @pytest.mark.parametrize(("name", "feet"), [("walker2d_v5", 2), ("hopper", 1), ("half_cheetah", 2), ("ant", 4)])
