@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from .flags import AsJson
+from .flags import AsJson, Force
 from .outputs import check_output
 from .reading import Reading, reading_options
 
@@ -16,10 +16,13 @@ from .reading import Reading, reading_options
 def convert(
     file: Annotated[Path, typer.Argument(help="A motion file of any format.")],
     target: Annotated[Path | None, typer.Argument(metavar="OUT", help="The .bvh, .glb or .npz file to write.")] = None,
-    out: Annotated[Path | None, typer.Option("-o", "--out", metavar="FILE", help="The same as OUT.")] = None,
+    out: Annotated[
+        Path | None, typer.Option("-o", "--out", metavar="FILE", help="As OUT, but replaces an existing file.")
+    ] = None,
     resample: Annotated[
         float | None, typer.Option(metavar="RATE", help="Write this many frames a second, at the same speed.")
     ] = None,
+    force: Force = False,
     as_json: AsJson = False,
     *,
     reading: Reading,
@@ -31,7 +34,8 @@ def convert(
 
     if (target and out) or not (out := out or target):
         raise typer.BadParameter("name one file to write, as OUT or with -o.")
-    check_output(out, WRITERS, [file, *reading.files])
+    check_output(out, WRITERS, [file, *reading.files], replace=force or not target)  # a shell pattern can give OUT
+    reading.check([file])
     motion = load(file, clip=reading.clip, **reading.options)
     motion = motion if resample is None else motion.resample(resample)
     motion.save(out)

@@ -1,7 +1,7 @@
 """`surefoot correct`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -20,7 +20,7 @@ def correct(
     threads: Threads = None,
     *,
     reading: Reading,
-    settings: dict[str, Any],
+    corrector: jobs.Corrector,
 ) -> None:
     """Write the nearest motion that obeys physics."""
     from ..metrics.report.tables import as_json_lines
@@ -28,11 +28,13 @@ def correct(
     from ..motion import load
     from ..motion.export import WRITERS
 
-    check_output(out, WRITERS, [file, *reading.files])
+    corrector.check_seed()
+    check_output(out, WRITERS, [file, *reading.files, *corrector.files])
+    reading.check([file])
     motion = load(file, clip=reading.clip, **reading.options)
     for note in () if as_json else motion.notes:
         typer.echo(note, err=True)
-    result = score(motion, True, threads=threads, **settings)
+    result = score(motion, True, threads=threads, **corrector.settings)
     assert result.correction
     result.correction.motion.save(out)
     if as_json:
@@ -40,5 +42,5 @@ def correct(
     else:
         typer.echo("\n".join([f"Wrote {out}: {result.physical_error_mm:.1f} mm from the clip.", *result.blame]))
     if result.fell:
-        remedy = "A higher --effort" if settings["method"] == "search" else "--method search"
+        remedy = "A higher --effort" if corrector.settings["method"] == "search" else "--method search"
         typer.echo(f"warning: the body falls at {result.fell_at:.1f} s. {remedy} may keep it up.", err=True)

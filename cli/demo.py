@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from . import jobs
-from .flags import AsJson, Seed, Threads
+from .flags import AsJson, Force, Seed, Threads
 from .outputs import check_output
 
 if TYPE_CHECKING:
@@ -15,11 +15,13 @@ if TYPE_CHECKING:
 
 POLICY, WORLDS, STEPS = "walk-humanoid", 256, 200
 FILM_SECONDS, FILM_FPS = 5.0, 25
+PAGE, FILM, WALKS = "report.html", "walker.gif", ("walk.npz", "sliding.npz")
 SLIDE = 0.5  # m/s
 
 
 def demo(
     out: Annotated[Path, typer.Option("-o", "--out", metavar="FOLDER", help="Where to write.")] = Path("surefoot-demo"),
+    force: Force = False,
     as_json: AsJson = False,
     effort: jobs.Effort = jobs.EffortName.normal,
     seed: Seed = 0,
@@ -31,8 +33,9 @@ def demo(
     from ..metrics.report.page import Section, write_report
     from ..metrics.scoring import worst_first
 
-    page = out / "report.html"
-    check_output(page, (), [])
+    for name in (PAGE, FILM, *WALKS):
+        check_output(out / name, (), [], replace=force)
+    page = out / PAGE
     typer.echo(f"Running {WORLDS} trained humanoids...", err=True)
     policy = load_policy(POLICY)
     rate, task = _steps_a_second(policy, seed, threads), policy.env_id
@@ -80,8 +83,8 @@ def _film(policy: "Policy", out: Path, seed: int) -> str:
     from ..view import Renderer, save_video
 
     episode = Recording.of(policy, seed, FILM_SECONDS, {"forward": 1.2, "sideways": 0, "turn": 0})
-    save_video(map(Renderer(400, 300).draw, episode.figures(FILM_FPS)), out / "walker.gif", FILM_FPS)
-    return f"data:image/gif;base64,{base64.b64encode((out / 'walker.gif').read_bytes()).decode()}"
+    save_video(map(Renderer(400, 300).draw, episode.figures(FILM_FPS)), out / FILM, FILM_FPS)
+    return f"data:image/gif;base64,{base64.b64encode((out / FILM).read_bytes()).decode()}"
 
 
 def _scored_walks(
@@ -95,7 +98,7 @@ def _scored_walks(
     from ..motion.builtin import builtin_walk
 
     walk = builtin_walk(2)
-    clips = {"walk.npz": walk, "sliding.npz": sliding(walk, SLIDE, np.random.default_rng(seed))}
+    clips = dict(zip(WALKS, (walk, sliding(walk, SLIDE, np.random.default_rng(seed))), strict=True))
     results = score(list(clips.values()), True, effort.value, seed, threads=threads)
     for name, clip in clips.items():
         clip.save(out / name)

@@ -25,8 +25,9 @@ def info(
     from ..motion import find_motions
     from ..motion.io.loading import read_clips
 
-    refused = False
-    for file in find_motions(paths):
+    files, refused = find_motions(paths), False
+    reading.check(files)
+    for file in files:
         for name, result in read_clips(file, reading.clip, reading.options):
             refused |= isinstance(result, Exception)
             if as_json:

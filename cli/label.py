@@ -24,45 +24,56 @@ def label(
         float | None, typer.Option(metavar="SECONDS", help="Cut longer clips into equal parts of at most this.")
     ] = None,
     tags: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A CSV with the column file, and group, class or subject.")
+        Path | None, typer.Option(metavar="FILE", help="A CSV with the column file. Its other columns are tags.")
     ] = None,
     as_json: AsJson = False,
     threads: Threads = None,
     ray: jobs.Ray = None,
     *,
     reading: Reading,
-    settings: dict[str, Any],
+    corrector: jobs.Corrector,
 ) -> None:
     """Simulate clips, and store them with their errors for training a scorer. Run it again to resume."""
+    from ..metrics.jobs.labelling import Entry, Labelling
     from ..metrics.jobs.labels import LabelSet
+    from ..metrics.jobs.workers import Workers
+    from ..metrics.report.assumptions import assumptions
+    from ..metrics.report.tables import list_assumptions, short_names
     from ..metrics.scoring import row_of
     from ..metrics.scoring_job import find_files
     from ..metrics.tagging import read_tags, tagged_clips
-    from ..motion import Motion
 
+    corrector.check_seed()
     files, rows = find_files(paths)
-    check_output(out, (), [*files, *reading.files, tags])
-    labels, given = LabelSet(out, create=True), read_tags(tags, files) if tags else {}
-    sources: dict[str, str] = {}  # a label's `file` tag, and that file as it was named
+    check_output(out, (), [*files, *reading.files, *corrector.files, tags])
+    given = read_tags(tags, files) if tags else {}
+    if excerpt is not None and any("start" in own for own in given.values()):
+        raise ValueError(f"{tags} has a column start, but that tag holds where each excerpt starts. Rename the column.")
+    reading.check(files)
+    labelling, names = Labelling(out, corrector.settings), short_names(map(str, files))
+    sources: dict[Any, str] = {}  # an entry's origin, and its file as it was named
+    notes: dict[Any, tuple[str, tuple[str, ...]]] = {}  # by origin, so once for all of a clip's excerpts
     good: Counter[str] = Counter()  # each file's clips that are in the set, or on their way there
 
-    def clips() -> Iterator[tuple[Motion, dict[str, Any]]]:
+    def entries() -> Iterator[Entry]:
         for file in track(files, "Labelling", len(files)) if len(files) > 1 else files:
-            found, refused = tagged_clips(file, reading.clip, reading.options, excerpt)
+            found, refused = tagged_clips(file, reading.clip, reading.options, excerpt, out.parent)
             rows.extend(refused)
             good[str(file)] += len(found)
-            for motion, own in found if len(files) > 1 else track(found, "Labelling", len(found)):
-                sources[own["file"]] = str(file)
-                yield motion, own | given.get(file.resolve(), {})
+            for motion, own, origin in found if len(files) > 1 else track(found, "Labelling", len(found)):
+                sources[origin], notes[origin] = str(file), (names[str(file)], motion.notes)
+                yield Entry(motion, {**own, **given.get(file.resolve(), {})}, origin)
 
-    def failed(motion: Motion, own: Any, reason: str) -> None:
-        rows.append(row_of(sources[own["file"]], motion.name, ValueError(reason)))
-        good[sources[own["file"]]] -= 1
-
-    added = labels.add(clips(), threads=threads, ray=ray, on_error=failed, **settings)
+    for entry, problem in labelling.run(entries(), Workers(threads, ray, isolated=True)):
+        rows.append(row_of(sources[entry.origin], entry.motion.name, ValueError(problem)))
+        good[sources[entry.origin]] -= 1
+    added, replaced, held = labelling.added, labelling.replaced, len(LabelSet(out, create=True))
+    assumed = assumptions(notes.values())
     if as_json:
-        typer.echo(json.dumps({"out": str(out), "added": added, "labels": len(labels), "failed": len(rows)}))
-    elif len(labels):
-        typer.echo(f"Added {added:,} labels to {out}, which now holds {len(labels):,}.")
+        counts = {"added": added, "replaced": replaced, "labels": held, "failed": len(rows)}
+        typer.echo(json.dumps({"out": str(out), **counts, "assumptions": assumed}))
+    elif held:
+        instead = f", in place of {replaced:,} earlier ones of the same clips" if replaced else ""
+        typer.echo(f"{list_assumptions(assumed)}Added {added:,} labels to {out}{instead}. It now holds {held:,}.")
     rows += [{"file": file, "status": "ok"} for file, count in good.items() if count]
     raise typer.Exit(jobs.report_failures(rows, paths))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from .flags import AsJson, Port, Seed, Solver, Threads
+from .flags import AsJson, Force, Port, Seed, Solver, Threads
 from .outputs import check_output
 from .progress import progress
 from .reading import Reading, move_reading_options
@@ -26,6 +26,7 @@ Sources = Annotated[
         help="A motion file, one of its clips, and a part of that in seconds.  [default: walk, attack1, block, roll]",
     ),
 ]
+OUT = Path("player_moves.json")
 COLUMNS = {"reward": ".3f", "untrained_reward": ".3f", "pose_error_deg": ".1f", "bounce_m": ".3f"}
 COLUMNS |= {"clip_bounce_m": ".3f", "assist_share": ".0%", "fell": "", "seconds": ".1f"}
 
@@ -33,7 +34,7 @@ COLUMNS |= {"clip_bounce_m": ".3f", "assist_share": ".0%", "fell": "", "seconds"
 @move_reading_options
 def moves(
     sources: Sources = None,
-    out: Annotated[Path, typer.Option("-o", "--out", help="The JSON file to write.")] = Path("player_moves.json"),
+    out: Annotated[Path | None, typer.Option("-o", "--out", help=f"The JSON file to write.  [default: {OUT}]")] = None,
     assist: Annotated[bool, typer.Option(help="Hold the pelvis at the clip's height, by a force from nowhere.")] = True,
     controller: Annotated[
         str | None, typer.Option(help="simple or balance.  [default: simple with the assist, else balance]")
@@ -47,6 +48,7 @@ def moves(
     port: Port = 0,
     seed: Seed = 0,
     threads: Threads = None,
+    force: Force = False,
     as_json: AsJson = False,
     *,
     reading: Reading,
@@ -55,10 +57,18 @@ def moves(
     from ..learn.moves import builtin_clips, save_moves
     from ..learn.moves.background import BackgroundTraining
 
+    if port and not watch:
+        raise ValueError("--port is for the page of --watch. Add that, or leave it out.")
+    if reading.options and not sources:
+        raise ValueError("the reading options are for motion files, and the built-in clips are none. Name a file.")
     clips, inputs = _read(sources, reading.options) if sources else (builtin_clips(), [])
+    reading.check(inputs)
+    named, out = out, out or OUT
+    if out.suffix.lower() in (".asf", ".bin"):  # a skeleton or a buffer that a reader finds beside its file
+        inputs += [file.with_name(out.name) for file in inputs]
     baked = _baked_paths(out, list(clips), bake)
     for path in (out, *baked.values()):
-        check_output(path, (), [*inputs, *reading.files])
+        check_output(path, (), [*inputs, *reading.files], replace=force or path == named)
     search = {"assist": assist, "controller": controller, "solver": solver, "generations": generations, "seed": seed}
     with contextlib.ExitStack() as stack:
         training = BackgroundTraining(clips, threads, **search)

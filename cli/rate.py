@@ -28,6 +28,7 @@ def rate(
     reading: Reading,
 ) -> None:
     """Ask, on a local page, which of two clips of one prompt or class is better. Run it again to resume."""
+    from ..metrics.report.assumptions import assumptions
     from ..metrics.scorer.rating_page import RatingSession, rating_server
     from ..metrics.scorer.ratings import SUFFIX, Candidate, Ratings
     from ..metrics.scoring_job import bare, find_files
@@ -35,12 +36,20 @@ def rate(
     from ..view.web.browser import LOOPBACK, open_browser
 
     files, refused = find_files(paths)
-    check_output(out, (SUFFIX,), files)
-    given, clips = read_tags(tags, files) if tags else {}, []
+    check_output(out, (SUFFIX,), [*files, *reading.files, tags])
+    given, clips, notes = read_tags(tags, files) if tags else {}, [], []
+    if given and not any("class" in own for own in given.values()):
+        raise ValueError(f"{tags} gives no file a class, which is all that rating takes from it. Add that column.")
+    reading.check(files)
     for file in track(files, "Reading", len(files)):
-        found, bad = tagged_clips(file, reading.clip, reading.options, None)
-        clips += [Candidate(bare(motion), (own | given.get(file.resolve(), {}))["class"]) for motion, own in found]
+        found, bad = tagged_clips(file, reading.clip, reading.options, None, out.parent)
+        clips += [
+            Candidate(bare(motion), given.get(file.resolve(), {}).get("class", motion.prompt or ""))
+            for motion, _, _ in found
+        ]
+        notes += [(str(file), entry.motion.notes) for entry in found]
         refused += bad
+    jobs.report_assumptions(assumptions(notes))
     jobs.report_failures(refused, ())
     if max(Counter(kind for kind, _ in {(one.kind, one.key) for one in clips}).values(), default=0) < 2:
         raise ValueError(f"no two different clips of the {len(clips)} share a prompt or class. --tags gives classes.")

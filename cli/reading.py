@@ -1,5 +1,6 @@
 """The options of every command that reads motions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,6 +8,13 @@ from typing import Annotated, Any
 import typer
 
 from .flags import option_group
+
+FORMAT_OPTIONS = {
+    "mean": "normalised features",
+    "std": "normalised features",
+    "asf": "an AMC file",
+    "body_model": "SMPL parameters",
+}
 
 
 @dataclass(frozen=True)
@@ -18,6 +26,34 @@ class Reading:
     def files(self) -> list[Path]:
         """Those that the options name."""
         return [value for value in self.options.values() if isinstance(value, Path)]
+
+    def check(self, motions: Sequence[Path]) -> None:
+        """Refuse a file that only some formats need, if the reader of none of these motion files opens it."""
+        from ..motion.io.loading import read_clips
+
+        unused = {name: _WatchedPath(self.options[name]) for name in FORMAT_OPTIONS if name in self.options}
+        readable = False
+        for file in motions:
+            if not unused:
+                return
+            readable |= any(
+                not isinstance(clip, Exception) for _, clip in read_clips(file, self.clip, self.options | unused)
+            )
+            unused = {name: path for name, path in unused.items() if not path.opened}
+        if readable and (name := next(iter(unused), None)):
+            raise ValueError(
+                f"--{name.replace('_', '-')} is for {FORMAT_OPTIONS[name]}, and no input is that. Leave it out."
+            )
+
+
+@dataclass
+class _WatchedPath:
+    path: Path
+    opened: bool = False
+
+    def __fspath__(self) -> str:
+        self.opened = True
+        return str(self.path)
 
 
 def _option(flag: str, metavar: str, text: str) -> Any:
@@ -48,8 +84,11 @@ def _reading(
     body_model: Annotated[Path | None, _option("--body-model", "FILE", "Your SMPL model, for its proportions.")] = None,
 ) -> Reading:
     options = {"fps": fps, "up": up, "unit": unit, "floor": floor, "mean": mean, "std": std, "asf": asf}
-    options |= {"body_model": body_model, "joints": _parse_joints(joints) if joints else None}
-    return Reading(clip, {name: value for name, value in options.items() if value is not None})
+    options |= {"body_model": body_model, "joints": _parse_joints(joints) if joints is not None else None}
+    reading = Reading(clip, {name: value for name, value in options.items() if value is not None})
+    if absent := [file for file in reading.files if not file.exists()]:
+        raise ValueError(f"{absent[0]}: no such file.")
+    return reading
 
 
 reading_options = option_group("reading", _reading)
@@ -62,4 +101,7 @@ def _parse_joints(text: str) -> Path | dict[str, Any] | list[Any]:
     items = [item.strip() for item in text.split(",") if item.strip()]
     if not any("=" in item for item in items):
         return items
-    return {ours.strip(): theirs.strip() for ours, _, theirs in (item.partition("=") for item in items)}
+    joints = {ours.strip(): theirs.strip() for ours, _, theirs in (item.partition("=") for item in items)}
+    if len(joints) < len(items):
+        raise ValueError(f"--joints is {text!r}, which names a joint twice. Keep one.")
+    return joints

@@ -1,7 +1,7 @@
 """`surefoot score`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -27,45 +27,47 @@ def score(
     ray: jobs.Ray = None,
     *,
     reading: Reading,
-    settings: dict[str, Any],
+    corrector: jobs.Corrector,
 ) -> None:
     """Tell how physical each clip is."""
+    from ..metrics.jobs.journal import Journal
     from ..metrics.jobs.workers import Workers
     from ..metrics.report import tables
+    from ..metrics.report.assumptions import row_assumptions
     from ..metrics.report.page import WORST_SHOWN, write_report
     from ..metrics.scoring_job import ScoringJob, find_files
 
     writers = {".csv": tables.as_csv, ".jsonl": tables.as_json_lines, ".json": tables.as_json}
+    corrector.check_seed()
+    settings = corrector.settings if simulate or corrector.chosen else None
+    if corrector.seeded and not settings:
+        raise ValueError("--seed is for the simulation. Add --simulate, or leave it out.")
     files, missing = find_files(paths)
-    check_output(out, writers, [*files, *reading.files])
-    check_output(report, (".html", ".htm"), files)
-    journal, shown = journal_beside(out or report), WORST_SHOWN if report else 0
+    inputs = [*files, *reading.files, *corrector.files, scorer]
+    check_output(out, writers, inputs)
+    check_output(report, (".html", ".htm"), inputs)
+    reading.check(files)
+    journal, workers = Journal(journal_beside(out or report)), Workers(threads, ray, isolated=True)
     job = ScoringJob(
-        jobs.simulation(settings, simulate),
-        reading.clip,
-        reading.options,
-        Workers(threads, ray),
-        journal,
-        track,
-        shown,
-        scorer,
+        settings, reading.clip, reading.options, workers, journal, track, WORST_SHOWN if report else 0, scorer
     )
     rows = [*job.run(files), *missing]
     scored = [row for row in rows if row["status"] == "ok"]
-    if job.resumed:
-        typer.echo(f"Resumed from {journal}.", err=True)
     if as_json:
         typer.echo(tables.as_json_lines(rows), nl=False)
-    elif scored and not out:
-        typer.echo(tables.as_text(tables.score_cells(rows)), nl=False)
+    if as_json or out:
+        jobs.report_assumptions(row_assumptions(rows))
+    elif scored:
+        typer.echo(tables.as_text(tables.score_cells(rows), row_assumptions(rows)), nl=False)
         for line in scored[0]["blame"] if len(scored) == 1 else ():
             typer.echo(line)
     if out and files:
         write_text(out, writers[out.suffix.lower()](rows))
     if report and files:
         write_report(report, rows, job.worst(), scorer=scorer)
-    if journal and files:
-        journal.unlink(missing_ok=True)
+    if journal.path and files:
+        journal.delete()
         written = " and ".join(str(path) for path in (out, report) if path)
-        typer.echo(f"Scored {len(scored):,} of {len(rows):,} clips. Wrote {written}.", err=True)
+        done = f"Scored {len(scored):,} of {len(rows):,} clips. Wrote {written}."
+        typer.echo("\n".join([*journal.describe(), done]), err=True)
     raise typer.Exit(jobs.report_failures(rows, paths))

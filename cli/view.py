@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from .flags import AsJson, Port, announce, say
+from .jobs import report_assumptions
 from .outputs import check_output
 from .progress import track
 from .reading import Reading, reading_options
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from ..view.clips import Shot
 
 MOST_CLIPS = 64
+HEIGHT = 360
 SUFFIXES = (".gif", ".mp4", ".png", ".html")
 VIDEO_FPS = {".gif": 25, ".mp4": 30}  # a GIF's frames last whole hundredths of a second
 
@@ -31,18 +33,28 @@ def view(
     overlay: Annotated[bool, typer.Option("--overlay", help="Show the other clips as ghosts on the first.")] = False,
     start: Annotated[float, typer.Option(metavar="SECONDS", help="Begin here.")] = 0.0,
     end: Annotated[float | None, typer.Option(metavar="SECONDS", help="Stop here.")] = None,
-    height: Annotated[int, typer.Option(min=64, max=2160, metavar="PIXELS", help="Of each clip's picture.")] = 360,
+    height: Annotated[
+        int | None,
+        typer.Option(min=64, max=2160, metavar="PIXELS", help=f"Of each clip's picture.  [default: {HEIGHT}]"),
+    ] = None,
     port: Port = 0,
     as_json: AsJson = False,
     *,
     reading: Reading,
 ) -> None:
     """Play motions side by side in the browser, or write a video, a contact sheet or an offline page."""
+    from ..metrics.report.assumptions import assumptions
     from ..motion import find_motions
 
+    if port and out:
+        raise ValueError("--port is for the served page, and with -o nothing is served. Leave one of them out.")
+    if height and (out is None or out.suffix.lower() == ".html"):
+        raise ValueError("--height is for a .gif, .mp4 or .png, and a page fits its window. Leave it out.")
     files = find_motions(paths)
     check_output(out, SUFFIXES, [*files, *reading.files])
     labels, motions = _read(files, reading.clip, reading.options)
+    reading.check(files)
+    report_assumptions(assumptions((label, motion.notes) for label, motion in zip(labels, motions, strict=True)))
     if start or end is not None:
         motions = [_excerpt(motion, label, start, end) for motion, label in zip(motions, labels, strict=True)]
     shots: list[Shot] = [motions] if overlay else [*motions]
@@ -51,23 +63,21 @@ def view(
     if out is None:
         _serve(_page(shots, labels), port, as_json)
     else:
-        _write(shots, labels, out, height)
+        _write(shots, labels, out, height or HEIGHT)
         say(as_json, out=out)
 
 
 def _read(files: list[Path], clip: str | None, options: dict[str, Any]) -> tuple[list[str], list["Motion"]]:
     """Every clip, labelled with as much of its file's path as tells it from the others."""
-    import os
-
+    from ..metrics.report.tables import short_names
     from ..motion import load, load_all
 
     if len(files) > MOST_CLIPS:
         raise ValueError(f"these are {len(files)} files, but at most {MOST_CLIPS} clips fit side by side. Name fewer.")
-    folder = os.path.commonpath([file.absolute().parent for file in files])
-    labels, motions = [], []
+    names, labels, motions = short_names(map(str, files)), [], []
     for file in files:
         clips = load_all(file, **options) if clip is None else [load(file, clip=clip, **options)]
-        name = str(file.absolute().relative_to(folder))
+        name = names[str(file)]
         labels += [name if clip is None and len(clips) == 1 else f"{name}: {motion.name}" for motion in clips]
         motions += clips
         if len(motions) > MOST_CLIPS:

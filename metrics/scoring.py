@@ -11,6 +11,7 @@ from ..motion.body.joints import Array
 from . import rules
 from .blame import worst_stretches
 from .flags import is_static, needs_support
+from .jobs.provenance import provenance
 from .jobs.workers import reason
 from .physical_error import Correction, EffortName, Method, Tracker, correct
 from .scorer import weights_file
@@ -74,6 +75,7 @@ class Score:
     method: str | None = _fact()
     effort: str | None = _fact()
     seed: int | None = _fact()
+    tracker_version: str | None = _fact()
     correction: Correction | None = field(default=None, repr=False, compare=False)
     curve: Array | None = field(default=None, repr=False, compare=False)
     """The score of each frame."""
@@ -131,10 +133,10 @@ def score(
             raise ValueError(f"score takes a Motion or a list of them, not {type(clip).__name__}. Use motion.load.")
     learned = open_scorer(scorer)
     physical: list[dict[str, Any]] = [{}] * len(clips)
-    if simulate or method != "search":
+    if simulate or method != "search" or tracker is not None:
         corrections = correct(clips, seed, effort, method=method, tracker=tracker, threads=threads)
-        provenance = {"method": method} | ({"effort": effort, "seed": int(seed)} if method == "search" else {})
-        physical = [_physical(correction) | provenance for correction in corrections]
+        made = provenance(method, effort, seed, tracker)
+        physical = [_physical(correction) | made for correction in corrections]
     version = learned.version
     scores = [
         Score(**_kinematic(clip), **learned.columns(clip), scorer_version=version, **more)

@@ -1,20 +1,26 @@
 """Scoring many files: a bad one costs its own row, and a job that was killed goes on where it stopped.
 
 The first pass reads each file and gives each of its clips a row. The second simulates clip by clip, so that one file
-of a thousand clips is shared out and resumed too.
+of a thousand clips is shared out and resumed too. A resumed job reads its files again, and reuses a row
+only if the clip comes out the same.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from ..motion import Motion, find_motions
 from ..motion.io.loading import read_clips
 from .corrector.correction import VERSION
-from .jobs.store import Store, key_of
-from .jobs.workers import Workers
+from .jobs.journal import Journal
+from .jobs.processes import WorkerDiedError
+from .jobs.provenance import file_digest, motion_digest, pin_tracker, provenance
+from .jobs.store import key_of
+from .jobs.workers import SMALL_JOB, Workers
 from .physical_error import AT_ONCE, correct
 from .scorer import weights_file
 from .scoring import COLUMNS, Row, open_scorer, row_of, score, worst_first
@@ -22,52 +28,36 @@ from .scoring import COLUMNS, Row, open_scorer, row_of, score, worst_first
 Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
 """Shows progress: given steps, their name and their number, it yields the steps."""
 
-JOURNAL_FORMAT = 1
-FEW_FILES = 16  # reading these takes no longer than starting processes
-
 
 def find_files(paths: Iterable[str]) -> tuple[list[Path], list[Row]]:
-    """The motion files among `paths`, and a row for each path that has none."""
-    files, missing = [], []
+    """The motion files among `paths`, each once under its first name, and a row for each path that has none."""
+    files: dict[Path, Path] = {}
+    missing = []
     for path in paths:
         try:
-            files += find_motions(path)
+            for file in find_motions(path):
+                files.setdefault(file.resolve(), file)
         except (ValueError, OSError) as error:
             missing.append(row_of(path, None, error))
-    return list(dict.fromkeys(files)), missing
+    return list(files.values()), missing
 
 
 @dataclass(frozen=True)
 class Source:
-    """A file as it was named, how to read it, and the state it was in."""
+    """A file as it was named, and how to read and score it. Paths are absolute, for a worker elsewhere."""
 
     name: str
-    path: Path  # absolute, for a worker elsewhere
+    path: Path
     clip: str | None
     options: dict[str, Any]
-    key: str
-    scorer: Path | None
-
-    @classmethod
-    def of(cls, file: Path, clip: str | None, options: dict[str, Any], scorer: Path | None) -> "Source":
-        options = {name: value.absolute() if isinstance(value, Path) else value for name, value in options.items()}
-        paths = [
-            file.absolute(),
-            *(value for value in (*options.values(), weights_file(scorer)) if isinstance(value, Path)),
-        ]
-        stats = [path.stat() for path in paths if path.exists()]
-        state = [(stat.st_size, stat.st_mtime_ns) for stat in stats]
-        return cls(
-            str(file),
-            paths[0],
-            clip,
-            options,
-            key_of(file, paths, state, clip, options, COLUMNS),
-            scorer and scorer.absolute(),
-        )
+    scorer: Path
+    context: str  # a digest of what else decides a row: the scorer's weights, and Surefoot's version
 
     def clips(self) -> list[tuple[str | None, Motion | Exception]]:
         return read_clips(self.path, self.clip, self.options)
+
+    def key(self, clip: Motion) -> str:
+        return key_of(self.name, self.context, motion_digest(clip))
 
     def row(self, clip: str | None, result: Any) -> Row:
         row = row_of(self.name, clip, result)
@@ -80,28 +70,29 @@ class ScoringJob:
     clip: str | None = None
     options: dict[str, Any] = field(default_factory=dict)
     workers: Workers = field(default_factory=Workers)
-    journal: Path | None = None  # where finished work is kept
+    journal: Journal = field(default_factory=Journal)
     track: Progress = lambda steps, name, total: steps
     shown: int = 0  # how many of the worst clips `worst` gives
     scorer: Path | None = None  # the shipped one by default
 
     def __post_init__(self) -> None:
-        self.rows: list[Row] = []
-        self.resumed = 0  # files and simulations that the journal held
-        self._places: list[tuple[Source, int]] = []  # each row's file, and its clip's index there
-        self._corrected: dict[int, Motion] = {}
-        self._store = Store(self.journal, "job's journal", JOURNAL_FORMAT, durable=False) if self.journal else None
-
-    def run(self, files: Sequence[Path]) -> list[Row]:
-        """A row for each clip, in the files' order."""
         if self.scorer:
             open_scorer(self.scorer)  # refuses a bad file once, and not for each clip
         if self.simulate:
             correct([], **self.simulate)  # and bad settings
-        saved = {} if self._store is None else self._store.facts()
-        self._read([Source.of(file, self.clip, self.options, self.scorer) for file in files], saved)
+            self.simulate = pin_tracker(self.simulate)
+        self.rows: list[Row] = []
+        self._places: list[tuple[Source, int, str]] = []  # each row's file, its clip's index there, and its key
+        self._corrected: dict[int, Motion] = {}
+
+    def run(self, files: Sequence[Path]) -> list[Row]:
+        """A row for each clip, in the files' order."""
+        options = {name: own.absolute() if isinstance(own, Path) else own for name, own in self.options.items()}
+        scorer = weights_file(self.scorer)
+        context = key_of(file_digest(scorer), version("surefoot"), COLUMNS)
+        self._read([Source(str(file), file.absolute(), self.clip, options, scorer, context) for file in files])
         if self.simulate:
-            self._simulate(self.simulate, saved)
+            self._simulate(self.simulate)
         return self.rows
 
     def worst(self) -> Iterator[tuple[Row, Motion, Motion | None]]:
@@ -112,31 +103,39 @@ class ScoringJob:
                 corrected = correct(clip, threads=self.workers.threads, **self.simulate).motion
             yield self.rows[index], clip, corrected
 
-    def _read(self, sources: list[Source], saved: dict[str, Any]) -> None:
-        # A file that failed is tried again, since its cause may lie outside it: a skeleton, a permission, an extra.
-        left = [one for one in sources if not any(row["status"] == "ok" for row in saved.get(one.key, ()))]
-        self.resumed += len(sources) - len(left)
-        for source, rows in self.track(self.workers.run(_score_file, left, FEW_FILES), "Reading", len(left)):
-            saved[source.key] = rows
-            self._keep(source.key, rows)
-        self.rows = [row for source in sources for row in saved[source.key]]
-        self._places = [(source, index) for source in sources for index in range(len(saved[source.key]))]
+    def _read(self, sources: list[Source]) -> None:
+        held, done = defaultdict(set), {}
+        for key, row in self.journal.held.items():
+            if isinstance(row, dict):  # version 1 kept lists
+                held[row["file"]].add(key)
+        results = self.workers.run(_score_file, ((source, held[source.name]) for source in sources), SMALL_JOB)
+        for (source, _), result in self.track(results, "Reading", len(sources)):
+            keyed = [("", source.row(self.clip, result))] if isinstance(result, WorkerDiedError) else result
+            for key, row in keyed:
+                if key and row:
+                    self.journal.put(key, row)
+            done[source.name] = [(key, row or self.journal.take(key)) for key, row in keyed]
+        self.rows = [row for source in sources for _, row in done[source.name]]
+        self._places = [(source, index, key) for source in sources for index, (key, _) in enumerate(done[source.name])]
 
-    def _simulate(self, settings: dict[str, Any], saved: dict[str, Any]) -> None:
-        keys = [key_of(source.key, index, settings, VERSION) for source, index in self._places]
-        left = [index for index, row in enumerate(self.rows) if row["status"] == "ok" and keys[index] not in saved]
-        self.resumed += sum(key in saved for key in keys)
-        self.rows = [saved.get(key, row) for key, row in zip(keys, self.rows, strict=True)]
+    def _simulate(self, settings: dict[str, Any]) -> None:
+        made = provenance(**settings)
+        keys = {index: key_of(key, made, VERSION) for index, (_, _, key) in enumerate(self._places) if key}
+        left = []
+        for index, key in keys.items():
+            if key in self.journal.held:
+                self.rows[index] = self.journal.take(key)
+            else:
+                left.append(index)
         tasks = ((index, self._places[index][0], bare(clip)) for index, clip in self._motions(left))
-        results = self.workers.run_batched(
-            partial(_simulate_clips, settings=settings), tasks, AT_ONCE[settings["method"]]
-        )
+        work = partial(_simulate_clips, settings=settings)
+        results = self.workers.run_batched(work, tasks, AT_ONCE[settings["method"]])
         for (index, source, clip), result in self.track(results, "Simulating", len(left)):
             if isinstance(result, str):
                 self.rows[index] = source.row(clip.name, ValueError(result))
                 continue
             self.rows[index], corrected = result
-            self._keep(keys[index], self.rows[index])
+            self.journal.put(keys[index], self.rows[index])
             held = [*self._corrected.items(), (index, corrected)]
             order = worst_first([self.rows[index] for index, _ in held])
             self._corrected = dict(held[place] for place in order[: self.shown])
@@ -145,19 +144,15 @@ class ScoringJob:
         """The clips of these rows, read again."""
         last, clips = None, []
         for index in indices:
-            source, place = self._places[index]
+            source, place, key = self._places[index]
             if source is not last:
                 last, clips = source, source.clips()
             clip = clips[place][1] if place < len(clips) else None
-            if isinstance(clip, Motion):
+            if isinstance(clip, Motion) and source.key(clip) == key:
                 yield index, clip
             else:
                 problem = OSError(f"{source.name} changed during the job. Run it again.")
                 self.rows[index] = source.row(self.rows[index]["clip"], problem)
-
-    def _keep(self, key: str, facts: Any) -> None:
-        if self._store is not None:
-            self._store.put(key, facts)
 
 
 def bare(motion: Motion) -> Motion:
@@ -165,14 +160,18 @@ def bare(motion: Motion) -> Motion:
     return motion.with_positions(motion.positions)
 
 
-def _score_file(source: Source, threads: int) -> list[Row]:
-    rows = []
+def _score_file(task: tuple[Source, set[str]], threads: int) -> list[tuple[str, Row | None]]:
+    """Each clip's key and row. One that failed has no key, and one whose key is held needs no row."""
+    (source, held), keyed = task, []
     for name, clip in source.clips():
         try:
-            rows.append(source.row(name, score(clip, scorer=source.scorer) if isinstance(clip, Motion) else clip))
+            if isinstance(clip, Exception):
+                raise clip
+            key = source.key(clip)
+            keyed.append((key, None if key in held else source.row(name, score(clip, scorer=source.scorer))))
         except Exception as error:
-            rows.append(source.row(name, error))
-    return rows
+            keyed.append(("", source.row(name, error)))
+    return keyed
 
 
 def _simulate_clips(

@@ -9,11 +9,10 @@ import pytest
 
 import surefoot.envs  # noqa: F401
 from surefoot.metrics import LabelSet, Scorer
-from surefoot.metrics.jobs.store import Store
+from surefoot.metrics.jobs.journal import Journal
 from surefoot.metrics.scorer.data import labelled
 from surefoot.metrics.scorer.network import Size, load_checkpoint
 from surefoot.metrics.scorer.training import Settings, train
-from surefoot.metrics.scoring_job import JOURNAL_FORMAT
 from surefoot.motion import load
 from surefoot.native import Rig
 
@@ -44,8 +43,19 @@ def test_an_environments_state_goes_on_as_it_did():
 
 
 def test_a_jobs_journal():
-    ((row,),) = Store(STORED / "scores_1.csv.progress", "job's journal", JOURNAL_FORMAT).facts().values()
+    ((row,),) = Journal(STORED / "scores_1.csv.progress").held.values()
     assert (row["file"], row["status"]) == ("walk_1.npz", "ok")
+
+
+def test_a_jobs_journal_of_version_2():
+    (row,) = Journal(STORED / "scores_2.csv.progress").held.values()
+    assert (row["file"], row["status"], row["seconds"]) == ("walk_1.npz", "ok", 0.1)
+
+
+def test_a_label_set_of_version_2():
+    (label,) = LabelSet(STORED / "walks_2.labels")
+    assert label.motion.positions == pytest.approx(load(STORED / "walk_1.npz").positions, abs=1e-6)
+    assert (label.motion.notes, label.effort, label.tags["file"]) == (("Made of sines.",), "fast", "stored/walk_1.npz")
 
 
 def test_a_scorers_training_goes_on_from_its_first_epoch(tmp_path):

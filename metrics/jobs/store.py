@@ -5,7 +5,7 @@ import json
 import os
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,10 @@ def key_of(*facts: Any, data: bytes = b"") -> str:
 
 
 class Store:
-    """A record is JSON data and a run of bytes. The file is made by the first `put`."""
+    """A record is JSON data and a run of bytes. The file is made by the first `put`.
+
+    A file of an earlier version opens as it is, and takes this version when it is written to.
+    """
 
     def __init__(self, path: str | os.PathLike[str], kind: str, version: int, *, durable: bool = True) -> None:
         """`durable` waits for the disk at each record, which matters only when the power fails."""
@@ -33,7 +36,18 @@ class Store:
     def facts(self) -> dict[str, Any]:
         return {key: json.loads(facts) for key, facts in self._select("key, facts")}
 
-    def put(self, key: str, facts: Any, data: bytes = b"") -> None:
+    def get(self, key: str) -> tuple[Any, bytes]:
+        ((facts, data),) = self._select("facts, data", "WHERE key = ?", key)
+        return json.loads(facts), data
+
+    def put(self, key: str, facts: Any, data: bytes = b"", *, replacing: Iterable[str] = ()) -> None:
+        """The records of `replacing` go in the same transaction."""
+        self._write([(key, json.dumps(facts), data)], replacing)
+
+    def delete(self, keys: Iterable[str]) -> None:
+        self._write([], keys)
+
+    def _write(self, records: list[tuple[str, str, bytes]], deleted: Iterable[str]) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self._open() as database:
             database.execute(f"PRAGMA synchronous = {'FULL' if self._durable else 'OFF'}")
@@ -41,15 +55,16 @@ class Store:
             if not self._is_made(database):
                 database.execute("CREATE TABLE records (key TEXT PRIMARY KEY, facts TEXT, data BLOB)")
                 database.execute(f"PRAGMA application_id = {self._header[0]}")
-                database.execute(f"PRAGMA user_version = {self._header[1]}")
-            database.execute("REPLACE INTO records VALUES (?, ?, ?)", (key, json.dumps(facts), data))
+            database.execute(f"PRAGMA user_version = {self._header[1]}")
+            database.executemany("DELETE FROM records WHERE key = ?", zip(deleted))
+            database.executemany("REPLACE INTO records VALUES (?, ?, ?)", records)
             database.execute("COMMIT")
 
-    def _select(self, what: str, how: str = "") -> Iterator[Any]:
+    def _select(self, what: str, how: str = "", *values: str) -> Iterator[Any]:
         if self.path.exists():
             with self._open() as database:
                 if self._is_made(database):
-                    yield from database.execute(f"SELECT {what} FROM records {how}")
+                    yield from database.execute(f"SELECT {what} FROM records {how}", values)
 
     def _is_made(self, database: sqlite3.Connection) -> bool:
         if not database.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
@@ -59,8 +74,8 @@ class Store:
         )
         if kind != self._header[0]:
             raise ValueError(f"{self.path} is not a {self._kind}. Choose another name.")
-        if version != self._header[1]:
-            raise ValueError(f"{self.path} has format {version}, but this Surefoot reads format {self._header[1]}.")
+        if version > self._header[1]:
+            raise ValueError(f"{self.path} has format {version}, but this Surefoot reads up to {self._header[1]}.")
         return True
 
     @contextmanager

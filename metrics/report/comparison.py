@@ -7,10 +7,12 @@ import numpy as np
 from scipy.stats import bootstrap
 
 from ..scoring import COLUMNS, Column, Row, shown_columns
+from .assumptions import row_assumptions
 
 RESAMPLES = 2000
 CONFIDENCE = 0.95
-PROVENANCE = ("scorer_version", "corrector_version", "method", "effort", "seed")
+SIMULATED = ("physical_error_mm", "fell")
+PROVENANCE = ("scorer_version", "corrector_version", "method", "effort", "seed", "tracker_version")
 
 
 def summarise(name: str, rows: Sequence[Row], seed: int = 0, skip_flagged: bool = False) -> dict[str, Any]:
@@ -26,15 +28,28 @@ def summarise(name: str, rows: Sequence[Row], seed: int = 0, skip_flagged: bool 
         summary[column.name] = float(values.mean()) if len(values) else None
         if column.kind == "measure":
             summary[f"{column.name}_low"], summary[f"{column.name}_high"] = _interval(values, seed)
-    return summary | {name: scored[0][name] if scored else None for name in PROVENANCE}
+    summary |= {name: scored[0][name] if scored else None for name in PROVENANCE}
+    return summary | {"assumptions": row_assumptions(rows)}
 
 
-def named_columns(names: str) -> list[Column]:
+def only_columns(summary: dict[str, Any], columns: Sequence[Column]) -> dict[str, Any]:
+    """The summary with these measures and flags alone, in their order. With none, it keeps all."""
+    if not columns:
+        return summary
+    names = [column.name + end for column in columns for end in ("", "_low", "_high")]
+    return {
+        key: summary[key] for key in ("name", "clips", "unscored", *names, *PROVENANCE, "assumptions") if key in summary
+    }
+
+
+def named_columns(names: str, simulated: bool) -> list[Column]:
     """From names with commas or spaces between them."""
     known = {column.name: column for column in COLUMNS if column.kind != "fact"}
     wanted = names.lower().replace(",", " ").split()
     if unknown := [name for name in wanted if name not in known]:
         raise ValueError(f"There is no column {unknown[0]!r}. Choose among: {', '.join(known)}.")
+    if not simulated and (empty := [name for name in wanted if name in SIMULATED]):
+        raise ValueError(f"The column {empty[0]} comes from a simulation. Add --simulate, or leave it out.")
     return [known[name] for name in wanted]
 
 

@@ -1,9 +1,11 @@
 """The report: one HTML file that needs no network."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -16,6 +18,7 @@ from ...motion.body.joints import length
 from ...native.util.files import replacing
 from ...view.web.player import pack_panel, player_script
 from ..scoring import Column, Row, ScorerSource, open_scorer, shown_columns, worst_first
+from .assumptions import row_assumptions
 from .tables import namer
 
 WORST_SHOWN = 12
@@ -57,6 +60,7 @@ def write_report(
         sections=sections,
         data=data,
         scored=scored,
+        assumed=row_assumptions(rows),
         unscored=len(rows) - len(scored),
         simulated=next((row for row in scored if row["corrector_version"] is not None), None),
         flags=[(column, sum(bool(row[column.name]) for row in scored)) for column in columns if column.kind == "flag"],
@@ -69,8 +73,15 @@ def write_report(
 
 def _line(row: Row, columns: list[Column]) -> dict[str, Any]:
     values = [None if row[column.name] is None else round(row[column.name], 5) for column in columns]
-    remark = "; ".join(row["blame"][:1]) if row["status"] == "ok" else row["status"]
+    remark = "; ".join(row["blame"][:1]) if row["status"] == "ok" else _without_folders(row["status"], row["file"])
     return {"prompt": row["prompt"] or "", "remark": remark, "values": values}
+
+
+def _without_folders(problem: str, file: str) -> str:
+    """An error may name the file, a skeleton beside it or any other by its absolute path, and the page gets shared."""
+    for folder in sorted({str(Path(file).absolute().parent), str(Path(file).resolve().parent)}, key=len, reverse=True):
+        problem = problem.replace(" ".join(folder.split()) + os.sep, "")
+    return re.sub(r"""(?<![^\s'"(])/(?:[^/\s]+/)+""", "", problem)
 
 
 def _exhibit(row: Row, clip: Motion, corrected: Motion | None, scorer: ScorerSource) -> dict[str, Any]:

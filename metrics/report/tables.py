@@ -6,7 +6,8 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import PurePath
 from typing import Any
 
 from rich.cells import cell_len
@@ -41,15 +42,32 @@ def score_cells(rows: Sequence[Row]) -> list[list[str]]:
     return cells
 
 
+def short_names(paths: Iterable[str]) -> dict[str, str]:
+    """A name for each path that may be shared: without the folder that all have in common, and never absolute.
+
+    Of an absolute path, only the last folders are kept: one, or as many as tell the paths apart.
+    """
+    parts = {path: PurePath(path).parts for path in paths}
+    shared = len(os.path.commonprefix([own[:-1] for own in parts.values()]))  # noqa: RUF071
+    kept = parts
+    for depth in range(2, max(map(len, parts.values()), default=0) + 3):
+        kept = {
+            path: own[shared or 1 :][-depth:] if PurePath(path).is_absolute() else own[shared:]
+            for path, own in parts.items()
+        }
+        if len(set(kept.values())) == len(set(parts.values())):
+            break
+    return {path: "/".join(own) or path for path, own in kept.items()}
+
+
 def namer(rows: Sequence[Row]) -> Callable[[Row], str]:
-    """Names a row by as much of its file's path as tells it from the other scored rows, and by its clip if need be."""
+    """Names a row by its file's short name, and by its clip if need be."""
     counts = Counter(row["file"] for row in rows)
-    shared = os.path.commonprefix([row["file"] for row in rows if row["status"] == "ok"])  # noqa: RUF071
-    folder = shared[: shared.rfind(os.sep) + 1]
+    files = short_names(counts) | short_names(row["file"] for row in rows if row["status"] == "ok")
 
     def name(row: Row) -> str:
         alone = row["clip"] is None or (row["clip"] == "0" and counts[row["file"]] == 1)
-        return row["file"].removeprefix(folder) + ("" if alone else f": {row['clip']}")
+        return files[row["file"]] + ("" if alone else f": {row['clip']}")
 
     return name
 
@@ -59,7 +77,7 @@ def one_line(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
-def as_text(cells: Cells) -> str:
+def as_text(cells: Cells, assumed: Sequence[str] = ()) -> str:
     cells = [[one_line(cell) for cell in line] for line in cells]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
 
@@ -67,21 +85,31 @@ def as_text(cells: Cells) -> str:
         gap = " " * (widths[column] - cell_len(cell))
         return gap + cell if column else cell + gap
 
-    return "".join("  ".join(pad(cell, i) for i, cell in enumerate(line)).rstrip() + "\n" for line in cells)
+    table = "".join("  ".join(pad(cell, i) for i, cell in enumerate(line)).rstrip() + "\n" for line in cells)
+    return table + (f"\n{list_assumptions(assumed)}" if assumed else "")
 
 
-def as_markdown(cells: Cells) -> str:
-    heading, *lines = ([re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", one_line(name)), *rest] for name, *rest in cells)
+def list_assumptions(assumed: Sequence[str], bullet: str = "  ") -> str:
+    return "How the files were read:\n" + "".join(f"{bullet}{one_line(line)}\n" for line in assumed) if assumed else ""
+
+
+def as_markdown(cells: Cells, assumed: Sequence[str] = ()) -> str:
+    def escaped(text: str) -> str:
+        return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", one_line(text))
+
+    heading, *lines = ([escaped(name), *rest] for name, *rest in cells)
     rule = [":--", *["--:"] * (len(heading) - 1)]
-    return "".join(f"| {' | '.join(line)} |\n" for line in (heading, rule, *lines))
+    table = "".join(f"| {' | '.join(line)} |\n" for line in (heading, rule, *lines))
+    return table + (f"\n{list_assumptions(list(map(escaped, assumed)), '- ')}" if assumed else "")
 
 
-def as_latex(cells: Cells) -> str:
-    """A tabular that needs no package."""
+def as_latex(cells: Cells, assumed: Sequence[str] = ()) -> str:
+    """A tabular that needs no package. What was assumed comes before it, as comments."""
     escapes = str.maketrans(_LATEX)
     heading, *lines = (" & ".join(one_line(cell).translate(escapes) for cell in line) + r" \\" for line in cells)
     start = r"\begin{tabular}{l" + "r" * (len(cells[0]) - 1) + "}"
-    return "\n".join([start, r"\hline", heading, r"\hline", *lines, r"\hline", r"\end{tabular}", ""])
+    comments = [f"% {line}" for line in list_assumptions(assumed).splitlines()]
+    return "\n".join([*comments, start, r"\hline", heading, r"\hline", *lines, r"\hline", r"\end{tabular}", ""])
 
 
 def as_csv(records: Sequence[dict[str, Any]]) -> str:

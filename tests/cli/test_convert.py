@@ -38,7 +38,7 @@ def test_options_overrule_the_file(surefoot, tmp_path):
     (tmp_path / "joints.json").write_text('{"head": "mixamorig:HeadTop_End"}')
     for joints in ("joints.json", "head = mixamorig:HeadTop_End, pelvis=0"):
         options = ["--up", "-z", "--unit", "cm", "--floor", "-1", "--clip", "0", "--joints", joints, "--json"]
-        line = json.loads(surefoot("convert", "my wälk.bvh", "walk.npz", *options)[1])
+        line = json.loads(surefoot("convert", "my wälk.bvh", "-o", "walk.npz", *options)[1])
         assert (line["floor"], line["joints"]["head"]) == (-1, "mixamorig:HeadTop_End")
         assert load("walk.npz").positions[:, 0] == pytest.approx(walk()[:, 0] * (1, -1, -1) / 100, abs=1e-6)
 

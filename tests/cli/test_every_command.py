@@ -77,6 +77,11 @@ def test_a_run_goes_on_after_a_full_disk(run):
     "line",
     [
         "convert a.npz",
+        "convert a.npz -o new/../a.npz --force",
+        "correct a.npz -o linked/a.npz",
+        "moves a.npz -o a.asf",
+        "label a.npz --tracker a.safetensors -o a.safetensors",
+        "score a.npz --scorer joints.json -o joints.json",
         "correct a.npz",
         "moves a.npz",
         "label a.npz",
@@ -92,8 +97,28 @@ def test_no_command_overwrites_its_input(run, line):
     shutil.copy(STORED / "episode_1.npz", "episode.npz")
     shutil.copy(next(STORED.glob("run_1/checkpoints/*")), "a.safetensors")
     Path("joints.json").write_text("{}")
+    Path("a.asf").touch()
+    Path("linked").symlink_to(".")
     Path("tags.csv").write_text("file,class\na.npz,walk")
     assert "is an input" in run(*line.split(), *([] if " -o " in line else ["-o", "a.npz"]))[0]
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("convert a.npz mine.npz", "mine.npz"),
+        ("moves a.npz --generations 1", "player_moves.json"),
+        ("moves a.npz --generations 1 -o b.json --bake bvh", "b_a.bvh"),
+        ("demo --effort fast -o .", "walk.npz"),
+    ],
+)
+def test_a_file_that_no_option_named_is_replaced_only_by_force(run, line, name):
+    SHORT.save("a.npz")
+    Path(name).write_text("mine")
+    assert f"{name} already exists. Add --force" in run(*line.split())[0]
+    assert {path.name for path in Path().iterdir()} == {"a.npz", name} and Path(name).read_bytes() == b"mine"
+    if not line.startswith("demo"):  # its own test gives --force
+        assert run(*line.split(), "--force")[0] == 0 and Path(name).read_bytes() != b"mine"
 
 
 @pytest.mark.parametrize("line", ["check humanoid --seconds 3000", "moves --no-assist --generations 900"])

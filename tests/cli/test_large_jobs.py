@@ -1,16 +1,22 @@
+import json
 import os
+import shutil
+import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from surefoot.learn import load_policy
 from surefoot.metrics import scoring_job
-from surefoot.metrics.jobs.store import Store
-from surefoot.metrics.jobs.workers import Workers
+from surefoot.metrics.jobs.journal import Journal
 
-from ..metrics.poses import WALK
+from ..metrics.poses import SHORT, WALK
+from ..metrics.scorers import untrained
+from ..stored import STORED
 
 COUNT = 8
 COMMAND = ("score", "clips", "--simulate", "--effort", "fast")
@@ -35,48 +41,77 @@ def alone(run):
     return run(*COMMAND, "--threads", 1, "--json")[1]
 
 
-def test_a_killed_job_leaves_no_worker_and_resumes_to_the_same_rows(run, alone, monkeypatch):
-    journal = Store("out.jsonl.progress", "job's journal", scoring_job.JOURNAL_FORMAT)
+@pytest.mark.parametrize(("kill", "sent", "code"), [(os.kill, signal.SIGKILL, -9), (os.killpg, signal.SIGINT, 130)])
+def test_a_stopped_job_leaves_no_worker_and_resumes_to_the_same_rows(run, alone, monkeypatch, kill, sent, code):
+    journal = Path("out.jsonl.progress")
     command = [sys.executable, "-m", "surefoot.cli", *COMMAND, "--threads", "2", "-o", "out.jsonl"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        while len(journal) < COUNT + 2 and process.poll() is None:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True) as process:
+        while len(Journal(journal).held) <= COUNT and process.poll() is None:
             time.sleep(0.005)
-        process.kill()
-        process.communicate(timeout=60)  # its workers hold the pipe too
-    done, simulated, simulate = len(journal) - COUNT - 1, [], scoring_job._simulate_clips
-    assert done > 0
+        kill(process.pid, sent)
+        errors = process.communicate(timeout=60)[1]  # its workers hold the pipe too
+    done, simulated, simulate = len(Journal(journal).held) - COUNT, [], scoring_job._simulate_clips
+    assert (process.returncode, done > 0, b"Traceback" in errors) == (code, True, False)
     monkeypatch.setattr(
         scoring_job, "_simulate_clips", lambda *task, **how: simulated.append(1) or simulate(*task, **how)
     )
     assert "Resumed" in run(*COMMAND, "--threads", 1, "-o", "out.jsonl")[2]
     assert (Path("out.jsonl").read_text(), len(simulated)) == (alone, COUNT - done)
-    assert not journal.path.exists()
+    assert not journal.exists()
 
 
-def test_a_journal_is_not_trusted_for_a_changed_file_or_other_settings(tmp_path):
-    def rows(**settings):
-        return scoring_job.ScoringJob(journal=tmp_path / "journal", **settings).run([tmp_path / "a.npz"])[0]
-
-    WALK.excerpt(0, 0.2).save(tmp_path / "a.npz")
-    assert [rows(simulate={"method": "search", "effort": "fast", "seed": seed})["seed"] for seed in (0, 1)] == [0, 1]
-    assert (rows()["seed"], rows(options={"fps": 30})["fps"]) == (None, 30)
-    WALK.excerpt(0, 0.5).save(tmp_path / "a.npz")
-    assert rows()["seconds"] == 0.5
+def scored(file, **settings):
+    """The file's row, and whether it came from the journal."""
+    journal = Journal(file.with_name("journal"))
+    (row,) = scoring_job.ScoringJob(journal=journal, **settings).run([file])
+    return row, any("Resumed" in line for line in journal.describe())
 
 
-def test_a_worker_that_dies_ends_the_job_with_one_line():
-    with pytest.raises(OSError, match="a worker process died"):
-        list(Workers(2).run(die, range(3)))
+def test_a_journal_is_not_trusted_for_other_settings_or_a_file_changed_in_place(tmp_path):
+    np.save(file := tmp_path / "a.npy", SHORT.positions)
+    assert [scored(file)[1] for _ in range(2)] == [False, True]
+    for seed in (0, 1):
+        assert scored(file, simulate={"method": "search", "effort": "fast", "seed": seed})[0]["seed"] == seed
+    assert (scored(file)[0]["seed"], scored(file, options={"fps": 30})[0]["fps"]) == (None, 30)
+    before = file.stat()
+    np.save(file, SHORT.positions + np.array([0, 0, 0.3]))
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))  # as `cp -p` leaves it, and of the same size
+    assert scored(file)[0]["floating_mm"] > 250
 
 
-def test_one_bad_task_in_a_batch_costs_only_its_own_result():
-    results = dict(Workers(1).run_batched(lambda batch, threads: [1 / task for task in batch], range(-3, 4), 5))
-    assert results.pop(0) == "ZeroDivisionError: division by zero"
-    assert results == {task: 1 / task for task in (-3, -2, -1, 1, 2, 3)}
+def test_a_journal_notices_other_weights_under_one_name(tmp_path):
+    SHORT.save(file := tmp_path / "a.npz")
+    policy, scorer, rows = load_policy("track-humanoid"), untrained(), []
+    tracker, weights = tmp_path / "tracker.safetensors", tmp_path / "scorer.safetensors"
+    for network in (policy.network, policy.network, scorer):
+        for parameter in network.parameters():
+            parameter.data *= 0.9
+        policy.save(tracker), scorer.save(weights)
+        rows.append(scored(file, simulate={"method": "policy", "tracker": tracker}, scorer=weights)[0])
+    assert rows[0]["physical_error_mm"] != rows[1]["physical_error_mm"] == rows[2]["physical_error_mm"]
+    assert rows[0]["scorer_version"] == rows[1]["scorer_version"] != rows[2]["scorer_version"]
 
 
-def die(task, threads):
-    os._exit(1)
+def test_the_first_versions_progress_is_made_again_and_that_is_said(run):
+    shutil.copy(STORED / "scores_1.csv.progress", "out.jsonl.progress")
+    shutil.copy(STORED / "walk_1.npz", ".")
+    code, _, errors = run("score", "walk_1.npz", "-o", "out.jsonl")
+    assert (code, "Not used: 1 of 1." in errors, "Resumed" in errors) == (0, True, False)
+    assert Path("out.jsonl").read_text() == run("score", "walk_1.npz", "--json")[1]
+
+
+def test_a_file_that_kills_its_worker_gets_a_row(run, monkeypatch):
+    for index in range(20):
+        SHORT.save(f"clips/{index:02}.npz")
+    monkeypatch.setattr(scoring_job, "_score_file", fatal_file)
+    code, out, errors = run("score", "clips", "--threads", 1, "--json")
+    statuses = [json.loads(line)["status"] for line in out.splitlines()]
+    assert "clips/19.npz: its worker process died" in errors
+    assert (code, statuses[:19], len(statuses)) == (0, ["ok"] * 19, 20)
+
+
+def fatal_file(task, threads):
+    return os._exit(1) if task[0].name.endswith("19.npz") else scoring_job._score_file(task, threads)
 
 
 def test_a_ray_cluster_gives_the_same_rows(alone, monkeypatch):

@@ -5,8 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from surefoot.metrics import LabelSet, faults
-from surefoot.metrics.tagging import read_tags
+from surefoot.metrics import faults
 from surefoot.motion import load
 
 from ..metrics.poses import SHORT, WALK
@@ -91,28 +90,19 @@ def test_correct_writes_the_motion_whose_error_it_prints(run, clips, out):
     assert (code, distance) == (0, pytest.approx(lines(printed)[0]["physical_error_mm"], abs=0.1))
 
 
-def test_label_cuts_tags_and_adds_only_what_is_new(run, clips):
-    Path("tags.csv").write_bytes("\ufeffMy tags\r\n\r\nFile; Class ;Subject\r\ngood/other.npz;walk;s1\r\n".encode())
-    command = ("label", "good/other.npz", "-o", "set", "--excerpt", 0.15, "--tags", "tags.csv", *FAST, "--json")
-    assert [lines(run(*command)[1])[0]["added"] for _ in range(2)] == [2, 0]
-    tags = sorted((label.tags["start"], label.tags["class"], label.tags["subject"]) for label in LabelSet("set"))
-    assert tags == [(0, "walk", "s1"), (0.15, "walk", "s1")]
-    assert "no row for good/my wälk.npz" in run("label", "good", "-o", "set", "--tags", "tags.csv")[0]
-    assert run("label", "absent", "-o", "set")[0] == 1
-
-
-def test_a_tag_is_one_however_it_is_typed_and_rows_must_agree(tmp_path):
-    table, files = tmp_path / "tags.csv", [tmp_path / name for name in "abc"]
-    text = 'file,subject\na,Anna B\nb,anna\xa0b\nc,"ANNA\nB"\na,Anna B\n'
-    table.write_text(text, "utf-8")
-    assert [*read_tags(table, files).values()] == [{"subject": "Anna B"}] * 3
-    table.write_text(text + "b,Carl\n", "utf-8")
-    with pytest.raises(ValueError, match="two rows for b"):
-        read_tags(table, files)
+def test_a_linked_folder_is_scored_once_and_a_loop_of_links_ends(run, clips):
+    Path("good/linked").symlink_to("../still_ones")
+    Path("still_ones/back").symlink_to("../good")
+    code, out, _ = run("score", "good", "still_ones/frozen.npz", "--json")
+    assert (code, sorted(Path(row["file"]).name for row in lines(out))) == (
+        0,
+        ["frozen.npz", "my wälk.npz", "other.npz"],
+    )
 
 
 def test_the_demo_scores_the_sliding_walk_worse(run):
-    code, out, _ = run("demo", "--effort", "fast", "--json", "-o", "demo")
+    SHORT.save("demo/walk.npz")
+    code, out, _ = run("demo", "--effort", "fast", "--json", "-o", "demo", "--force")
     speed, walk, sliding = lines(out)
     assert (code, walk["fell"]) == (0, False)
     assert speed["steps_per_second"] > 0

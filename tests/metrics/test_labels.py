@@ -1,11 +1,13 @@
+import shutil
 import sqlite3
 from contextlib import closing
 
 import numpy as np
 import pytest
 
+from surefoot.learn import load_policy
 from surefoot.metrics import LabelSet, correct
-from surefoot.metrics.jobs import labels
+from surefoot.metrics.jobs import labelling
 from surefoot.metrics.jobs.labels import excerpts
 
 from ..stored import STORED
@@ -35,9 +37,9 @@ def test_an_interrupted_set_keeps_its_labels_and_resumes(tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         held.add(interrupted(), "fast", threads=1)
     assert (len(held), held.add([*clips, clips[2]], "fast", threads=1), len(held)) == (2, 1, 3)
-    monkeypatch.setattr(labels, "VERSION", labels.VERSION + 1)
+    monkeypatch.setattr(labelling, "VERSION", labelling.VERSION + 1)
     with pytest.raises(ValueError, match="Start another set"):
-        held.add(clips)
+        held.add(clips, "fast")
 
 
 def test_a_set_of_the_first_format_still_opens():
@@ -45,6 +47,50 @@ def test_a_set_of_the_first_format_still_opens():
     drift = stored["sliding"].motion.positions - stored["none"].motion.positions
     assert np.linalg.norm(drift[-1], axis=1) == pytest.approx([0.2] * 22, abs=1e-5)  # 0.5 m/s for 0.4 s
     assert stored["none"].error_mm == pytest.approx(stored["none"].frame_errors_mm.mean())
+
+
+def test_a_clip_has_one_label_and_new_tags_need_no_simulation(tmp_path, monkeypatch):
+    held = LabelSet(tmp_path / "set", create=True)
+    assert [held.add([(SHORT, {"class": "run"})], "fast", seed) for seed in (0, 1)] == [1, 1]
+    (before,) = held
+    monkeypatch.setattr(labelling, "_label", pytest.fail)
+    assert held.add([(SHORT, {"class": "walk"})], "fast", 1) == 1
+    assert [(label.tags, label.seed, label.error_mm) for label in held] == [({"class": "walk"}, 1, before.error_mm)]
+    groups = [(SHORT, {"group": group}) for group in "ab"]  # one call may put a clean clip in several groups
+    assert [held.add(clips, "fast", 1) for clips in (groups, groups[::-1])] == [2, 0]
+    assert sorted(label.tags["group"] for label in held) == ["a", "b"]
+    assert (held.add(groups[:1], "fast", 1), len(held)) == (0, 1)
+
+
+@pytest.mark.parametrize("other", [{"effort": "normal"}, {"method": "policy"}])
+def test_errors_that_do_not_compare_never_share_a_set(tmp_path, other):
+    held = LabelSet(tmp_path / "set", create=True)
+    held.add([SHORT], "fast")
+    with pytest.raises(ValueError, match=r"fast effort, which do not compare"):
+        held.add([SHORT.mirrored()], **other)
+    assert len(held) == 1
+
+
+def test_a_set_notices_other_weights_under_its_trackers_name(tmp_path):
+    policy, tracker = load_policy("track-humanoid"), tmp_path / "mine.safetensors"
+    held = LabelSet(tmp_path / "set", create=True)
+    policy.save(tracker)
+    assert [held.add([SHORT], method="policy", tracker=tracker) for _ in range(2)] == [1, 0]
+    next(policy.network.parameters()).data *= 0.9
+    policy.save(tracker)
+    with pytest.raises(ValueError, match=f"tracker {next(iter(held)).tracker_version}, which do not compare"):
+        held.add([SHORT], method="policy", tracker=tracker)
+
+
+def test_a_set_of_the_first_format_takes_mended_tags_and_keeps_its_errors(tmp_path, monkeypatch):
+    monkeypatch.setattr(labelling, "VERSION", 1)
+    held = LabelSet(shutil.copy(STORED / "walks_1.labels", tmp_path))
+    first, second = held
+    assert held.add([(first.motion, {"class": "mended"}), (second.motion, second.tags)], "fast") == 1
+    assert {label.error_mm: label.tags for label in held} == {
+        first.error_mm: {"class": "mended"},
+        second.error_mm: second.tags,
+    }
 
 
 def test_other_files_are_refused_and_left_alone(tmp_path):
