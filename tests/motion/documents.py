@@ -106,6 +106,12 @@ class Gltf:
                 tracks[joint, "translation"] = (times, self.accessor(shifts[frames]), interpolation)
         return self.animate(name, tracks)
 
+    def set(self, keys, value):
+        place = self.document
+        for key in keys[:-1]:
+            place = place[key]
+        place[keys[-1]] = value
+
     def text(self, uri=None):
         uri = uri or "data:application/octet-stream;base64," + base64.b64encode(self.data).decode()
         return json.dumps(self.document | {"buffers": [{"uri": uri, "byteLength": len(self.data)}]})

@@ -107,9 +107,6 @@ def test_a_buffer_outside_the_folder_is_refused(written, tmp_path):
 )
 def test_a_fault_in_a_gltf_file_is_named(written, keys, value, message):
     gltf = mixamo().walk()
-    place = gltf.document
-    for key in keys[:-1]:
-        place = place[key]
-    place[keys[-1]] = value
+    gltf.set(keys, value)
     with pytest.raises(ValueError, match=message):
         load(written("walk.gltf", gltf.text()))

@@ -116,9 +116,6 @@ CHANNEL = ("animations", 0, "channels", 0, "target")
 )
 def test_what_would_move_the_body_and_is_not_read_is_refused_by_name(written, keys, value, message):
     gltf = Gltf(BODY).walk()
-    place = gltf.document
-    for key in keys[:-1]:
-        place = place[key]
-    place[keys[-1]] = value
+    gltf.set(keys, value)
     with pytest.raises(ValueError, match=message):
         load(written("walk.gltf", gltf.text()))
