@@ -65,6 +65,11 @@ def test_a_minus_sign_starts_a_number_unless_it_is_an_exponents():
     assert table[0].tolist() == [-180.62, -2.72, 0.01, -0.3]
 
 
+def test_a_bvh_hierarchy_pasted_with_no_break_spaces_reads(written):
+    text = BVH.replace(" ", "\xa0", BVH[: BVH.index("MOTION")].count(" "))
+    assert load(written("walk.bvh", text)).positions == pytest.approx(EXPECTED, abs=1e-5)
+
+
 def test_bvh_with_decimal_commas_reads(written):
     motion = load(written("walk.bvh", BVH.replace(".", ",")))
     assert (motion.fps, motion.positions) == (30, pytest.approx(EXPECTED, abs=1e-5))
