@@ -9,6 +9,8 @@ from .joints import ADULT_OFFSETS, INDEX, PARENTS, SIDES, Array, direction, leg_
 _LIMB_BONES = [INDEX[f"{side}_{joint}"] for joint in ("knee", "ankle", "elbow", "wrist") for side in SIDES]
 _SHORT_BONES = [joint for joint in range(1, len(PARENTS)) if joint not in _LIMB_BONES]
 ADULT_LEG = float(length(ADULT_OFFSETS[_LIMB_BONES[:4]]).sum() / 2)
+_LIMBS = (("hip", "knee", "ankle"), ("shoulder", "elbow", "wrist"))
+LIMB_JOINTS = tuple(f"{side}_{joint}" for limb in _LIMBS for joint in limb for side in SIDES)
 
 
 def has_human_proportions(positions: Array) -> bool:
@@ -18,6 +20,36 @@ def has_human_proportions(positions: Array) -> bool:
     typical = np.median(bones, axis=0)
     limbs = typical[_LIMB_BONES] / length(ADULT_OFFSETS[_LIMB_BONES])
     return bool(limbs.min() > 0.4 and limbs.max() < 2.5 and typical[_SHORT_BONES].mean() < 0.3)
+
+
+def _limbs(points: Array, found: Mapping[str, int]) -> Array:
+    """As (some frames, leg or arm, joint along it, side, 3)."""
+    return points[spread(len(points))][:, [found[name] for name in LIMB_JOINTS]].reshape(-1, 2, 3, 2, 3)
+
+
+def has_rigid_limbs(points: Array, found: Mapping[str, int]) -> bool:
+    """Whether the limbs' bones keep their lengths, and the left match the right, to within an estimator's error."""
+    if not len(points):
+        return False
+    bones = length(np.diff(_limbs(points, found), axis=2))
+    typical = np.median(bones, axis=(0, 3), keepdims=True)
+    return bool((np.mean(np.abs(bones - typical), axis=(0, 3), keepdims=True) < 0.15 * typical).all())
+
+
+def proportion_error(points: Array, found: Mapping[str, int]) -> float:
+    """How unlike an adult's the joints are in this order: the mean log ratio of the limbs' bones, and more for a trunk
+    that is too long or wide, shoulders that face away from the hips, or a neck that is not between the shoulders."""
+    limbs = _limbs(points, found)
+    bones = np.median(length(np.diff(limbs, axis=2)), axis=0).ravel()
+    leg = max(bones[:4].sum() / 2, 1e-30)
+    error = np.abs(np.log(np.maximum(bones * ADULT_LEG / leg, 1e-30) / length(ADULT_OFFSETS[_LIMB_BONES]))).mean()
+    centres, widths = limbs[:, :, 0].mean(axis=2), limbs[:, :, 0, 0] - limbs[:, :, 0, 1]
+    spans = np.median(length(np.stack([centres[:, 1] - centres[:, 0], widths[:, 0], widths[:, 1]])), axis=1) / leg
+    error += np.abs(spans - np.clip(spans, (0.45, 0.08, 0.2), (0.9, 0.45, 0.65))).sum()  # trunk, hips, shoulders
+    error += 0.2 * (np.sum(widths[:, 0] * widths[:, 1]) < 0)
+    if "neck" in found:
+        error += 0.3 * np.median(length(points[spread(len(points)), found["neck"]] - centres[:, 1])) / leg
+    return float(error)
 
 
 def bends(points: Array, found: Mapping[str, int]) -> tuple[float, float]:

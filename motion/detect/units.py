@@ -28,14 +28,18 @@ def describe_unit(metres: float) -> str:
     return names[0] if names else f"{metres:.4g} m"
 
 
-def choose_unit(leg: float, stated: float | None) -> tuple[float, str]:
-    """Metres in the unit of a body whose thigh and shank measure `leg`, and a note that says how that is known."""
+def choose_unit(leg: float, stated: float | None) -> tuple[float, list[str]]:
+    """Metres in the unit of a body whose thigh and shank measure `leg`, and notes that say how that is known."""
     if stated and _ANY_LEGS[0] <= leg * stated <= _ANY_LEGS[1]:
-        return stated, f"Unit: {describe_unit(stated)}, as the format states."
-    doubt = f" The file's own unit would make it {leg * stated:.3g} m." if stated else ""
+        return stated, [f"Unit: {describe_unit(stated)}, as the format states."]
+    doubt = [f"The file's own unit would make the leg {leg * stated:.3g} m long."] if stated else []
     for metres in (UNITS[name] for name in ("m", "cm", "mm", "in", "cmu")):
         if _ADULT_LEGS[0] <= leg * metres <= _ADULT_LEGS[1]:
-            reason = f"guessed because it makes the leg {leg * metres:.2f} m long.{doubt}"
-            return metres, f"Unit: {describe_unit(metres)}, {reason} Overrule it with unit=."
-    reason = f"guessed to make the leg an adult's {ADULT_LEG:.2f} m, which no usual unit does.{doubt}"
-    return ADULT_LEG / leg, f"Unit: {describe_unit(ADULT_LEG / leg)}, {reason} Overrule it with unit=."
+            return metres, [
+                f"Unit: {describe_unit(metres)}, guessed from the leg's length. Overrule it with unit=.",
+                *doubt,
+            ]
+    guess = (
+        f"Unit: guessed to make the leg an adult's {ADULT_LEG:.2f} m, which no usual unit does. Overrule it with unit=."
+    )
+    return ADULT_LEG / leg, [guess, f"That makes the file's unit {describe_unit(ADULT_LEG / leg)}.", *doubt]

@@ -11,10 +11,12 @@ from ..body.landmarks import Landmarks, check_complete, complete
 from ..body.proportions import calibration_frames, closes_a_loop, has_human_proportions, is_mirror_image
 from ..body.skeleton import Skeleton
 from ..detect.axes import AXES, guess_up, parse_up
+from ..detect.floor import estimate_floor
 from ..detect.recognition import look_up, recognise
 from ..detect.units import choose_unit, describe_unit, parse_unit
 from ..motion import Motion
 from .clip import Clip, Options
+from .keypoints import TOES, with_toes, with_trunk
 
 
 def assemble(clip: Clip, options: Options) -> Motion:
@@ -24,11 +26,16 @@ def assemble(clip: Clip, options: Options) -> Motion:
         check_frames(0)
     sample = _sample(clip.body)
     found = _find_joints(clip, skeleton, sample, options)
-    check_complete(found, skeleton)
+    source, columns = (clip.body, found) if isinstance(clip.body, Skeleton) else with_trunk(clip.body, found)
+    check_complete(columns, skeleton)
     check_frames(clip.frames)
     mirrored = not clip.finished and is_mirror_image(sample, found)
-    landmarks = complete(found, sample.shape[1], skeleton, mirrored)
-    positions = landmarks.follow(clip.body) if isinstance(clip.body, Skeleton) else landmarks.place(clip.body)
+    if isinstance(source, Skeleton):
+        landmarks = complete(columns, len(source.names), source, mirrored)
+        positions = landmarks.follow(source)
+    else:
+        landmarks = complete(columns, source.shape[1])
+        positions = landmarks.place(source)
     if not clip.finished and not has_human_proportions(positions):
         raise ValueError(
             "its joints do not have a human's proportions in the order that was assumed. Say which is which with "
@@ -47,25 +54,27 @@ def assemble(clip: Clip, options: Options) -> Motion:
         clip = replace(clip, usual_up=_up_at_rest(skeleton, landmarks) or clip.usual_up)
     axes = AXES[_choose_up(clip, positions[spread(len(positions))] * scale, options, notes)]
     if mirrored:
-        notes.append("Mirrored in X: the knees and feet show that the file's axes are left-handed.")
+        notes.append("Mirrored in X: the file's axes were guessed to be left-handed, from the knees and feet.")
         axes = axes * [[-1], [1], [1]]
     positions = (positions.reshape(-1, 3) @ (axes.T * scale)).reshape(positions.shape)
+    if not skeleton and not found.keys() >= set(TOES):
+        positions = with_toes(positions)
 
-    floor = options.get("floor")
-    motion = Motion(
+    floor = _choose_floor(clip, positions, fps, options, notes)
+    loop = closes_a_loop(positions) if clip.loop is None else clip.loop
+    if loop and clip.loop is None:
+        notes.append("Loop: guessed, since the clip ends in the pose that it begins in.")
+    return Motion(
         positions,
         fps,
+        notes=tuple(notes),
         name=clip.name or "0",
         prompt=clip.prompt,
-        loop=closes_a_loop(positions) if clip.loop is None else clip.loop,
-        floor=clip.floor if floor is None else float(floor),
+        loop=loop,
+        floor=floor,
         skeleton=skeleton and skeleton.transformed(axes, scale),
         _landmarks=skeleton and landmarks.transformed(axes, scale),
     )
-    if floor is not None or not clip.finished:
-        source = "estimated from the feet. Overrule it with floor=" if motion.floor is None else "as given"
-        notes.append(f"Floor: {motion.floor_height:.3f} m, {source}.")
-    return replace(motion, notes=tuple(notes))
 
 
 def _sample(body: Skeleton | Array) -> Array:
@@ -96,9 +105,7 @@ def _find_joints(clip: Clip, skeleton: Skeleton | None, sample: Array, options: 
 
 def _choose_rate(clip: Clip, options: Options, notes: list[str]) -> float:
     if (fps := options.get("fps")) is not None:
-        notes.append(
-            f"Rate: {check_rate(fps):g} frames a second, as given; otherwise {clip.fps:g}, {clip.rate_source}."
-        )
+        notes.append(f"Rate: {check_rate(fps):g} frames a second, as given.")
         return float(fps)
     if not clip.finished:
         notes.append(f"Rate: {clip.fps:g} frames a second, {clip.rate_source}. Overrule it with fps=.")
@@ -111,8 +118,8 @@ def _choose_scale(clip: Clip, positions: Array, options: Options, notes: list[st
         return parse_unit(unit)
     if clip.finished or clip.unit_applied:
         return 1.0
-    scale, note = choose_unit(leg_length(positions[spread(len(positions))]), clip.unit)
-    notes.append(note)
+    scale, reasons = choose_unit(leg_length(positions[spread(len(positions))]), clip.unit)
+    notes.extend(reasons)
     return scale
 
 
@@ -129,6 +136,26 @@ def _choose_up(clip: Clip, positions: Array, options: Options, notes: list[str])
     if clip.up:
         notes.extend([] if clip.finished else [f"Up axis: {clip.up.upper()}, as the format states."])
         return clip.up
-    up, note = guess_up(positions, clip.usual_up)
-    notes.append(note)
+    up = guess_up(positions, clip.usual_up or ("y" if isinstance(clip.body, Skeleton) else None))
+    notes.append(f"Up axis: {up.upper()}, guessed from the body's posture and its floor. Overrule it with up=.")
     return up
+
+
+def _choose_floor(clip: Clip, positions: Array, fps: float, options: Options, notes: list[str]) -> float | None:
+    """None leaves the rule metrics with the file's own floor, at height 0."""
+    if (floor := options.get("floor")) is not None:
+        notes.append(f"Floor: {float(floor):.3f} m, as given.")
+        return float(floor)
+    if clip.finished:
+        return clip.floor
+    if clip.floor is not None:
+        notes.append(f"Floor: {clip.floor:.3f} m, as given.")
+        return clip.floor
+    check_finite(positions)
+    level = estimate_floor(positions, fps)
+    notes.append(f"Floor: {level:.3f} m, estimated from the feet. Overrule it with floor=.")
+    root_relative = not isinstance(clip.body, Skeleton) and not np.abs(clip.root_path).max() > 1e-6
+    if not (clip.floorless or root_relative):
+        return None
+    notes.append("The source has no floor, so it is assumed to be where the feet rest.")
+    return level

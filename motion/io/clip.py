@@ -5,8 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypedDict
 
+import numpy as np
+
 from ..body.joints import Array
 from ..body.skeleton import Skeleton
+
+NO_TRANSLATION = "The file has no translation, so the pelvis is assumed to stay in one place."
 
 
 class Options(TypedDict, total=False):
@@ -25,7 +29,11 @@ class Options(TypedDict, total=False):
 
 @dataclass(frozen=True, eq=False)
 class Clip:
-    """One clip in its file's own units and axes. None stands for what the file does not say."""
+    """One clip in its file's own units and axes. None stands for what the file does not say.
+
+    A note on a guess has the word "assumed" or "guessed", and no figure of this one clip: clips that share a guess
+    share its words.
+    """
 
     body: Skeleton | Array  # an array is (frames, joints, 3) positions
     fps: float
@@ -34,8 +42,9 @@ class Clip:
     unit: float | None = None  # metres
     unit_applied: bool = False  # the reader has given the user's unit a meaning of its own
     up: str | None = None
-    usual_up: str = "y"
+    usual_up: str | None = None  # what its producer mostly uses
     floor: float | None = None
+    floorless: bool = False  # the format has no floor at height 0, so the level of the feet stands for it
     name: str | None = None
     prompt: str | None = None
     loop: bool | None = None
@@ -46,8 +55,21 @@ class Clip:
     def frames(self) -> int:
         return len(self.body.rotations if isinstance(self.body, Skeleton) else self.body)
 
-    def cut(self, frames: int) -> "Clip":
-        """The first `frames` frames."""
-        return replace(
-            self, body=self.body.cut(slice(frames)) if isinstance(self.body, Skeleton) else self.body[:frames]
-        )
+    @property
+    def root_path(self) -> Array:
+        """(frames, 3): the first joint's positions, or else the hips' where the layout has no pelvis."""
+        if isinstance(self.body, Skeleton):
+            return np.broadcast_to(self.body.shift(0), (self.frames, 3))
+        layout = self.layout or {"pelvis": 0}
+        names = ["pelvis"] if "pelvis" in layout else ["left_hip", "right_hip"]
+        return self.body[:, [layout[name] for name in names]].mean(axis=1)
+
+    def cut(self, frames: slice | np.ndarray) -> "Clip":
+        return replace(self, body=self.body.cut(frames) if isinstance(self.body, Skeleton) else self.body[frames])
+
+    def moved(self, translation: Array) -> "Clip":
+        """With a (frames, 3) translation added."""
+        if not isinstance(self.body, Skeleton):
+            return replace(self, body=self.body + translation[:, None])
+        translations = {**self.body.translations, 0: self.root_path + translation}
+        return replace(self, body=replace(self.body, translations=translations))

@@ -1,5 +1,6 @@
 import pickle
 
+import joblib
 import numpy as np
 import pytest
 import torch
@@ -13,6 +14,7 @@ WALK = walk()
 EXPECTED = z_up(WALK)
 KIT = [0, 3, 9, 12, 15, 17, 19, 21, 16, 18, 20, 2, 5, 8, 8, 11, 1, 4, 7, 7, 10]
 KIMODO = [0, 3, 6, 9, 12, 12, 15, 15, 15, 15, 13, 16, 18, 20, 20, 20, 14, 17, 19, 21, 21, 21, 1, 4, 7, 10, 2, 5, 8, 11]
+PHC = [0, 1, 4, 7, 10, 2, 5, 8, 11, 3, 6, 9, 12, 15, 13, 16, 18, 20, 20, 14, 17, 19, 21, 21]
 
 
 def features(points):
@@ -50,6 +52,16 @@ def features(points):
         features(WALK)[None],
         features(WALK).T[None, :, None],
         Motion.from_positions(EXPECTED, 20),
+        WALK[:, None],
+        features(WALK)[:, None],
+        features(WALK).T[:, None],
+        {"joints": WALK.tolist()},
+        {"poses": WALK},
+        {"joints": WALK - WALK[:, :1], "trans": WALK[:, 0]},
+        {"joints": WALK[:, ::-1], "joint_names": [name.replace("left_", "L").title() for name in JOINT_NAMES[::-1]]},
+        [{"joints": frame} for frame in WALK],
+        WALK[:, PHC],
+        np.pad(WALK.reshape(24, 66), ((0, 0), (0, 196))),
     ],
     ids=lambda source: str(getattr(source, "shape", type(source).__name__)),
 )
@@ -111,6 +123,74 @@ def test_pickles_of_every_protocol_read(written, protocol):
     assert (motion.fps, motion.prompt) == (25, "walk")
 
 
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("walk.pkl", lambda path, content: path.write_bytes(pickle.dumps(content))),
+        ("walk.pkl", lambda path, content: path.write_bytes(pickle.dumps(content, 2))),
+        ("walk.npy", np.save),
+        ("walk.pkl", lambda path, content: joblib.dump(content, path, compress=3)),
+        ("walk.pkl", lambda path, content: joblib.dump(content, path, compress="gzip")),
+    ],
+    ids=["pickle", "protocol 2", "numpy", "zlib", "gzip"],
+)
+def test_tensors_read_from_files_that_torch_did_not_save(tmp_path, name, save):
+    save(tmp_path / name, {"joints": torch.tensor(WALK)[4:], "fps": torch.tensor(25)})
+    motion = load(tmp_path / name)
+    assert (motion.positions, motion.fps) == (pytest.approx(EXPECTED[4:]), 25)
+
+
+@pytest.mark.parametrize("frames", [6, 66, 72, 156, 263])
+def test_frames_come_last_whatever_their_number(frames):
+    (motion,) = load_all(walk(frames).transpose(1, 2, 0))
+    assert motion.positions == pytest.approx(z_up(walk(frames)))
+
+
+def test_motionstreamers_features_give_the_walk():
+    angle = 0.4 * np.sin(np.arange(24) / 5)
+    heading, ground = Rotation.from_euler("y", angle[:, None]).as_matrix(), WALK[:, 0] * (1, 0, 1)
+    table = np.zeros((24, 272))
+    table[1:, :2] = (heading[:-1] @ np.diff(ground, axis=0)[..., None])[:, [0, 2], 0]
+    table[:, 2:8] = np.concatenate([heading[:1], heading[1:] @ heading[:-1].transpose(0, 2, 1)])[:, :2].reshape(24, 6)
+    table[:, 8:74] = ((WALK - ground[:, None]) @ heading.transpose(0, 2, 1)).reshape(24, 66)
+    motion = load(table)
+    assert (motion.positions, motion.fps) == (pytest.approx(EXPECTED), 30)
+    mean, std = table.mean(axis=0) + 0.02, table.std(axis=0) + 0.05
+    with pytest.raises(ValueError, match="272 features are still normalised"):
+        load((table - mean) / std)
+    assert load((table - mean) / std, mean=mean, std=std).positions == pytest.approx(EXPECTED)
+
+
+KEYPOINTS = {
+    "Human3.6M": [0, 2, 5, 8, 1, 4, 7, 6, 12, 15, 15, 16, 18, 20, 17, 19, 21],
+    "Human3.6M, left leg first": [0, 1, 4, 7, 2, 5, 8, 6, 12, 15, 15, 16, 18, 20, 17, 19, 21],
+    "Human3.6M, low thorax": [0, 2, 5, 8, 1, 4, 7, 6, 9, 12, 15, 16, 18, 20, 17, 19, 21],
+    "COCO": [15, 15, 15, 15, 15, 16, 17, 18, 19, 20, 21, 1, 2, 4, 5, 7, 8],
+    "OpenPose": [15, 12, 17, 19, 21, 16, 18, 20, 0, 2, 5, 8, 1, 4, 7, 15, 15, 15, 15, 10, 10, 7, 11, 11, 8],
+}
+
+
+@pytest.mark.parametrize("order", KEYPOINTS)
+@pytest.mark.parametrize("axes", [(1, 1, 1), (-1000, 1000, 1000)], ids=["m", "left-handed mm"])
+def test_keypoints_show_their_order_and_get_the_joints_that_they_lack(order, axes):
+    motion = load(WALK[:, KEYPOINTS[order]] * axes)
+    assert motion.positions[:, LIMBS] == pytest.approx(EXPECTED[:, LIMBS])
+    assert np.linalg.norm(motion.positions - EXPECTED, axis=-1).max() < 0.1  # less than any limb's bone
+    assert motion.positions[..., 2].min() > EXPECTED[..., 2].min() - 0.005  # no toe is sunk
+    assert any(f"assumed to be {order.split(',')[0]}'s" in note for note in motion.notes)
+
+
+def test_only_the_limbs_of_an_array_need_naming():
+    motion = load(WALK[:, LIMBS], joints={JOINT_NAMES[joint]: column for column, joint in enumerate(LIMBS)})
+    assert np.linalg.norm(motion.positions - EXPECTED, axis=-1).max() < 0.1
+
+
+def test_what_a_dict_states_is_used_and_the_innermost_holds():
+    inner = {"joints": WALK * 7, "FPS": 50, "up_axis": "z", "unit": "ft"}
+    stated, other = load_all({"a": inner, "b": WALK, "fps": 25})
+    assert (stated.positions, stated.fps, other.fps) == (pytest.approx(WALK * 7 * 0.3048), 50, 25)
+
+
 @pytest.mark.parametrize("zipped", [True, False])
 def test_torchs_files_read_in_both_layouts_with_views_of_one_storage(tmp_path, zipped):
     both = torch.tensor(np.stack([WALK + 1, WALK]).transpose(0, 3, 1, 2).copy())
@@ -129,13 +209,16 @@ def test_torchs_files_read_in_both_layouts_with_views_of_one_storage(tmp_path, z
         (np.random.default_rng(0).normal(size=(60, 22, 3)), "proportions"),
         (np.where(np.arange(24)[:, None, None] == 7, np.inf, WALK), "frame 7 holds NaN or infinity"),
         (WALK[:, [*range(22), 0, 0, 0]], r"shape \(24, 25, 3\)"),
+        (np.random.default_rng(0).normal(size=(60, 17, 3)), "Human3.6M's order or in COCO's.*joints="),
+        (WALK[:, [*range(21, -1, -1), 0, 0]].reshape(24, 72), r"shape \(24, 72\)"),
+        ({"joints": WALK - WALK[:, :1], "where": WALK[:, 0]}, "key 'where'"),
         ({"colour": "red"}, "keys colour"),
         (None, "NoneType"),
         ([], "a list"),
         ("nowhere.npy", "nowhere.npy: no such file"),
         (__file__, r"\.py is not a motion format"),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_what_is_not_a_motion_is_refused(source, message):
     with pytest.raises(ValueError, match=message):

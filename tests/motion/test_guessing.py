@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -11,6 +13,16 @@ TO_AXIS = {"y": np.eye(3), "z": z_up(np.eye(3)).T, "-y": np.diag([1, -1, -1]), "
 
 def noted(motion, text):
     return any(text in note for note in motion.notes)
+
+
+def assert_lying_or_asked(positions, up):
+    """`positions` has Z up, and is given with `up` up."""
+    try:
+        motion = load(positions @ z_up(np.eye(3)).T @ TO_AXIS[up].T)
+    except ValueError as error:
+        assert f"up={up!r}" in str(error)
+    else:
+        assert motion.positions == pytest.approx(positions)
 
 
 def lying(frames=20):
@@ -43,6 +55,7 @@ def test_what_the_user_says_wins():
     assert motion.positions == pytest.approx(walk() / 10)
     assert (motion.fps, motion.floor, motion.floor_height) == (50, -0.2, -0.2)
     assert sum("as given" in note for note in motion.notes) == 4
+    assert not noted(motion, "guessed")
 
 
 @pytest.mark.parametrize("up", ["y", "z"])
@@ -50,6 +63,23 @@ def test_what_the_user_says_wins():
 def test_someone_lying_on_the_floor_is_not_stood_up(up, heading):
     clip = lying() @ Rotation.from_euler("y", heading, degrees=True).as_matrix().T
     assert load(clip @ TO_AXIS[up].T).positions == pytest.approx(z_up(clip))
+
+
+def moving_on_the_floor(kind):
+    clip, time = lying(), np.linspace(0, 1, 20)[:, None, None]
+    if kind == "rolls":
+        turns = Rotation.from_euler("z", -3 * time[:, 0]).as_matrix()
+        return (clip - clip[:, :1]) @ turns.transpose(0, 2, 1) + clip[:, :1] + time * (1, 0, 0)
+    return clip + time * {"still": (0, 0, 0), "slides": (0, 0, 1.5), "slides sideways": (1, 0, 0)}[kind]
+
+
+@pytest.mark.parametrize("up", ["y", "z"])
+@pytest.mark.parametrize("height", [0, 0.3])
+@pytest.mark.parametrize("kind", ["still", "slides", "slides sideways", "rolls"])
+def test_someone_lying_stays_so_or_the_user_is_asked(kind, height, up):
+    for heading in (0, 45, 90, 180, 270):
+        clip = moving_on_the_floor(kind) @ Rotation.from_euler("y", heading, degrees=True).as_matrix().T
+        assert_lying_or_asked(z_up(clip + np.array([0, height, 0])), up)
 
 
 def test_someone_on_their_hands_is_not_turned_over():
@@ -82,6 +112,19 @@ def test_the_floor_is_found_and_the_clip_is_left_where_it_was(level):
     assert motion.floor_height == pytest.approx(level, abs=0.02)
     assert motion.positions[..., 2] == pytest.approx(walk(60)[..., 1] + level)
     assert noted(motion, "estimated from the feet")
+
+
+def test_root_relative_positions_have_their_floor_at_the_feet():
+    motion = load(walk() - walk()[:, :1])
+    assert motion.floor == pytest.approx(-0.935, abs=0.02)
+
+
+@pytest.mark.parametrize("scale", [1, 7])
+def test_clips_that_share_their_guesses_share_the_words(scale):
+    motions = load(walk() * scale), load((walk(40) * 1.1 + (1, 0.2, 0)) * scale)
+    first, second = ({note for note in one.notes if re.search("assumed|guessed", note)} for one in motions)
+    assert first == second
+    assert {note.split(":")[0] for note in first} == {"Joint order", "Rate", "Unit", "Up axis"}
 
 
 def test_a_clip_that_ends_as_it_began_is_a_loop():

@@ -1,11 +1,13 @@
 import gzip
 import io
+import json
 import os
 import pickle
 import struct
 import subprocess
 import sys
 import zipfile
+import zlib
 
 import numpy as np
 import pytest
@@ -49,12 +51,14 @@ def samples(tmp_path_factory):
         Motion.from_positions(z_up(walk(4)), 30).save(folder / f"walk.{suffix}")
     np.save(folder / "walk.npy", {"motion": walk(4).astype(np.float16)})
     (folder / "walk.pkl").write_bytes(pickle.dumps({"poses": np.zeros((4, 66), np.int8)}))
+    (folder / "walk.pickle").write_bytes(pickle.dumps({"joints": torch.tensor(walk(4)).half()}))
+    (folder / "walk.json").write_text(json.dumps({"poses": [[0] * 66] * 4, "trans": [[0, 1, 0]] * 4}))
     for suffix, zipped in (("pt", True), ("pth", False)):
         torch.save(torch.tensor(walk(4)).half(), folder / f"walk.{suffix}", _use_new_zipfile_serialization=zipped)
     return folder
 
 
-FORMATS = ["bvh", "bvh.gz", "amc", "txt", "gltf", "glb", "npz", "npy", "pkl", "pt", "pth"]
+FORMATS = ["bvh", "bvh.gz", "amc", "txt", "gltf", "glb", "npz", "npy", "pkl", "pickle", "json", "pt", "pth"]
 
 
 @pytest.mark.parametrize("suffix", FORMATS)
@@ -86,10 +90,16 @@ def test_a_pickle_that_names_anything_else_is_refused_and_not_run(written, tmp_p
         def __reduce__(self):
             return os.mkdir, (str(tmp_path / "ran"),)
 
+    class Storage:
+        def __reduce__(self):
+            return torch.storage._load_from_bytes, (files["a.pth"],)
+
     content = {"motion": Call()}
     files = {"a.pkl": pickle.dumps(content), "a.npy": saved(np.save, content), "a.npz": saved(np.savez, **content)}
     files["a.pt"] = saved(lambda file: torch.save(content, file))
     files["a.pth"] = saved(lambda file: torch.save(content, file, _use_new_zipfile_serialization=False))
+    files["tensor.pkl"] = pickle.dumps({"motion": Storage()})
+    files["joblib.pkl"] = zlib.compress(files["a.pkl"])
     for name, data in files.items():
         with pytest.raises(ValueError, match=r"mkdir, which is not on the allow-list"):
             load(written(name, data))
@@ -128,6 +138,7 @@ def test_small_files_that_claim_much_are_refused_under_a_memory_cap(written):
         "empty.npy": saved(np.lib.format.write_array_header_1_0, header | {"shape": (BILLION, 0, 22, 3)}),
         "empty.pkl": pickle.dumps({"poses": np.zeros((BILLION, 0, 72))}),
         "bomb.npz": saved(zipped),
+        "bomb.pkl": zlib.compress(bytes(2**27)),
         "memo.pkl": b"\x80\x04Nr" + struct.pack("<I", BILLION) + b".",
         "bytes.pkl": b"\x80\x05\x96" + struct.pack("<Q", 9 * BILLION) + b".",
         "array.pkl": b"cnumpy\nndarray\n(I9000000000\ntR.",

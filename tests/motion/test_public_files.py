@@ -10,9 +10,11 @@ from surefoot.motion import JOINT_NAMES, find_motions, load, load_all
 from surefoot.motion.body.joints import INDEX, leg_length
 from surefoot.motion.body.proportions import bends
 from surefoot.motion.io.formats.containers import read_container
+from surefoot.motion.io.formats.joint_arrays import are_positions
 
 from .bodies import z_up
 from .oracle import bvhio_positions
+from .test_guessing import assert_lying_or_asked
 
 REFUSALS = {"not a humanoid": "not a humanoid", "one frame only": "too short", "NORMALISED": "still normalised"}
 COMPANIONS = r"^(ASF|263 mean|263 std|names, parents)"
@@ -106,6 +108,25 @@ def test_every_bvh_dialect_equals_bvhio(formats):
 
 def test_the_fbx_take_starts_at_its_first_key(formats):
     assert load(formats / "fbx/cmu.fbx").duration == pytest.approx(50.5 - 2.8, abs=0.04)
+
+
+@pytest.mark.parametrize("name", ["smpl/rotation_matrices.npz", "motionpercept/criexample.pth"])
+def test_files_that_give_the_pelvis_stand_on_the_floor(formats, name):
+    lowest = load(formats / name).positions[..., 2].min(axis=1)
+    assert np.maximum(-lowest, 0).mean() < 0.001  # the floor is where the feet rest, so a dip of their own still shows
+    assert np.quantile(lowest, 0.15) < 0.03
+
+
+@pytest.mark.parametrize("up", ["y", "z"])
+def test_someone_who_has_yet_to_get_up_is_not_stood_up(shared, up):
+    motion = load(shared / "motions/mocap/deepmimic/humanoid3d_getup_facedown.txt.gz")
+    assert_lying_or_asked(motion.excerpt(0, 1).positions, up)
+
+
+def test_real_rotations_are_never_taken_for_positions(formats):
+    for name, key in (("aist/gBR_sBM_cAll_d04_mBR0_ch01.pkl", "smpl_poses"), ("amass/gvhmr_as_amass.npz", "poses")):
+        poses = read_container(formats / name)[key].reshape(-1, 4, 24, 3).astype(float)
+        assert not any(map(are_positions, poses))
 
 
 def test_our_proportions_are_near_smpls(formats):

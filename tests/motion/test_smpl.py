@@ -33,8 +33,8 @@ def expected():
 @pytest.mark.parametrize(
     "fields",
     [
-        *({"poses": POSES[:, :width], "trans": TRAVEL} for width in (66, 72, 156, 165)),
-        {"pose": POSES.reshape(24, 55, 3), "trans": TRAVEL},
+        *({"poses": POSES[:, :width], "trans": TRAVEL} for width in (66, 72, 78, 156)),
+        {"pose": POSES[:, :156].reshape(24, 52, 3), "trans": TRAVEL},
         {"pose": MATRICES, "trans": TRAVEL},
         {"pose": MATRICES[:, :, :2].reshape(24, 144), "trans": TRAVEL},
         {"pose": MATRICES[..., :2].reshape(24, 24, 6), "trans": TRAVEL},
@@ -43,10 +43,20 @@ def expected():
         {"global_orient": MATRICES[:, :1], "body_pose": MATRICES[:, 1:], "transl": TRAVEL},
         {"root_orient": POSES[None, :, :3], "pose_body": POSES[None, :, 3:66], "trans": TRAVEL[None]},
         {"smpl_params_incam": {"poses": POSES[::-1]}, "smpl_params_global": PLAIN},
-        {0: {"pose": POSES[::-1], "trans": -TRAVEL, "pose_world": POSES, "trans_world": TRAVEL}},
+        {0: {"pose": POSES[::-1], "trans": -TRAVEL, "pose_world": POSES[:, :72], "trans_world": TRAVEL}},
         {"smpl_poses": POSES[:, :72], "smpl_trans": TRAVEL * 93, "smpl_scaling": np.array([93.0])},
+        {"global_orient": POSES[:, :3], "poses": POSES[:, 3:72], "trans": TRAVEL},
+        {"global_orient": POSES[:, :3], "poses": POSES[:, :72] * (np.arange(72) > 2), "trans": TRAVEL},
+        {"global_orient": POSES[:, :3], "body_pose": MATRICES[:, 1:], "transl": TRAVEL},
+        {"poses_root_world": MATRICES[:, 0], "poses_body": MATRICES[:, 1:], "trans_world": TRAVEL},
+        {"pred_rotmat": MATRICES, "pred_trans": TRAVEL[:, None], "pred_cam": -TRAVEL, "frame": np.arange(24) + 7},
+        {"Poses": POSES[:, None, :72], "Trans": TRAVEL[:, None]},
+        {"anything": POSES[:, :72], "trans": TRAVEL},
+        {"smpl": {"poses": POSES[:, :72]}, "transl": TRAVEL},
+        {"pose_aa": POSES[:, :72], "trans_orig": TRAVEL, "root_trans_offset": TRAVEL - 0.2, "beta": np.zeros(16)},
+        {"poses": POSES[:, :72], "trans": TRAVEL, "trans_world": -TRAVEL},
     ],
-    ids=range(15),
+    ids=range(25),
 )
 def test_one_walk_is_the_same_however_its_parameters_are_saved(fields, expected):
     (motion,) = load_all(fields)
@@ -68,7 +78,7 @@ def test_a_translation_that_lacks_its_scale_is_reported(expected):
 
 def test_axes_are_converted_after_the_kinematics(expected):
     upright = Rotation.from_euler("x", 90, degrees=True)
-    poses = np.hstack([(upright * Rotation.from_rotvec(POSES[:, :3])).as_rotvec(), POSES[:, 3:]])
+    poses = np.hstack([(upright * Rotation.from_rotvec(POSES[:, :3])).as_rotvec(), POSES[:, 3:72]])
     motion = load({"poses": poses, "trans": upright.apply(TRAVEL), "mocap_framerate": 30})
     pelvis = load({"poses": np.zeros((4, 72))}, up="z").positions[0, 0]  # its place at rest does not turn with the root
     assert motion.positions == pytest.approx(expected - z_up(pelvis) + pelvis)
@@ -117,6 +127,10 @@ def test_joblibs_files_read_as_video_estimators_save_them(written, expected):
         ({"trans": TRAVEL[1:]}, r"24 poses, but translations of shape \(23, 3\)"),
         ({"poses": MATRICES * np.nan}, "frame 0 holds NaN"),
         ({"poses": MATRICES * 0}, "not rotations"),
+        ({"global_orient": POSES[::-1, :3]}, "poses and its global_orient give the root different rotations"),
+        ({"world_rot": MATRICES[:, 0]}, "key 'world_rot' holds a rotation or a translation"),
+        ({"trans": None, "where": TRAVEL}, "key 'where' holds a rotation or a translation"),
+        ({"poses": POSES[:, :72] * (np.arange(72) > 2), "facing": POSES[:, :3]}, "key 'facing'"),
         ({"smpl_scaling": 0}, "smpl_scaling is 0"),
     ],
 )

@@ -6,10 +6,11 @@ One whose suffix other files share also has `claims(path)`, which a search of fo
 from pathlib import Path
 
 from ..clip import Clip, Options
-from . import amc, bvh, deepmimic, fbx, gltf, values
+from . import amc, bvh, deepmimic, fbx, gltf, json_files, values
 from .files import MissingFileError, suffix_of
 
-READERS = {suffix: module for module in (bvh, amc, gltf, fbx, deepmimic, values) for suffix in module.SUFFIXES}
+_MODULES = (bvh, amc, gltf, fbx, deepmimic, json_files, values)
+READERS = {suffix: module for module in _MODULES for suffix in module.SUFFIXES}
 
 
 def read_file(path: Path, options: Options) -> list[Clip]:

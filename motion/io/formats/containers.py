@@ -4,15 +4,14 @@ import io
 import math
 import tokenize
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .files import damaged, read_bytes, unpacked_limit
-from .pickles import unpickle
-
-_TORCH_MAGIC = 0x1950A86A20F9469CFC6C
+from .pickles import read_pickle, storage_type, unpickle
 
 
 def read_container(path: Path) -> Any:
@@ -23,9 +22,17 @@ def read_container(path: Path) -> Any:
         return _read_zip(data)
     if ".np" in path.name.lower()[-7:]:
         raise ValueError("this is not a numpy file: it does not begin as one does. Is it empty, or a Git LFS pointer?")
-    file = io.BytesIO(data)
-    value = unpickle(file)
-    return _read_old_torch(file, len(data)) if isinstance(value, int) and value == _TORCH_MAGIC else value
+    return read_pickle(_inflate(data) if data.startswith((b"x", b"\x1f\x8b")) else data)
+
+
+def _inflate(data: bytes) -> bytes:
+    """What joblib compresses, with zlib or gzip. No pickle begins as those do."""
+    stream = zlib.decompressobj(zlib.MAX_WBITS + 32)  # either header
+    with damaged("joblib"):
+        unpacked = stream.decompress(data, unpacked_limit(len(data)))
+    if stream.unconsumed_tail:
+        raise ValueError(f"it unpacks to more than {len(unpacked):,} bytes. If that is right, save it uncompressed.")
+    return unpacked
 
 
 def _read_npy(data: bytes) -> Any:
@@ -62,36 +69,6 @@ def _read_zip(data: bytes) -> Any:
 
     def storage(reference: Any) -> np.ndarray:
         _, dtype, key, *_ = reference
-        return np.frombuffer(members[f"{main.removesuffix('.pkl')}/{key}"], _storage_type(dtype))
+        return np.frombuffer(members[f"{main.removesuffix('.pkl')}/{key}"], storage_type(dtype))
 
     return unpickle(io.BytesIO(members[main]), storage)
-
-
-def _storage_type(dtype: Any) -> np.dtype:
-    if not isinstance(dtype, np.dtype):
-        raise TypeError("a storage of an unknown type")
-    return dtype
-
-
-def _read_old_torch(file: io.BytesIO, room: int) -> Any:
-    """Before torch 1.6: two pickles of settings, the object, its storages' keys, then each one's length and bytes."""
-    storages: dict[str, np.ndarray] = {}
-
-    def storage(reference: Any) -> np.ndarray:
-        nonlocal room
-        _, dtype, key, _, count, *_ = reference
-        if key not in storages:
-            room -= int(count) * _storage_type(dtype).itemsize
-            if room < 0:
-                raise EOFError("its tensors are larger than it is")
-            storages[key] = np.zeros(count, dtype)
-        return storages[key]
-
-    _, _, value, keys = (unpickle(file, storage) for _ in range(4))
-    with damaged("torch", ValueError):
-        if sorted(keys) != sorted(storages):
-            raise EOFError("a tensor has no data")
-        for key in keys:
-            file.read(8)
-            storages[key][:] = np.frombuffer(file.read(storages[key].nbytes), storages[key].dtype, len(storages[key]))
-    return value

@@ -2,8 +2,10 @@
 
 import gzip
 import json
+import re
 import zlib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +16,9 @@ from ...body.skeleton import END, Skeleton, check_size
 from ..clip import Clip, Options
 from .files import damaged, decode, read_bytes, tidy_rate
 
-SUFFIXES = (".txt", ".json")
+SUFFIXES = (".txt",)
 _WIDTH = 44
+_FRAMES = re.compile(rb'"frames":\[\[')
 
 # Name, parent, offset in metres (X forward, Y up, Z right), and how many numbers turn it: a quaternion, or an angle
 # about Z. They follow a frame's duration and the root's position in this order. The toes are on the soles' boxes.
@@ -40,20 +43,26 @@ _JOINTS = (
 )
 
 
-def claims(path: Path) -> bool:
-    """Most text files near motions are prompts, and most JSON files are settings."""
+def claims(path: Path, sign: re.Pattern[bytes] = _FRAMES) -> bool:
+    """Most text files near motions are prompts. `sign` is sought in the start, in lower case and without spaces."""
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            start = b"".join(file.read(4096).lower().split())
+            start = b"".join(file.read(2**16).lower().split())
     except (OSError, EOFError, zlib.error):
         return True  # so that reading it reports the fault
-    return b'"frames":[[' in start
+    return bool(sign.search(start))
 
 
 def read(path: Path, options: Options) -> list[Clip]:
     text = decode(read_bytes(path))
     with damaged("DeepMimic", ValueError):
-        document = {key.lower(): value for key, value in json.loads(text).items()}
+        document = json.loads(text)
+    return read_document(document)
+
+
+def read_document(document: Any) -> list[Clip]:
+    with damaged("DeepMimic", ValueError):
+        document = {key.lower(): value for key, value in document.items()}
         table = as_array(document["frames"])
     check_frames(len(table) if table.ndim else 0)
     if table.shape[1:] != (_WIDTH,):

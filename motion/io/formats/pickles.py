@@ -79,6 +79,7 @@ def _record(kind: Any, *_: Any) -> Record:
     return Record()
 
 
+_TORCH_MAGIC = 0x1950A86A20F9469CFC6C
 _STORAGES = {"Double": "f8", "Float": "f4", "Half": "f2", "Long": "i8", "Int": "i4", "Short": "i2"}
 _STORAGES |= {"Char": "i1", "Byte": "u1", "Bool": "?"}
 _ALLOWED: dict[str, Any] = {
@@ -98,6 +99,7 @@ _ALLOWED: dict[str, Any] = {
     "joblib.numpy_pickle.NumpyArrayWrapper": _JoblibArray,
     "torch._utils._rebuild_tensor_v2": _tensor,
     "torch._utils._rebuild_parameter": lambda tensor, *_: tensor,
+    "torch.storage._load_from_bytes": lambda data: read_pickle(data),  # a tensor's numbers, in a plain pickle
     "torch.Size": lambda sizes: tuple(sizes),
     **{f"torch.{name}Storage": np.dtype(code) for name, code in _STORAGES.items()},
     # SMPL's model files.
@@ -181,3 +183,40 @@ def unpickle(file: io.BytesIO, storage: Callable[[Any], np.ndarray] | None = Non
             f"this pickle names {name}, which is not on the allow-list: loading it could run code. Save only arrays, "
             "tensors, lists and dicts."
         ) from None
+
+
+def read_pickle(data: bytes) -> Any:
+    """A plain pickle, or a file in torch's older layout, which begins as one."""
+    file = io.BytesIO(data)
+    value = unpickle(file)
+    return _read_old_torch(file, len(data)) if isinstance(value, int) and value == _TORCH_MAGIC else value
+
+
+def storage_type(dtype: Any) -> np.dtype:
+    if not isinstance(dtype, np.dtype):
+        raise TypeError("a storage of an unknown type")
+    return dtype
+
+
+def _read_old_torch(file: io.BytesIO, room: int) -> Any:
+    """Before torch 1.6: two pickles of settings, the object, its storages' keys, then each one's length and bytes."""
+    storages: dict[str, np.ndarray] = {}
+
+    def storage(reference: Any) -> np.ndarray:
+        nonlocal room
+        _, dtype, key, _, count, *_ = reference
+        if key not in storages:
+            room -= int(count) * storage_type(dtype).itemsize
+            if room < 0:
+                raise EOFError("its tensors are larger than it is")
+            storages[key] = np.zeros(count, dtype)
+        return storages[key]
+
+    _, _, value, keys = (unpickle(file, storage) for _ in range(4))
+    with damaged("torch", ValueError):
+        if sorted(keys) != sorted(storages):
+            raise EOFError("a tensor has no data")
+        for key in keys:
+            file.read(8)
+            storages[key][:] = np.frombuffer(file.read(storages[key].nbytes), storages[key].dtype, len(storages[key]))
+    return value

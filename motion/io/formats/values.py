@@ -1,26 +1,28 @@
 """Finding the clips in arrays, lists and dicts, whether they come from a file or from memory."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ...body.checks import as_array, check_rate
+from ...body.checks import FEWEST_FRAMES, as_array
 from ...body.joints import Array
 from ...export.npz import VERSION_KEY, stored_fields
 from ...motion import Motion
 from ..clip import Clip, Options
-from . import features, joint_arrays, motionpercept, npz, smpl
+from . import annotations, features, joint_arrays, keys, motionpercept, npz, parameters, smpl, tracked_people
+from .arrangements import arrangements
 from .containers import read_container
 from .files import damaged
+from .keys import Fields
 
 SUFFIXES = (".npy", ".npz", ".pkl", ".pickle", ".pt", ".pth")
 # Each has `read(array, options)`, which gives a clip if the array, frames first, is in its layout, and else None.
-_LAYOUTS = (features, motionpercept, joint_arrays, smpl)
-_MOTION_KEYS = ("motion", "motions", "posed_joints", "joints", "joints3d", "joints_3d", "keypoints3d", "positions")
-_RATE_KEYS = ("mocap_framerate", "mocap_frame_rate", "fps", "frame_rate", "framerate")
+_LAYOUTS = (features, joint_arrays, motionpercept, parameters)
+_FEWEST_NUMBERS = 36  # in a frame: the positions of the limbs' joints
 _DEEPEST = 4
 _MOST_ENTRIES = 2_000_000
 
@@ -37,7 +39,7 @@ def read_value(value: Any, options: Options) -> list[Clip]:
     if not clips:
         raise ValueError(
             f"it holds {_describe(value)}, which is no motion that Surefoot knows. Those are (frames, joints, 3) "
-            "positions of 21, 22, 24, 30 or 52 joints, (frames, 263 or 251) features, and SMPL's parameters."
+            "positions of 17, 21, 22, 24, 30 or 52 joints, (frames, 263, 251 or 272) features, and SMPL's parameters."
         )
     return clips
 
@@ -58,65 +60,116 @@ class _Search:
     def __init__(self, options: Options) -> None:
         self.options, self.entries = options, 0
 
-    def clips(self, value: Any, depth: int) -> list[Clip]:
-        self.entries += 1
+    def _count(self, entries: int) -> None:
+        self.entries += entries
         if self.entries > _MOST_ENTRIES:
             raise ValueError(f"it has more than {_MOST_ENTRIES:,} entries. Split it.")
+
+    def clips(self, value: Any, depth: int) -> list[Clip]:
+        self._count(1)
         if _is_numbers(value):
             return self._in_array(as_array(value))
         if depth > _DEEPEST:
             return []
         if isinstance(value, Mapping):
-            return self._in_dict(value, depth)
+            return self._in_frames(list(value.values()), depth, by_name=True) or self._in_dict(value, depth)
         if isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.dtype == object and value.ndim):
-            clips = [clip for item in value for clip in self.clips(item, depth + 1)]
-            if clips or depth or not len(value) or isinstance(value[0], Mapping | str):
-                return _numbered(clips)
-            return self._in_array(as_array(value))  # one clip, as a list of frames
+            return self._in_frames(list(value), depth) or self._in_list(list(value), depth)
         return []
 
     def _in_array(self, array: Array) -> list[Clip]:
-        for stack in _arrangements(array):
+        for stack in arrangements(array):
             for layout in _LAYOUTS:
-                if first := layout.read(stack[0], self.options):
-                    return [first, *filter(None, (layout.read(other, self.options) for other in stack[1:]))]
+                if len(stack) and (first := layout.read(stack[0], self.options)):
+                    clips = [first, *(layout.read(other, self.options) for other in stack[1:])]
+                    if None in clips:
+                        raise ValueError(f"its clip {clips.index(None)} is not in the layout of its first clip.")
+                    return list(filter(None, clips))
         return []
 
-    def _in_dict(self, fields: Mapping[Any, Any], depth: int) -> list[Clip]:
-        if VERSION_KEY in fields:
-            return [npz.read(fields)]
-        rate = next((key for key in _RATE_KEYS if fields.get(key) is not None), None)
-        fps = check_rate(as_array(fields[rate]).ravel()[0]) if rate and self.options.get("fps") is None else None
-        clips, fault = [], None
+    def _in_list(self, items: Sequence[Any], depth: int) -> list[Clip]:
+        """Clips, or else the frames of one clip."""
+        if not items or isinstance(items[0], int | float):
+            return []
+        clips, shape = [clip for item in items for clip in self.clips(item, depth + 1)], keys.shape_of(items)
+        if clips or math.prod(shape[1:]) < _FEWEST_NUMBERS or (depth and len(items) < FEWEST_FRAMES):
+            return _numbered(clips)
+        if depth and any(keys.shape_of(item) != shape[1:] for item in items):
+            return []
+        self._count(math.prod(shape) // 100)
+        return self._in_array(as_array(items))
+
+    def _in_frames(self, frames: Sequence[Any], depth: int, *, by_name: bool = False) -> list[Clip]:
+        if by_name and not (frames and isinstance(frames[0], Mapping) and "tid" in frames[0]):
+            return []
+        self._count(len(frames))
+        return self._in_entries(tracked_people.tracks(frames), depth)
+
+    def _in_entries(self, entries: Mapping[Any, Any], depth: int) -> list[Clip]:
+        found = {key: self.clips(value, depth + 1) for key, value in entries.items()}
+        return [_within(key, clip, len(inner)) for key, inner in found.items() for clip in inner]
+
+    def _in_dict(self, entries: Mapping[Any, Any], depth: int) -> list[Clip]:
+        if VERSION_KEY in entries:
+            return [npz.read(entries)]
+        fields = {key.lower(): value for key, value in entries.items() if isinstance(key, str)}
+        if keys.is_robot(fields):
+            return annotations.apply(self._person_in_robot(fields), fields, self.options)
+        clips, fault = self._positions_as_poses(fields), None
         try:
-            clips = smpl.read_parameters(fields, fps, self.options)
+            fps = annotations.stated_rate(fields, self.options)
+            clips = clips or parameters.read_fields(_frames_first(fields), fps, self.options)
         except ValueError as error:  # "pose" and "rotations" may mean something else, beside positions that will do
             fault = error
-        for key in ("smpl_params_global", *_MOTION_KEYS):
-            if not clips and key in fields:
-                clips = self.clips(fields[key], depth + 1)
-        if fault and not clips:
-            raise fault
         if not clips:
-            found = {key: self.clips(value, depth + 1) for key, value in fields.items()}
-            clips = [_within(key, clip, len(inner)) for key, inner in found.items() for clip in inner]
-        if fps:
-            clips = [replace(clip, fps=fps, rate_source=f"from the file's {rate}") for clip in clips]
-        return _annotated(clips, fields)
+            for key in keys.MOTION:
+                if not clips and key in fields:
+                    clips = annotations.named_positions(fields[key], fields) or self.clips(fields[key], depth + 1)
+            if fault and not clips:
+                raise fault
+            clips = annotations.with_translation(clips or self._in_entries(entries, depth), fields)
+        return annotations.apply(clips, fields, self.options)
+
+    def _person_in_robot(self, fields: Fields) -> list[Clip]:
+        """The motion that the robot's was retargeted from."""
+        if fields.get("smpl_joints") is None:
+            raise ValueError(
+                "this is a robot's motion, whose links are not a person's joints, and it has no smpl_joints. Open the "
+                "human motion that it was retargeted from."
+            )
+        note = "This is a robot's motion: only its smpl_joints, the person whom it follows, were read."
+        clips = self._in_array(as_array(fields["smpl_joints"]))
+        source = "assumed, as in PHC"
+        return [replace(clip, fps=30.0, rate_source=source, usual_up="z", notes=(note, *clip.notes)) for clip in clips]
+
+    def _positions_as_poses(self, fields: Fields) -> list[Clip]:
+        """Joint positions under a key that usually holds rotations, such as EDGE's `full_pose`."""
+        key = keys.first(fields, ("full_pose", *keys.POSE))
+        if not key or ("smpl_poses" in fields and self.options.get("body_model")):
+            return []
+        shape = keys.shape_of(fields[key])
+        shape = (shape[0], shape[1] // 3, 3) if shape[1:] in ((66,), (72,)) else shape
+        if len(shape) not in (3, 4) or 0 in shape or shape[-1] != 3 or shape[-2] not in (17, *smpl.JOINT_COUNTS):
+            return []
+        array = as_array(fields[key]).reshape(shape)
+        if shape[-2] != 17 and not joint_arrays.are_positions(array.reshape(-1, *shape[-2:])):
+            return []
+        note = f"The values of {key} were guessed to be joint positions, not rotations, since they make a body."
+        clips = [replace(clip, notes=(note, *clip.notes)) for clip in self._in_array(array)]
+        if key == "full_pose":
+            source = "assumed, as in EDGE"
+            return [replace(clip, fps=30.0, rate_source=source, usual_up="z", floorless=True) for clip in clips]
+        return annotations.with_translation(clips, fields)
 
 
-def _arrangements(array: Array) -> Iterator[Array]:
-    """Each way to see an array as (clips, frames, ...). MDM and its descendants put frames last."""
-    if array.ndim < 2 or (not array.size and len(array) > 1000):
-        return
-    yield array[None]
-    if array.ndim >= 3 and len(array):
-        yield array
-    if array.ndim == 3:
-        yield np.moveaxis(array, -1, 0)[None]
-    if array.ndim == 4 and len(array):
-        frames_first = np.moveaxis(array, -1, 1)
-        yield frames_first[..., 0] if frames_first.shape[-1] == 1 else frames_first
+def _frames_first(fields: Fields) -> Fields:
+    """MDM's export has its `thetas` as (24, 6, frames), and its `root_translation` as (3, frames)."""
+    if keys.shape_of(fields.get("thetas"))[:-1] != (24, 6):
+        return fields
+    if "motion" in fields:  # the two together, in a layout that says more
+        return {}
+    turned = [key for key in ("thetas", "root_translation") if key in fields]
+    return {**fields, **{key: np.moveaxis(as_array(fields[key]), -1, 0) for key in turned}}
 
 
 def _within(key: Any, clip: Clip, siblings: int) -> Clip:
@@ -132,18 +185,3 @@ def _numbered(clips: list[Clip]) -> list[Clip]:
         return clips
     group = len(set(names))
     return [replace(clip, name=f"{index // group}/{clip.name}") for index, clip in enumerate(clips)]
-
-
-def _annotated(clips: list[Clip], fields: Mapping[Any, Any]) -> list[Clip]:
-    """Apply the prompts and true lengths that MDM stores beside a padded batch."""
-    texts = next((fields[key] for key in ("text", "texts", "prompt", "caption") if key in fields), None)
-    texts = [texts] * len(clips) if isinstance(texts, str) else texts
-    if isinstance(texts, list | tuple | np.ndarray) and len(texts) == len(clips):
-        pairs = zip(clips, texts, strict=True)
-        clips = [replace(clip, prompt=str(text)) if isinstance(text, str) else clip for clip, text in pairs]
-    if not clips or fields.get("lengths") is None:
-        return clips
-    lengths = as_array(fields["lengths"]).ravel()
-    if len(lengths) != len(clips) or not (lengths >= 0).all():
-        raise ValueError(f"it has {len(clips)} clips, but its lengths are {lengths[:12].tolist()}.")
-    return [clip.cut(int(min(frames, clip.frames))) for clip, frames in zip(clips, lengths, strict=True)]
