@@ -27,7 +27,7 @@ def load(source: Any, *, clip: str | int | None = None, **options: Unpack[Option
         up: the source's up axis: "x", "y", "z", "-x", "-y" or "-z".
         unit: the source's unit: "m", "cm", "mm", "in", "ft", "cmu", or its length in metres.
         floor: the floor's height in metres.
-        joints: {one of JOINT_NAMES: the source's name or index} for any of the joints, a list of all 22,
+        joints: {one of JOINT_NAMES: the source's name or column} for any of the joints, a list of all 22,
             or a JSON file of either.
         mean, std: the statistics that normalised features were made with, as arrays or .npy files.
         asf: an AMC file's skeleton, if it is not beside that file.

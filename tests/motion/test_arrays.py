@@ -180,6 +180,11 @@ def test_keypoints_show_their_order_and_get_the_joints_that_they_lack(order, axe
     assert any(f"assumed to be {order.split(',')[0]}'s" in note for note in motion.notes)
 
 
+def test_keypoints_with_a_missing_frame_are_refused_for_that():
+    with pytest.raises(ValueError, match="frame 7 holds NaN"):
+        load(np.where(np.arange(24)[:, None, None] == 7, np.nan, WALK[:, KEYPOINTS["COCO"]]))
+
+
 def test_only_the_limbs_of_an_array_need_naming():
     motion = load(WALK[:, LIMBS], joints={JOINT_NAMES[joint]: column for column, joint in enumerate(LIMBS)})
     assert np.linalg.norm(motion.positions - EXPECTED, axis=-1).max() < 0.1

@@ -16,6 +16,8 @@ def arrangements(array: Array) -> Iterator[Array]:
     yield array[None]
     if array.ndim == 2 or not len(array):
         return
+    if array.shape[1:] == (3, 3):  # a matrix a frame, not three frames of joints
+        return
     frames_last = np.moveaxis(array if array.ndim > 3 else array[None], -1, 1)
     frames_last = frames_last[..., 0] if frames_last.shape[-1] == 1 else frames_last
     if array.shape[1] < FEWEST_FRAMES <= len(array):  # as a batch, its clips would be too short

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ...body.checks import FEWEST_FRAMES, check_finite
+import numpy as np
+
 from ...body.joints import INDEX, SIDES, Array
 from ...body.proportions import LIMB_JOINTS, has_human_proportions, has_rigid_limbs, proportion_error
 from ..clip import Clip, Options
@@ -70,15 +71,7 @@ def read(array: Array, options: Options) -> Clip | None:
         note = f"Joint order: assumed to be {layout.source}'s, for the positions of {array.shape[1]} joints."
         source = f"assumed, as is usual for arrays of {array.shape[1]} joints"
         return Clip(array, layout.fps, source, layout.joints, notes=(note,))
-    if options.get("joints") is not None:
-        return Clip(array, 30.0, "assumed: an array does not store it")
-    if array.shape[1] == 17 and len(array) >= FEWEST_FRAMES:
-        check_finite(array)
-        raise ValueError(
-            "its 17 joints do not have a human's proportions in Human3.6M's order or in COCO's. If they are 3D "
-            "positions, say which is which with joints=."
-        )
-    return None
+    return None if options.get("joints") is None else Clip(array, 30.0, "assumed: an array does not store it")
 
 
 def are_positions(array: Array) -> bool:
@@ -89,7 +82,10 @@ def are_positions(array: Array) -> bool:
 
 def _choose_layout(points: Array) -> Layout | None:
     usual = LAYOUTS.get(points.shape[1])
-    others = [one for one in _OTHER_LAYOUTS.get(points.shape[1], []) if has_rigid_limbs(points, one.joints)]
+    if points.shape[1] not in _OTHER_LAYOUTS:
+        return usual
+    points = points[np.isfinite(points).all(axis=(1, 2))]  # so that a NaN is refused for what it is
+    others = [one for one in _OTHER_LAYOUTS[points.shape[1]] if has_rigid_limbs(points, one.joints)]
     if not others:
         return usual
     best = min([usual, *others] if usual else others, key=lambda layout: proportion_error(points, layout.joints))

@@ -50,7 +50,7 @@ def shape_of(value: Any) -> tuple[int, ...]:
         outer.append(len(value))
         value = value[0]
     if hasattr(value, "detach") or (isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "fiu"):
-        return (*outer, *value.shape)
+        return (*outer, *np.shape(value))
     return tuple(outer) if type(value) in (int, float) else ()
 
 

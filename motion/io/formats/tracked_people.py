@@ -56,7 +56,7 @@ def timed(clip: Clip, numbers: Array) -> list[Clip]:
         return [clip]
     clips = []
     for run in np.split(np.arange(clip.frames), np.flatnonzero(steps > _LONGEST_GAP) + 1):
-        frames = np.interp(np.arange(numbers[run[0]], numbers[run[-1]] + 1), numbers[run], run)
+        frames = np.interp(np.arange(numbers[run].min(), numbers[run].max() + 1), numbers[run], run)
         if isinstance(clip.body, Skeleton):
             body = clip.body.sample(frames)
         else:

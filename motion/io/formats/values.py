@@ -39,7 +39,8 @@ def read_value(value: Any, options: Options) -> list[Clip]:
     if not clips:
         raise ValueError(
             f"it holds {_describe(value)}, which is no motion that Surefoot knows. Those are (frames, joints, 3) "
-            "positions of 17, 21, 22, 24, 30 or 52 joints, (frames, 263, 251 or 272) features, and SMPL's parameters."
+            "positions of 21, 22, 24, 30 or 52 joints, or of 17 in Human3.6M's order or in COCO's; (frames, 263, 251 "
+            "or 272) features; and SMPL's parameters. For positions in another order, name the columns with joints=."
         )
     return clips
 
