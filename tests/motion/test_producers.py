@@ -138,10 +138,10 @@ def test_edges_full_pose_is_positions_and_smpl_xs_is_rotations(expected):
     assert rotations - rotations[:, :1] == pytest.approx(expected - expected[:, :1])
 
 
-@pytest.mark.parametrize("links", [22, 24, 27])
+@pytest.mark.parametrize("links", [(22, 3), (24, 3), (27, 3), (72,)])
 @pytest.mark.parametrize("more", [{}, {"dof": np.zeros((24, 19)), "root_rot": np.ones((24, 4)), "fps": 30}])
 def test_a_robots_motion_is_refused_unless_it_holds_its_person(expected, links, more):
-    robot = {"pose_aa": np.zeros((24, links, 3)), "root_trans_offset": z_up(PELVIS)} | more
+    robot = {"pose_aa": np.zeros((24, *links)), "root_trans_offset": z_up(PELVIS)} | more
     with pytest.raises(ValueError, match="a robot's motion"):
         load({"walk": robot})
     motion = load({"walk": robot | {"smpl_joints": expected[:, [*range(22), 20, 21]]}})

@@ -59,12 +59,16 @@ def squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def is_robot(fields: Fields) -> bool:
-    """PHC and its descendants save a robot's links under the keys of a person's joints, but never flattened."""
+    """PHC and its descendants save a robot's links under the keys of a person's joints: by link, each on a hinge."""
     if first(fields, _OF_A_ROBOT):
         return first(fields, {*POSE, *BODY, *MOTION} - {"pose_aa", "smpl_joints", "positions", "rotations"}) is None
     if "root_trans_offset" not in fields or "pose_aa" not in fields or first(fields, _OF_A_PERSON):
         return False
-    return len(shape_of(fields["pose_aa"])) > 2
+    poses = as_array(fields["pose_aa"])
+    if poses.ndim != 2 or not poses.size or poses.shape[1] % 3:
+        return poses.ndim > 2
+    axes_in_use = poses.reshape(len(poses), -1, 3)[:, 1:].any(axis=0).sum(axis=1)
+    return bool((axes_in_use <= 1).all())
 
 
 def transforms(fields: Fields, frames: tuple[int, ...]) -> dict[str, Array]:
