@@ -28,7 +28,6 @@ import numpy as np
 from surefoot.envs import RemoteEnv
 from surefoot.motion import Motion, load
 from surefoot.native import Rig
-from surefoot.native.mjcf.schema import ATTRIBUTES, NEUTRAL
 
 from .envs import test_remote as remote
 from .motion.bodies import SPARSE, rig, walk, z_up
@@ -73,11 +72,13 @@ def mjcf(folder):
     seeds = [path.read_bytes() for path in (*GYM.values(), *[Path(__file__).parent / "native/sample.xml"] * len(GYM))]
     seen = sorted({pair for seed in seeds for pair in re.findall(rb'(\w+)="([^"]{,40})"', seed)})
     plain = b"true|false|auto|disable|0|1|2|0.5|-1|0 1|-0.2 0.3|0.1 0.2 0.3".split(b"|")
+    rows = re.findall(rb"(\w+) \(.\)([\w\s]*?)(?=\w+ \(|\Z)", mujoco.mj_printSchema(False, False).encode())
+    attributes = {tag.removeprefix(b"world"): names.split() for tag, names in reversed(rows)}
     mujoco.set_mju_user_warning(lambda text: None)
 
     def with_attribute(data, rng):
         tag = rng.choice(list(re.finditer(rb"<(\w+)", data)))
-        name = rng.choice(ATTRIBUTES.get(tag[1].decode(), "").split() * 5 + list(NEUTRAL)).encode()
+        name = rng.choice(attributes.get(tag[1]) or [b"name"])
         values = [value for own, value in seen if own == name and rng.random() < 0.8] or plain
         return data[: tag.end()] + b' %s="%s"' % (name, rng.choice(values)) + data[tag.end() :]
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from .description import RigDescription
-from .parts import UNLIMITED, Actuator, Joint
+from .parts import UNLIMITED, Actuator, Joint, Vector
 
 MUSCLE_TIME = 0.04  # s; between a muscle's rise and its slower fall
 PD_STIFFNESS = 1.0  # full torque at an error of one radian
@@ -20,9 +20,22 @@ def convert_actuators(rig: RigDescription, kind: str) -> tuple[Actuator, ...]:
     return tuple(_convert(actuator, joints[actuator.joint], kind) for actuator in rig.actuators)
 
 
-def peak_force(actuator: Actuator) -> float:
-    """The largest force, before the gear. Infinite if nothing bounds it."""
-    limit = max(map(abs, actuator.forcerange))
+def force_range(actuator: Actuator, joint: Joint) -> Vector:
+    """What the actuator can give its joint alone, before the gear: its own range, within the joint's."""
+    if joint.forcerange == UNLIMITED or not actuator.gear[0]:
+        return actuator.forcerange
+    low, high = sorted(end / actuator.gear[0] for end in joint.forcerange)
+    return tuple(min(max(end, low), high) for end in actuator.forcerange)
+
+
+def peak_forces(rig: RigDescription) -> list[float]:
+    joints = {joint.name: joint for joint in rig.joints}
+    return [peak_force(actuator, joints[actuator.joint]) for actuator in rig.actuators]
+
+
+def peak_force(actuator: Actuator, joint: Joint | None = None) -> float:
+    """The largest force, before the gear. Infinite if nothing bounds it. With the joint, its `forcerange` counts."""
+    limit = max(map(abs, force_range(actuator, joint) if joint else actuator.forcerange))
     if actuator.kp or actuator.kv or not actuator.gain:
         return limit
     return min(limit, max(abs(actuator.gain * control + actuator.bias) for control in actuator.ctrlrange))
@@ -37,7 +50,7 @@ def _convert(actuator: Actuator, joint: Joint, kind: str) -> Actuator:
     if kind == "muscle" and is_motor:
         return actuator if actuator.filter != "none" else replace(actuator, filter="filterexact", timeconst=MUSCLE_TIME)
     leverage = float(np.linalg.norm(actuator.gear[: joint.nv]))
-    torque = peak_force(actuator) * leverage
+    torque = peak_force(actuator, joint) * leverage
     if not 0 < torque < math.inf:
         raise ValueError(
             f"The actuator {actuator.name!r} has no torque limit to keep. Give it a ctrlrange or forcerange."

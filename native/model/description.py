@@ -1,16 +1,27 @@
 """A tree of bodies with its actuators, its ground and its air: all that a simulation keeps constant."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
 from ..rotations import to_matrix
-from .parts import IDENTITY, ZERO, Actuator, Body, Connect, Coupling, Geom, Joint, Option, Pair, Vector
+from ..util.arguments import choice
+from .parts import IDENTITY, ZERO, Actuator, Body, Connect, Coupling, Geom, Joint, Option, Pair, Site, Vector
+from .sensors import Sensor, Target
+from .visuals import Visual
 
 ContactModel = Literal["soft", "rigid"]
 Integrator = Literal["Euler", "implicitfast", "RK4", "momentum"]
+KEY_VALUES = ("key_qvel", "key_ctrl", "key_activations")
+
+
+class Keyframe(NamedTuple):
+    qpos: np.ndarray
+    qvel: np.ndarray
+    ctrl: np.ndarray
+    activations: np.ndarray  # one for each actuator, as `Simulator.set` takes them
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,6 +47,13 @@ class RigDescription:
     terrain: tuple[Geom, ...] = ()  # static shapes and height fields, in the world's frame
     pairs: tuple[Pair, ...] = ()
     equalities: tuple[Connect | Coupling, ...] = ()
+    world_sites: tuple[Site, ...] = ()
+    sensors: tuple[Sensor, ...] = ()
+    magnetic: Vector = (0.0, -0.5, 0.0)
+    key_qvel: tuple[tuple[str, Vector], ...] = ()  # by the keyframe's name, where they are not zero
+    key_ctrl: tuple[tuple[str, Vector], ...] = ()
+    key_activations: tuple[tuple[str, Vector], ...] = ()
+    visuals: tuple[Visual, ...] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
         """A `Rig` checks itself here."""
@@ -47,8 +65,57 @@ class RigDescription:
         return f"<Rig {self.name!r}: {len(self.bodies)} bodies, {self.nv} degrees of freedom, {self.nu} actuators>"
 
     def replace(self, **changes: Any) -> Self:
-        """A new `dt` withdraws `task_dt`, which was declared for the old one."""
-        return replace(self, **({"task_dt": None} if "dt" in changes else {}) | changes)
+        """A changed copy. What was declared for the old parts does not outlive them.
+
+        A new `dt` withdraws `task_dt`, a keyframe loses values that no longer fit, and a sensor whose object is gone
+        can no longer be read.
+        """
+        implied: dict[str, Any] = {"task_dt": None} if "dt" in changes else {}
+        if self.sensors or self.visuals or any(getattr(self, name) for name in KEY_VALUES):
+            implied |= RigDescription(**self.fields() | changes)._surviving()
+        return replace(self, **implied | changes)
+
+    def fields(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    def _surviving(self) -> dict[str, Any]:
+        keys, parts = dict(self.keyframes), self.parts
+        return {
+            "sensors": tuple(sensor.among(parts) for sensor in self.sensors),
+            "visuals": tuple(visual for visual in self.visuals if ("body", visual.body) in parts),
+        } | {
+            name: tuple((key, values) for key, values in getattr(self, name) if key in keys and len(values) == size)
+            for name, size in zip(KEY_VALUES, (self.nv, self.nu, self.nu), strict=True)
+        }
+
+    def keyframe(self, name: str) -> Keyframe:
+        poses = dict(self.keyframes)
+        if not poses:
+            raise ValueError(f"The rig has no keyframe, so none is named {name!r}.")
+        qpos = np.array(poses[choice("The keyframe", name, poses)], float)
+        sizes = zip(KEY_VALUES, (self.nv, self.nu, self.nu), strict=True)
+        return Keyframe(qpos, *(np.array(dict(getattr(self, own)).get(name, [0.0] * size)) for own, size in sizes))
+
+    @cached_property
+    def geoms(self) -> tuple[Geom, ...]:
+        """The ground, the terrain, and then the bodies' geoms."""
+        return (*filter(None, [self.ground]), *self.terrain, *(geom for body in self.bodies for geom in body.geoms))
+
+    @cached_property
+    def sites(self) -> tuple[Site, ...]:
+        return (*self.world_sites, *(site for body in self.bodies for site in body.sites))
+
+    @property
+    def parts(self) -> set[Target]:
+        """The type and name of all that a sensor may name."""
+        named = {"geom": self.geoms, "site": self.sites, "joint": self.joints, "actuator": self.actuators}
+        bodies = {(kind, name) for kind in ("body", "xbody") for name in ("world", *self.body_names)}
+        return bodies | {(kind, part.name) for kind, parts in named.items() for part in parts}
+
+    @property
+    def hull_errors(self) -> dict[str, float]:
+        """By the geom's name, how far in metres each simplified mesh of the file stands out of its hull."""
+        return {geom.name: geom.hull_error for geom in self.geoms if geom.hull_error}
 
     @cached_property
     def joints(self) -> tuple[Joint, ...]:

@@ -10,7 +10,6 @@ from .parts import Geom, Inertial, Vector
 
 
 def volume(geom: Geom) -> float:
-    """Cylinders and ellipsoids never collide, but MJCF may give them a share of a body's mass."""
     if geom.kind in ("box", "ellipsoid"):
         return (8 if geom.kind == "box" else 4 / 3 * math.pi) * math.prod(geom.size)
     radius, half_length = (*geom.size, 0.0)[:2]

@@ -1,5 +1,6 @@
 """What a rig is made of, in MJCF's terms, with every default resolved: SI units, radians, quaternions wxyz."""
 
+import dataclasses
 import math
 from dataclasses import dataclass
 from typing import Literal
@@ -11,6 +12,7 @@ Vector = tuple[float, ...]
 ZERO: Vector = (0.0, 0.0, 0.0)
 IDENTITY: Vector = (1.0, 0.0, 0.0, 0.0)
 UNLIMITED: Vector = (-math.inf, math.inf)
+SIZES = {"sphere": 1, "capsule": 2, "cylinder": 2, "box": 3, "ellipsoid": 3, "mesh": 0, "hfield": 4, "plane": 0}
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,19 @@ class Geom:
     roll_friction: float = 0.0001  # m; counts at condim 6
     vertices: tuple[Vector, ...] = ()  # of a mesh's convex hull, in the geom's frame
     field: HeightField | None = None
+    group: int = 0  # MuJoCo draws the groups 0 to 2
+    hull_error: float = dataclasses.field(default=0.0, compare=False)  # m: how far the file's mesh passes `vertices`
+
+
+@dataclass(frozen=True)
+class Site:
+    """A frame for sensors, with the volume in which a touch or contact sensor looks. `size` is as a geom's."""
+
+    name: str
+    kind: Literal["sphere", "capsule", "box", "cylinder", "ellipsoid"] = "sphere"
+    size: Vector = (0.005,)
+    pos: Vector = ZERO
+    quat: Vector = IDENTITY
 
 
 @dataclass(frozen=True)
@@ -112,6 +127,7 @@ class Body:
     joints: tuple[Joint, ...] = ()
     geoms: tuple[Geom, ...] = ()
     gravcomp: float = 0.0  # the share of its weight that an upward force at its centre of mass carries
+    sites: tuple[Site, ...] = ()
 
 
 @dataclass(frozen=True)

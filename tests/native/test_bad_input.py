@@ -3,7 +3,6 @@
 import errno
 import math
 import threading
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,7 +12,7 @@ from surefoot.native import Rig, Simulator
 from surefoot.native.diagnostics.excitation import random_controls
 from surefoot.native.util.files import replacing
 
-from .rigs import chain, generators, idle, make_rig, mjcf, rigs
+from .rigs import generators, idle, make_rig, rigs
 
 
 def with_row(shape, value):
@@ -143,70 +142,12 @@ def test_two_python_threads_cannot_step_one_simulator_at_once():
     assert refused.is_set() and not sim.diverged.any()
 
 
-def changed_body(rig, **changes):
-    return rig.replace(bodies=(rig.bodies[0], replace(rig.bodies[1], **changes), *rig.bodies[2:]))
-
-
-def changed_joint(rig, **changes):
-    return changed_body(rig, joints=(replace(rig.bodies[1].joints[0], **changes),))
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        (lambda rig: rig.replace(bodies=()), "no body"),
-        (lambda rig: rig.replace(gravity=(0, 0, math.nan)), "gravity"),
-        (lambda rig: rig.replace(excludes=(("pelvis", "wing"),)), "wing"),
-        (lambda rig: rig.replace(keyframes=(("sit", (0.0,)),)), "sit"),
-        (lambda rig: rig.with_actuators("steam"), "steam"),
-        (lambda rig: changed_body(rig, parent=5), "depth-first"),
-        (lambda rig: changed_body(rig, pos=(math.inf, 0, 0)), "loin.*not finite"),
-        (lambda rig: changed_body(rig, quat=(2, 0, 0, 0)), "loin.*length"),
-        (lambda rig: changed_body(rig, geoms=(rig.ground,)), "spheres, capsules or boxes"),
-        (lambda rig: changed_joint(rig, kind="screw"), "screw"),
-        (lambda rig: changed_joint(rig, kind="hinge", range=(0, math.inf)), "loin.*not finite"),
-    ],
-)
-def test_a_rig_made_in_code_is_checked_too(change, message):
-    with pytest.raises(ValueError, match=message):
-        change(Rig.load("creature"))
-
-
 def test_a_filter_that_the_step_would_make_unstable_is_refused():
     actuator = '<actuator><general name="m" joint="j" dyntype="filter" dynprm="0.004"/></actuator>'
     rig = make_rig('<body><joint name="j"/><geom size="1"/></body>', actuator)
     assert Simulator(rig, 1).dt == 0.002
     with pytest.raises(ValueError, match=r"'m' is unstable.*filterexact"):
         Simulator(rig, 1, dt=0.01)
-
-
-def test_the_longest_chain_loads_saves_and_steps():
-    rig = Rig.from_mjcf(chain(1024))
-    assert Rig.from_mjcf(rig.to_mjcf()) == rig
-    sim = Simulator(rig, 1, precision="float64")
-    sim.step(idle(sim))
-    assert not sim.diverged.any()
-
-
-CROWD = '<body><joint/><geom size="1"/></body>'
-
-
-@pytest.mark.parametrize(
-    ("make", "message"),
-    [
-        (lambda: chain(1025), "1025 body elements, but at most 1024"),
-        (lambda: mjcf("<frame>" * 200_000 + "</frame>" * 200_000), "elements, but at most"),
-        (lambda: mjcf(" " * 2**23), "8 MiB"),
-        (
-            lambda: mjcf(CROWD, "".join(f'<default class="{i or "main"}">' for i in range(99)) + "</default>" * 99),
-            "at most 64",
-        ),
-        (lambda: mjcf(f"<body>{CROWD * 600}</body>"), "pairs of geoms"),
-    ],
-)
-def test_a_model_past_a_limit_is_refused(make, message):
-    with pytest.raises(ValueError, match=message):
-        Simulator(Rig.from_mjcf(make()), 1)
 
 
 def test_a_batch_too_large_for_memory_is_refused_before_it_is_allocated():

@@ -1,0 +1,65 @@
+"""Mesh files, read when they are wanted."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..model.parts import IDENTITY, ZERO, Vector
+from ..model.visuals import Triangles
+from ..rotations import inverse, rotate
+from .limits import check_mesh_files
+
+
+@dataclass(frozen=True)
+class MeshFile:
+    """MJCF's mesh asset. Calling it gives its triangles, or None if they cannot be had."""
+
+    path: Path
+    scale: Vector = (1.0, 1.0, 1.0)
+    refpos: Vector = ZERO
+    refquat: Vector = IDENTITY
+
+    def __call__(self) -> Triangles | None:
+        try:
+            vertices, faces = read_triangles(self.path)
+        except (ValueError, OSError):
+            return None
+        turn = inverse(np.divide(self.refquat, np.linalg.norm(self.refquat)))
+        vertices = (rotate(turn, vertices - self.refpos) * self.scale).astype(np.float32)
+        return Triangles(vertices, faces[:, ::-1] if np.prod(self.scale) < 0 else faces)
+
+
+@dataclass(frozen=True, eq=False)
+class MeshInMemory:
+    triangles: Triangles
+
+    def __call__(self) -> Triangles:
+        return self.triangles
+
+
+def read_triangles(path: Path) -> Triangles:
+    """All that is in an STL, OBJ, DAE, PLY or GLB file, in the file's frame. COLLADA's unit counts, as in ROS."""
+    if not path.is_file():
+        raise ValueError(f"The mesh {path.name} is not a file.")
+    check_mesh_files([path])
+    import trimesh
+
+    logging.getLogger("collada").addHandler(_SILENCE)
+    try:
+        scene = trimesh.load_scene(path, skip_materials=True)
+        parts = [(scene.graph[node][0], scene.geometry[scene.graph[node][1]]) for node in scene.graph.nodes_geometry]
+        metres = trimesh.units.unit_conversion(scene.units, "m") if path.suffix.lower() == ".dae" and scene.units else 1
+        vertices = [metres * trimesh.transform_points(mesh.vertices, pose) for pose, mesh in parts]
+        starts = np.cumsum([0, *map(len, vertices)])
+        faces = np.concatenate([mesh.faces + start for (_, mesh), start in zip(parts, starts, strict=False)])
+    except Exception as error:  # each of its readers fails in its own way
+        raise ValueError(f"The mesh {path.name} cannot be read: {' '.join(str(error).split())[:200]}.") from None
+    triangles = Triangles(np.concatenate(vertices), faces.astype(np.int32))
+    if not (len(faces) and np.isfinite(triangles.vertices).all()):
+        raise ValueError(f"The mesh {path.name} has no triangles, or has numbers that are not finite.")
+    return triangles
+
+
+_SILENCE = logging.NullHandler()
