@@ -28,11 +28,6 @@ def force_range(actuator: Actuator, joint: Joint) -> Vector:
     return tuple(min(max(end, low), high) for end in actuator.forcerange)
 
 
-def peak_forces(rig: RigDescription) -> list[float]:
-    joints = {joint.name: joint for joint in rig.joints}
-    return [peak_force(actuator, joints[actuator.joint]) for actuator in rig.actuators]
-
-
 def peak_force(actuator: Actuator, joint: Joint | None = None) -> float:
     """The largest force, before the gear. Infinite if nothing bounds it. With the joint, its `forcerange` counts."""
     limit = max(map(abs, force_range(actuator, joint) if joint else actuator.forcerange))

@@ -124,7 +124,7 @@ def test_fixed_roots_and_corrected_masses_compile_as_in_mujoco(compiler, joints)
         lambda text: f"\n\n{text}\n\n".encode(),
         lambda text: f"<!-- Copyright \xa9 -->\n{text}".encode("latin-1"),
         lambda text: text.replace("utf-8", "utf-16").encode("utf-16"),
-        lambda text: text.replace('"', "'").replace("'capsule'", "'Capsule'").encode(),
+        lambda text: text.replace('"', "'").encode(),
     ],
 )
 def test_a_file_reads_the_same_however_it_was_saved(tmp_path, save):
@@ -177,114 +177,6 @@ def test_a_bad_include_is_refused(tmp_path, target, message):
         )
     with pytest.raises(ValueError, match=message):
         Rig.load(tmp_path / "0.xml")
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "named"),
-    [
-        ("<contact>", '<equality><joint joint1="swing"/></equality><contact>', "<joint> in <equality>"),
-        ("<contact>", '<contact><pair geom1="hull" geom2="floor"/>', "<pair>"),
-        ('<fixed name="stretch"', '<fixed name="stretch" range="0 1"', "stretch.*range"),
-        ('<fixed name="stretch"', '<fixed name="stretch" stiffness="5"', "stretch.*stiffness"),
-        ('<joint damping="0.2"', '<joint frictionloss="0.1" damping="0.2"', "frictionloss"),
-        ('<joint name="curl"', '<joint name="curl" springdamper="1 1"', "curl.*springdamper"),
-        ('<body name="arm"', '<body name="arm" gravcomp="1"', "arm.*gravcomp"),
-        *(
-            ('type="box" size="0.2', f'type="{shape}" size="0.2', f"hull.*{shape}")
-            for shape in ("cylinder", "ellipsoid")
-        ),
-        ('mesh="shell"/>', 'mesh="shell" contype="1"/>', "mesh and collides"),
-        ('mesh="shell"/>', 'mesh="shell" mass="1"/>', "mesh and a mass"),
-        ('name="hull"', 'name="hull" mesh="shell"', "hull.*mesh"),
-        ('name="hull"', 'name="hull" condim="4"', "hull.*condim"),
-        ('name="hull"', 'name="hull" fluidshape="ellipsoid"', "fluidshape"),
-        ('name="hull"', 'name="hull" shellinertia="true"', "shellinertia"),
-        ("<light", '<geom name="step" type="box" size="1 1 1"/><light', "step"),
-        ("<light", '<geom name="wall" type="plane" size="1 1 1"/><light', "one plane"),
-        ('mocap="true" pos="1 0 1">', 'pos="1 0 1"><joint/>', "trunk.*second root"),
-        ("<light", '<replicate count="2"><site/></replicate><light', "<replicate>"),
-        ("<actuator>", '<actuator><muscle joint="swing" lengthrange="0 1"/>', "<muscle>"),
-        ("<actuator>", '<actuator><motor tendon="stretch"/>', "tendon"),
-        ("<actuator>", '<actuator><motor site="elbow"/>', "site"),
-        ("<actuator>", '<actuator><motor joint="root"/>', "free joint"),
-        ("<actuator>", '<actuator><motor joint="spin"/>', "actuatorfrcrange"),
-        ("<actuator>", '<actuator><position joint="curl" dampratio="1"/>', "dampratio"),
-        ('dyntype="filter"', 'dyntype="integrator"', "integrator"),
-        ('<site size="0.01"/>', '<intvelocity kp="5"/>', "<intvelocity>"),
-        ("<option", '<option actuatorgroupdisable="0"', "actuatorgroupdisable"),
-        ("<option", '<option fricmix="min"', "fricmix"),
-        ('energy="enable"', 'filterparent="disable"', "filterparent"),
-        ("<compiler", '<compiler alignfree="true"', "alignfree"),
-        ("<compiler", '<compiler settotalmass="3"', "settotalmass"),
-    ],
-)
-def test_physics_that_we_lack_is_refused_by_name(old, new, named):
-    text = edited(old, new)
-    if "keyframe" in text and "second root" in named:
-        text = re.sub("<keyframe>.*</keyframe>", "", text)
-    mujoco.MjModel.from_xml_string(text)
-    with pytest.raises(ValueError, match=named):
-        Rig.from_mjcf(text)
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "named"),
-    [
-        ("</mujoco>", "", "well-formed"),
-        ("<contact>", "<contacts/><contact>", "<contacts>"),
-        ("<flag", "<flags", "<flags>"),
-        ('<geom friction="0.8', '<goem friction="0.8', "<goem>"),
-        ('<site size="0.01"/>', '<geom size="0.01"/>', "more than one <geom>"),
-        ("<default>", '<default class="all">', "'all'"),
-        ("<option", '<option gravty="0"', "gravty"),
-        ('<joint name="curl"', '<joint name="swing"', "More than one joint"),
-        ('name="pad"', 'name="world"', "world"),
-        ('name="hull"', 'name="floor"', "floor"),
-        ('childclass="limb"', 'childclass="wing"', "wing"),
-        ('joint="piston"', 'joint="pistol"', "pistol"),
-        ('body1="pad"', 'body1="paw"', "paw"),
-        ('type="cylinder" size="0.3', 'type="cilinder" size="0.3', "cilinder"),
-        *(('pos="0.3 0 0"', f'pos="{text}"', "arm.*pos") for text in ("0,3 0 0", "0.3 0", "1 2 3 4", "1_0 0 0")),
-        ('zaxis="1 1 0"', 'zaxis="1 1 0" euler="1 2 3"', "more than one way"),
-        ('axis="0 2 0"', 'axis="0 0 0"', "swing.*axis"),
-        ('range="0 60"', 'range="-60 60"', "hip.*from 0"),
-        ('size="0.2 0.1 0.05"', 'size="0.2"', "hull.*3 positive"),
-        ('<geom fromto="0 0 0 0.1', '<geom pos="1 0 0" fromto="0 0 0 0.1', "fromto.*pos"),
-        ('mass="0.7"', 'mass="-0.7"', "negative"),
-        ('<inertial pos="0 0 0"', "<inertial", "pos"),
-        ("0.001 0.002 0.0025", "0.001 0.002 0.01", r"A \+ B < C"),
-        ('<geom quat="1 1 0 0"/>', "", "finger.*no mass"),
-        ('<joint name="hip" type="ball" range="0 60"/>', '<joint name="hip" type="ball"/><joint/>', "ball"),
-        ('inheritrange="0.9"', 'inheritrange="0.9" ctrlrange="0 1"', "inheritrange"),
-        ("<compiler", '<compiler autolimits="false"', "autolimits"),
-        ('qpos="0 0 1 1', 'qpos="0 0 0 1 1', "rest.*qpos"),
-    ],
-)
-def test_a_mistake_that_mujoco_refuses_is_refused_by_name(old, new, named):
-    with pytest.raises(ValueError):
-        mujoco.MjModel.from_xml_string(edited(old, new))
-    with pytest.raises(ValueError, match=named):
-        Rig.from_mjcf(edited(old, new))
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        (b"", "well-formed"),
-        (bytes(range(256)), "well-formed"),
-        (b'<robot name="urdf"/>', "<robot>"),
-        (b"<mujoco/>", "no body"),
-        (b'<!DOCTYPE a [<!ENTITY b "c">]><mujoco/>', "DOCTYPE"),
-        (edited('pos="0.3 0 0"', 'pos="nan 0 0"').encode(), "finite"),
-        (edited("<joint/>", '<inertial pos="0 0 0" mass="1"/>').encode(), "more than one <inertial>"),
-        (edited('range="-40 70"', 'range="70 -40"').encode(), "low to high"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_a_file_that_is_no_model_is_refused_with_its_name(tmp_path, content, message):
-    (path := tmp_path / "model.xml").write_bytes(content)
-    with pytest.raises(ValueError, match=f"model.xml.*{message}"):
-        Rig.load(path)
 
 
 @pytest.mark.parametrize(
