@@ -76,7 +76,7 @@ def paths_in(options: Options) -> list[tuple[str, str]]:
 
 def functions_in(options: Options) -> Iterator[str]:
     """Each "module:function"."""
-    for value in (options.get(name) for name in FUNCTION_OPTIONS):
+    for value in (options[name] for name in FUNCTION_OPTIONS if name in options):
         yield from filter(_names_function, value if isinstance(value, Mapping | list | tuple) else [value])
 
 

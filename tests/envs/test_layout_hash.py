@@ -7,7 +7,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from surefoot.native import Rig
-from surefoot.native.model.parts import Geom, Softness
+from surefoot.native.model.parts import Geom, Inertial, Softness
 
 from .common import ASSETS, make
 
@@ -110,3 +110,22 @@ def test_the_order_of_a_bodys_joints_counts():
     assert len(rig.bodies[3].joints) == 3
     usual, other = (make(rig=own).unwrapped.layout for own in (rig, with_leg(rig, joints=rig.bodies[3].joints[::-1])))
     assert "rig" in usual.differences(other.parts)
+
+
+@pytest.mark.parametrize("name", ["humanoid", "ant", "half_cheetah", "hopper", "walker2d_v5"])
+def test_the_numbers_of_mujocos_compiler_give_the_same_hash(name):
+    model = pytest.importorskip("mujoco").MjModel.from_xml_path(str(ASSETS / f"{name}.xml"))
+
+    def compiled(index, body):
+        theirs = model.body(index)
+        inertial = Inertial(theirs.mass[0], *(tuple(own) for own in (theirs.ipos, theirs.iquat, theirs.inertia)))
+        shapes = (model.geom(theirs.geomadr[0] + own) for own in range(theirs.geomnum[0]))
+        geoms = [
+            replace(ours, pos=tuple(own.pos), quat=tuple(own.quat), size=tuple(own.size[: len(ours.size)]))
+            for ours, own in zip(body.geoms, shapes, strict=True)
+        ]
+        return replace(body, pos=tuple(theirs.pos), quat=tuple(theirs.quat), inertial=inertial, geoms=tuple(geoms))
+
+    rig = Rig.load(ASSETS / f"{name}.xml")
+    other = rig.replace(bodies=tuple(compiled(index, body) for index, body in enumerate(rig.bodies, 1)))
+    assert make(rig=other).unwrapped.layout.differences(make(rig=rig).unwrapped.layout.parts) == []
