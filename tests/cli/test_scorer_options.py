@@ -12,6 +12,7 @@ import torch
 from surefoot.metrics import Scorer, score
 from surefoot.metrics.scorer import training
 from surefoot.metrics.scorer.data import read_data
+from surefoot.metrics.scorer.evaluation import baselines
 from surefoot.metrics.scorer.network import Size, load_checkpoint
 
 from ..metrics.mps import StandInMps
@@ -152,3 +153,9 @@ def test_both_networks_train_and_score_on_a_device_without_float64(run):
         assert score(WALK, scorer=scorer).score == pytest.approx(expected, abs=1e-3)  # its features are in float32
         assert scorer(torch.zeros(1, 8, 22, 3, device="mps"), np.array([8.0]), floor=np.zeros(1)).isfinite()
     assert load_checkpoint("a.pth", BARE).size == BARE
+
+
+def test_the_floor_baselines_tell_floating_from_standing_in_data_with_no_floor():
+    scores = baselines(read_data([Path("percept")]))
+    assert -scores["Penetrate"].min() < 5  # mm; a body whose pelvis were at the floor would have a metre
+    assert (scores["Float"][::2] - scores["Float"][1::2]) == pytest.approx(200 * 10 / 60, abs=5)  # the tolerated 5 mm
