@@ -8,6 +8,7 @@ MOTIONS holds MANIFEST.tsv, mocap/ and generated/. Each result is kept in the ca
 import argparse
 import csv
 import hashlib
+import itertools
 import json
 import time
 from collections.abc import Callable, Iterable
@@ -22,7 +23,7 @@ from scipy.stats import spearmanr
 
 from surefoot.metrics import correct, faults
 from surefoot.motion import Motion, load, load_each
-from surefoot.native.simulator import available_cores
+from surefoot.native.util.cores import available_cores
 from surefoot.native.util.files import replacing
 
 SHORTEST, LONGEST = 2.0, 3.0  # s, of an excerpt
@@ -136,13 +137,24 @@ def generated() -> None:
     by_kind(clips, values, fell)
 
 
-def agreement() -> None:
-    for label, first, second in (
-        ("Two seeds", {"seed": 0}, {"seed": 1}),
-        ("Fast and thorough", {"effort": "fast"}, {"effort": "thorough"}),
-    ):
-        a, b = (errors(generated_clips(), **options)[0] for options in (first, second))
-        print(f"{label}: rank correlation {spearmanr(a, b)[0]:.3f}, linear {np.corrcoef(a, b)[0, 1]:.3f}")
+def seeds() -> None:
+    """Over every pair of five seeds: a single fall can decide one pair's linear correlation."""
+    values, fell = np.array([errors(generated_clips(), seed) for seed in range(5)]).swapaxes(0, 1)
+    pairs = list(itertools.combinations(values, 2))
+    for label, figures in {
+        "Rank correlation": [spearmanr(a, b)[0] for a, b in pairs],
+        "Linear correlation": [np.corrcoef(a, b)[0, 1] for a, b in pairs],
+        "A clip's change, median": [np.median(2 * abs(a - b) / (a + b)) for a, b in pairs],
+        "Falls": fell.sum(axis=1),
+        "Mean error": values.mean(axis=1),
+        "Median error": np.median(values, axis=1),
+    }.items():
+        print(f"{label}: median {np.median(figures):.3g}, from {min(figures):.3g} to {max(figures):.3g}")
+
+
+def efforts() -> None:
+    a, b = (errors(generated_clips(), effort=effort)[0] for effort in ("fast", "thorough"))
+    print(f"Fast and thorough: rank correlation {spearmanr(a, b)[0]:.3f}, linear {np.corrcoef(a, b)[0, 1]:.3f}")
 
 
 def ordering() -> None:
@@ -202,7 +214,9 @@ def speed() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (walks, real, generated, glide, ordering, invariance, agreement, speed)}
+    parts = {
+        part.__name__: part for part in (walks, real, generated, glide, ordering, invariance, seeds, efforts, speed)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("motions", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))

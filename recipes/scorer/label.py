@@ -2,7 +2,7 @@
 
 python -m recipes.scorer.label MOTIONS OUT [--only train ...] [--effort fast] [--groups 560]
 
-MOTIONS holds MANIFEST.tsv, mocap/ and generated/. The last is read only for the sets `generated` and `reseeded`.
+MOTIONS holds MANIFEST.tsv, mocap/ and generated/. The last is read only for the set `generated`.
 """
 
 import argparse
@@ -23,7 +23,7 @@ from . import corruptions
 SHARES = {"train": 1.0, "validation": 0.09, "test": 0.15}  # of --groups
 SINGLES = 3  # copies in a group that have one fault
 GENERATED_SECONDS = 4.0
-SETS = (*SHARES, "unseen", "generated", "reseeded")
+SETS = (*SHARES, "unseen", "generated")
 Tagged = Iterator[tuple[Motion, Tags]]
 
 
@@ -67,7 +67,7 @@ def generated(motions: Path, most: int | None) -> Tagged:
 
 
 def clips(name: str, options: argparse.Namespace) -> Tagged:
-    if name in ("generated", "reseeded"):
+    if name == "generated":
         yield from generated(options.motions, options.files)
         return
     part = "test" if name == "unseen" else name
@@ -100,8 +100,8 @@ def main(arguments: list[str] | None = None) -> None:
         labels, todo = LabelSet(options.out / f"{name}.labels", create=True), list(clips(name, options))
         if others := {label.effort for label in labels} - {options.effort}:
             parser.error(f"{name}.labels was begun at {others.pop()} effort. Use that, or another folder.")
-        steps, seed = track(todo, f"Labelling {name}", len(todo)), int(name == "reseeded")
-        added = labels.add(steps, options.effort, seed, threads=options.threads, on_error=failed)
+        steps = track(todo, f"Labelling {name}", len(todo))
+        added = labels.add(steps, options.effort, threads=options.threads, on_error=failed)
         print(f"{name}: {added} added, {len(labels)} in all", flush=True)
 
 

@@ -69,15 +69,6 @@ def unseen_fault(options: Options, scorer: Scorer) -> Figures:
             yield {"fault": corruptions.UNSEEN.__name__, **row, "target": "accuracy 0.90"}
 
 
-def ceiling(options: Options, scorer: Scorer) -> Figures:
-    """The corrector's agreement with itself on the generated clips, from one seed to another."""
-    first, second = (
-        {one.group: one.error for one in _data(options, name).examples} for name in ("generated", "reseeded")
-    )
-    errors = np.array([(error, second[group]) for group, error in first.items() if group in second])
-    yield {"clips": len(errors), **agreement(-errors[:, 1], errors[:, 0], np.empty((0, 2)))}
-
-
 def invariance(options: Options, scorer: Scorer) -> Figures:
     """On the first 4 s of each held-out take at its own rate, and on the generated clips."""
     turn = Rotation.from_euler("z", 2.0).as_matrix()
@@ -153,7 +144,7 @@ def ablations(options: Options, scorer: Scorer) -> Figures:
             yield from ({"data": test, **row} for row in rows if row["scope"] != CLASS)
 
 
-MEASURES = (held_out, unseen_fault, generated, ceiling, invariance, stilled_walks, cost, published, critic, ablations)
+MEASURES = (held_out, unseen_fault, generated, invariance, stilled_walks, cost, published, critic, ablations)
 
 
 def _data(options: Options, name: str) -> Data:
