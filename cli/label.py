@@ -67,13 +67,15 @@ def label(
     for entry, problem in labelling.run(entries(), Workers(threads, ray, isolated=True)):
         rows.append(row_of(sources[entry.origin], entry.motion.name, ValueError(problem)))
         good[sources[entry.origin]] -= 1
-    added, replaced, held = labelling.added, labelling.replaced, len(LabelSet(out, create=True))
-    assumed = assumptions(notes.values())
+    counts = {"added": labelling.added, "replaced": labelling.replaced, "retagged": labelling.retagged}
+    held, assumed = len(LabelSet(out, create=True)), assumptions(notes.values())
     if as_json:
-        counts = {"added": added, "replaced": replaced, "labels": held, "failed": len(rows)}
-        typer.echo(json.dumps({"out": str(out), **counts, "assumptions": assumed}))
+        typer.echo(json.dumps({"out": str(out), **counts, "labels": held, "failed": len(rows), "assumptions": assumed}))
     elif held:
-        instead = f", in place of {replaced:,} earlier ones of the same clips" if replaced else ""
-        typer.echo(f"{list_assumptions(assumed)}Added {added:,} labels to {out}{instead}. It now holds {held:,}.")
+        typer.echo(f"{list_assumptions(assumed)}Added {labelling.added:,} labels to {out}, which now holds {held:,}.")
+        if labelling.replaced or labelling.retagged:
+            typer.echo(
+                f"Of its earlier labels, {labelling.replaced:,} were replaced and {labelling.retagged:,} retagged."
+            )
     rows += [{"file": file, "status": "ok"} for file, count in good.items() if count]
     raise typer.Exit(jobs.report_failures(rows, paths))

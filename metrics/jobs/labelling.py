@@ -47,7 +47,7 @@ class Labelling:
     def __init__(self, path: str | os.PathLike[str], settings: dict[str, Any]) -> None:
         """`settings` are the keyword arguments of `correct`."""
         correct([], **settings)  # refuses bad settings before any work
-        self.added = self.replaced = 0
+        self.added = self.retagged = self.replaced = 0  # replaced: the earlier labels that were removed
         self._store, self._settings = label_store(path), pin_tracker(settings)
         made = provenance(**self._settings)
         self._made = {"corrector_version": VERSION, "tracker_version": made.get("tracker_version")}
@@ -88,7 +88,7 @@ class Labelling:
             if task.key in same and self._describe(task).items() <= self._held[task.key].items():
                 continue
             if same:
-                self._put(task, *self._store.get(task.key if task.key in same else min(same)))
+                self._put(task, *self._store.get(task.key if task.key in same else min(same)), reused=True)
             elif not self._keys[task.digest] and self._overlaps_version_1(task.entry):
                 problem = "an earlier Surefoot read other motion from a file of this name into the set. Start another."
                 refused.append((task.entry, problem))
@@ -109,12 +109,14 @@ class Labelling:
         facts = {"motion": about | {"notes": list(motion.notes)}, "tags": tags, "digest": task.digest}
         return facts | self._made | ({"origin": list(origin)} if origin else {})
 
-    def _put(self, task: _Task, facts: dict[str, Any], data: bytes) -> None:
+    def _put(self, task: _Task, facts: dict[str, Any], data: bytes, *, reused: bool = False) -> None:
         facts = facts | self._describe(task)
         stale = set() if task.key in self._held else self._superseded(facts)
         self._store.put(task.key, facts, data, replacing=stale)
-        self.added += task.key not in self._held
-        self.replaced += len(stale)
+        retagged = reused and bool(stale)
+        self.added += task.key not in self._held and not retagged
+        self.retagged += retagged
+        self.replaced += len(stale) - retagged
         for key in {task.key, *stale} & self._held.keys():
             for name in _names(self._held.pop(key)):
                 self._keys[name].discard(key)

@@ -81,7 +81,7 @@ class LabelSet:
                 failures.append(f"clip {entry.motion.name}: {problem}")
         if failures:
             raise ValueError(f"{len(failures)} clips could not be labelled; the others were. First, {failures[0]}")
-        return labelling.added
+        return labelling.added + labelling.retagged
 
 
 def excerpts(motion: Motion, seconds: float) -> Iterator[tuple[float, Motion]]:

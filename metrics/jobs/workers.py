@@ -1,8 +1,11 @@
 """Sharing tasks among this machine's cores, or a Ray cluster's."""
 
 import itertools
+import os
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -84,6 +87,7 @@ def _each_or_reason(work: BatchWork, batch: list[Any], threads: int) -> list[Any
 
 
 def _run_on_cluster(work: Work, tasks: Iterator[Any], address: str, most: int | None) -> Iterator[tuple[Any, Any]]:
+    os.environ.setdefault("RAY_DEDUP_LOGS", "0")  # or it would hold repeated messages back, and print them at exit
     ray = import_extra("ray", "ray")
     if not ray.is_initialized():  # the connection lasts until the program ends
         ray.init(address, logging_level="ERROR", log_to_driver=False)
@@ -94,7 +98,9 @@ def _run_on_cluster(work: Work, tasks: Iterator[Any], address: str, most: int | 
         running |= {remote.remote(task).future(): task for task in itertools.islice(tasks, width - len(running))}
         if not running:
             return
-        for future in wait(running, return_when=FIRST_COMPLETED).done:
+        with redirect_stdout(sys.stderr):  # Ray prints its workers' deaths, and standard output is for results
+            done = wait(running, return_when=FIRST_COMPLETED).done
+        for future in done:
             try:
                 result = future.result()
             except (ray.exceptions.WorkerCrashedError, ray.exceptions.OutOfMemoryError) as error:

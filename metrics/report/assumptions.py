@@ -12,13 +12,14 @@ _MEASURED = re.compile(r"(-?\d+\.\d+)")  # such as a leg's length or a floor's h
 _STATED = re.compile(
     r"Resampled from|(Rate|Unit|Up axis|Floor)[^,]*, (as given|as the (format|file) states|from the file's)"
 )
-_GUESSED = re.compile(r"guess|assum|estimat|usual|Overrule")
+_GUESSED = re.compile(r"\b(assumed|guessed)\b")
 
 
 def assumptions(clips: Iterable[tuple[str, Sequence[str]]]) -> list[str]:
     """From each clip's name, or its set's, and its notes: a line for each note, with the clips that it is about.
 
-    Notes that differ only in decimals are one, with ranges. What a file or the user stated is left out.
+    Notes that differ only in decimals are one, with ranges. Every guess comes first, and then the commonest of the
+    other notes. What a file or the user stated is left out.
     """
     groups: dict[tuple[str, ...], list[tuple[str, list[str]]]] = defaultdict(list)
     total = 0
@@ -28,11 +29,11 @@ def assumptions(clips: Iterable[tuple[str, Sequence[str]]]) -> list[str]:
             if not _STATED.match(note):
                 parts = _MEASURED.split(note)
                 groups[tuple(parts[::2])].append((name, parts[1::2]))
-    ranked = sorted(groups, key=lambda words: -len(groups[words]))
-    remarks = [words for words in ranked if not _GUESSED.search("".join(words))]
-    hidden = set(remarks[MOST_REMARKS:])
-    lines = [_line(words, groups[words], total) for words in ranked if words not in hidden]
-    return lines + ([f"Rarer notes, which `surefoot info` shows: {len(hidden):,}."] if hidden else [])
+    guesses = sorted(words for words in groups if _GUESSED.search("".join(words)))
+    remarks = sorted(sorted(groups.keys() - set(guesses)), key=lambda words: -len(groups[words]))
+    lines = [_line(words, groups[words], total) for words in (*guesses, *remarks[:MOST_REMARKS])]
+    hidden = len(remarks) - MOST_REMARKS
+    return lines + ([f"Rarer notes, which `surefoot info` shows: {hidden:,}."] if hidden > 0 else [])
 
 
 def row_assumptions(rows: Sequence[Row]) -> list[str]:
@@ -47,5 +48,5 @@ def _line(words: tuple[str, ...], clips: list[tuple[str, list[str]]], total: int
     if len(clips) == total:
         return note if total == 1 else f"{note} (all {total:,} clips)"
     names = list(dict.fromkeys(names))
-    more = ", ..." if len(names) > MOST_NAMES else ""
-    return f"{note} ({len(clips):,} of {total:,} clips: {', '.join(names[:MOST_NAMES])}{more})"
+    which = f": {', '.join(names)}" if len(names) <= MOST_NAMES else f", such as {names[0]}"
+    return f"{note} ({len(clips):,} of {total:,} clips{which})"

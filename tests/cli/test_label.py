@@ -44,7 +44,9 @@ def test_a_files_label_is_replaced_when_anything_that_made_it_changes(run, label
     Path("tags.csv").write_text("file,class\nclips/a.npz,mended")
     assert label("clips", "--excerpt", 0.2) == (2, 0, 2)
     assert label("clips") == (1, 2, 1)
-    for change in (("--tags", "tags.csv"), ("--seed", 1), ("--fps", 25)):
+    assert label("clips", "--tags", "tags.csv") == (0, 0, 1)
+    assert [own.tags["class"] for own in LabelSet("set")] == ["mended"]
+    for change in (("--seed", 1), ("--fps", 25)):
         assert label("clips", *change) == (1, 1, 1)
     SHORT.mirrored().save("clips/a.npz")
     assert label(Path("clips").absolute()) == (1, 1, 1)

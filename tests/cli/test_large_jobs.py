@@ -30,6 +30,11 @@ print(context.address_info["gcs_address"], flush=True)
 sys.stdin.read()
 ray.shutdown()
 """
+CRASH = """
+import os, sys
+from surefoot.metrics.jobs.workers import Workers
+print([own for _, own in Workers(1, sys.argv[1]).run(lambda task, _: os._exit(1) if task == 1 else task, range(3))])
+"""
 
 
 @pytest.fixture
@@ -114,7 +119,7 @@ def fatal_file(task, threads):
     return os._exit(1) if task[0].name.endswith("19.npz") else scoring_job._score_file(task, threads)
 
 
-def test_a_ray_cluster_gives_the_same_rows(alone, monkeypatch):
+def test_a_ray_cluster_gives_the_same_rows_and_outlives_a_worker(alone, monkeypatch):
     pytest.importorskip("ray")
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on any system, this keeps Ray to loopback
@@ -124,5 +129,7 @@ def test_a_ray_cluster_gives_the_same_rows(alone, monkeypatch):
         assert address.startswith("127.0.0.1:")
         command = [sys.executable, "-m", "surefoot.cli", *COMMAND, "--json", "--ray", address]
         result = subprocess.run(command, capture_output=True, text=True, timeout=300)
+        crashed = subprocess.run([sys.executable, "-c", CRASH, address], capture_output=True, text=True, timeout=300)
         cluster.communicate()
+    assert "[0, WorkerDiedError(" in crashed.stdout and "), 2]" in crashed.stdout, crashed.stderr
     assert (result.returncode, result.stdout) == (0, alone), result.stderr

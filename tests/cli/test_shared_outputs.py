@@ -77,15 +77,14 @@ def test_notes_are_merged_by_their_measures_and_not_by_their_values():
     ]
     rates = [(name, [f"Rate: {rate}, assumed."]) for name, rate in (("e", 20), ("f", 30))]
     assert assumptions(floors + rates) == [
-        "Floor: -1.00 to 10.00 m, estimated. (4 of 6 clips: a, b, c, ...)",
         "Rate: 20, assumed. (1 of 6 clips: e)",
         "Rate: 30, assumed. (1 of 6 clips: f)",
+        "Floor: -1.00 to 10.00 m, estimated. (4 of 6 clips, such as a)",
     ]
     many = [(str(index), [f"Skeleton: {index}.asf."]) for index in range(50)]
-    assert assumptions(many + rates)[10:] == [
-        *(f"Rate: {rate}, assumed. (1 of 52 clips: {name})" for name, rate in (("e", 20), ("f", 30))),
-        "Rarer notes, which `surefoot info` shows: 40.",
-    ]
+    lines = assumptions(many + rates)
+    assert (lines[0], len(lines)) == ("Rate: 20, assumed. (1 of 52 clips: e)", 13)
+    assert lines[-1] == "Rarer notes, which `surefoot info` shows: 40."
 
 
 @pytest.mark.parametrize(
