@@ -5,6 +5,7 @@ The extension states the layout of every table as a numpy structured type, so no
 
 import os
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from ._numbers import read_rows
 
 __all__ = [
     "GEOM_KINDS",
+    "INTEGRATORS",
     "JOINT_KINDS",
     "PRECISIONS",
     "TAPE_OPERATIONS",
@@ -32,6 +34,7 @@ __all__ = [
 Tables = dict[str, np.ndarray]
 
 JOINT_KINDS, GEOM_KINDS, TAPE_OPERATIONS = _core.joint_kinds, _core.geom_kinds, _tape.operations
+INTEGRATORS = _core.integrators
 PRECISIONS = {"float32": _core.Batch32, "float64": _core.Batch64}
 instruction_sets = _core.instruction_sets
 
@@ -75,6 +78,7 @@ class Layouts(NamedTuple):
     parameters: RowLayout
     measurements: RowLayout
     overlaps: RowLayout
+    dynamics: RowLayout
 
 
 def layouts_of(tables: Tables, precision: str) -> Layouts:
@@ -87,7 +91,7 @@ class SolverBatch:
 
     def __init__(self, tables: Tables, layouts: Layouts, parameters: np.ndarray, count: int, threads: int) -> None:
         """Every world starts with these `parameters`, one record, and a state of zeros."""
-        self.layouts, self.count, self.all = layouts, count, np.arange(count)
+        self.tables, self.layouts, self.count, self.all = tables, layouts, count, np.arange(count)
         number = layouts.state.number
         self._core = PRECISIONS[number.name](
             tables, parameters.reshape(1).view(number), count, threads, instruction_set()
@@ -136,6 +140,17 @@ class SolverBatch:
         """Of the first `count` worlds, or of all."""
         return self.layouts.measurements.split(self._core.measure(), self.count if count is None else count)
 
+    def dynamics(
+        self, fields: tuple[str, ...], ctrl: ArrayLike | None = None, substeps: int = 0
+    ) -> dict[str, np.ndarray]:
+        """Fields of MuJoCo's mjData, of those in `layouts.dynamics`: as `mj_forward` would give them now.
+
+        With `substeps` it steps, and gives them as `mj_step` leaves them. Then `qpos` and `qvel` are new, and the rest is
+        of the last step's last forward pass.
+        """
+        mask, layout = _choose_fields(self.layouts.dynamics, fields)
+        return layout.split(self._core.dynamics(mask, ctrl, substeps), self.count)
+
     def overlaps(self) -> dict[str, np.ndarray]:
         return self.layouts.overlaps.split(self._core.overlaps(), self.count)
 
@@ -158,6 +173,13 @@ class SolverBatch:
 
     def thread_pool(self) -> Any:
         return self._core.pool()
+
+
+@lru_cache(64)
+def _choose_fields(whole: RowLayout, fields: tuple[str, ...]) -> tuple[int, RowLayout]:
+    names = list(whole.columns)
+    record = np.dtype([(name, whole.record[name]) for name in names if name in fields])
+    return sum(1 << names.index(name) for name in set(fields)), RowLayout(record, whole.number.name)
 
 
 def run_tape(

@@ -125,6 +125,9 @@ class ForwardKinematics:
         return (wrenches.swapaxes(1, 2) @ self._skeleton.moved_by[bodies] * self._batch.axes(self._count)).sum(axis=1)
 
 
+_UNCONSTRAINED: dict[str, Any] = {"contact_model": "rigid", "pairs": (), "equalities": (), "terrain": ()}
+
+
 @dataclass(frozen=True)
 class _Alike:
     """Rigs that differ only in their proportions are one key."""
@@ -143,10 +146,14 @@ class _Skeleton(NamedTuple):
 def _compile(alike: _Alike, precision: str) -> _Skeleton:
     """Without motors or contacts."""
     bodies = [
-        replace(body, geoms=tuple(replace(geom, contype=0, conaffinity=0) for geom in body.geoms))
+        replace(
+            body,
+            geoms=tuple(replace(geom, contype=0, conaffinity=0) for geom in body.geoms),
+            joints=tuple(replace(joint, frictionloss=0.0) for joint in body.joints),
+        )
         for body in alike.rig.bodies
     ]
-    bare = alike.rig.replace(bodies=tuple(bodies), actuators=(), excludes=())
+    bare = alike.rig.replace(bodies=tuple(bodies), actuators=(), excludes=(), **_UNCONSTRAINED)
     tables = model_tables(bare, bare.dt, 1, precision)
     dofs, last = tables["dofs"], np.array(last_dofs(bare))[:, None]
     moved_by = (dofs["index"] <= last) & (last < dofs["subtree_end"])

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from . import xpbd
 from .compile.parameters import parameters_of, scaled_inertias
-from .compile.tables import model_tables, use_xpbd, without_proportions
+from .compile.tables import model_tables, without_proportions
 from .extension import PRECISIONS, SolverBatch, layouts_of
 from .measurements import Measurements, Overlaps
 from .rig import Rig
@@ -40,13 +40,13 @@ class Simulator:
         precision: Literal["float32", "float64"] = "float32",
         solver: Literal["aba", "xpbd"] = "aba",
         *,
-        max_contacts: int = 48,
+        max_contacts: int | None = None,
         xpbd_substeps: int = xpbd.SUBSTEPS,
     ) -> None:
         """`dt` defaults to the rig's and `threads` to the cores that this process may use.
 
-        A world keeps its `max_contacts` deepest contacts with the ground, and as many with itself. XPBD keeps
-        them all, and divides each step into `xpbd_substeps`, or more if a stiff motor needs them.
+        A world keeps its `max_contacts` deepest contacts with the ground, and as many with itself. The
+        default suits the rig. XPBD keeps them all, and divides each step into `xpbd_substeps`, or more if a stiff motor needs them.
         """
         choice("precision", precision, PRECISIONS)
         choice("solver", solver, ("aba", "xpbd"))
@@ -55,15 +55,16 @@ class Simulator:
         self._dtype = np.dtype(precision)
         self._all = np.arange(whole_number("num_worlds", num_worlds, 1, MAX_WORLDS))
         self._threads = available_cores() if threads is None else whole_number("threads", threads, 1, MAX_THREADS)
-        max_contacts = whole_number("max_contacts", max_contacts, 1, MAX_CONTACTS)
+        if max_contacts is not None:
+            max_contacts = whole_number("max_contacts", max_contacts, 1, MAX_CONTACTS)
         xpbd_substeps = whole_number("xpbd_substeps", xpbd_substeps, 1, xpbd.MAX_SUBSTEPS)
         options = {"max_contacts": max_contacts, "xpbd_substeps": xpbd_substeps}
         self._arguments = (rig, num_worlds, dt, threads, precision, solver), options
 
-        tables = model_tables(rig, self._dt, max_contacts, precision)
         if solver == "xpbd":
             xpbd.check_xpbd(rig)
-            use_xpbd(tables, xpbd.substeps_for(rig, self._dt, xpbd_substeps))
+        substeps = xpbd.substeps_for(rig, self._dt, xpbd_substeps) if solver == "xpbd" else 0
+        tables = model_tables(rig, self._dt, max_contacts, precision, substeps)
         layouts = layouts_of(tables, precision)
         if layouts.state.record.itemsize * num_worlds > MAX_BYTES:
             raise ValueError(f"{num_worlds} worlds of this rig need over {MAX_BYTES >> 30} GiB. Use fewer worlds.")
@@ -262,7 +263,7 @@ def _substeps(count: int) -> int:
     return whole_number("substeps", count, 1, MAX_SUBSTEPS)
 
 
-def _restore(arguments: tuple[Any, ...], options: dict[str, int], state: np.ndarray) -> Simulator:
+def _restore(arguments: tuple[Any, ...], options: dict[str, Any], state: np.ndarray) -> Simulator:
     simulator = Simulator(*arguments, **options)
     simulator.set_state(state)
     return simulator

@@ -51,10 +51,16 @@ def _unsupported(rig: Rig) -> Iterator[str]:
     for joint in rig.joints:
         if joint.kind == "slide":
             yield f"the slide joint {joint.name!r}"
+        if joint.frictionloss:
+            yield f"the frictionloss of the joint {joint.name!r}"
         if joint.armature:
             yield f"the armature of the joint {joint.name!r}"
         if joint.kind == "free" and joint.damping:
             yield f"the damping of the free joint {joint.name!r}"
+    if rig.equalities:
+        yield f"the equality {rig.equalities[0].name!r}"
+    if any(body.gravcomp for body in rig.bodies):
+        yield "gravcomp"
     if rig.air_density or rig.viscosity:
         yield "the air's density or viscosity"
     names = [geom.name for body in rig.bodies for geom in body.geoms]

@@ -1,12 +1,11 @@
-"""Every place where a rig can meet a constraint, filtered and mixed by MuJoCo's rules."""
-
-from collections.abc import Iterator
-from functools import lru_cache
+"""Every pair of geoms that may touch, filtered by MuJoCo's rules, and the tables of their contacts."""
 
 import numpy as np
 
+from ..extension import GEOM_KINDS
 from ..model.description import RigDescription
-from ..model.parts import Geom, Softness
+from ..model.parts import Geom, Pair
+from .softness import Record, mixed, surface_record
 
 MAX_PAIRS = 131_072
 POINTS = {"sphere": 1, "capsule": 2, "box": 8}
@@ -27,7 +26,7 @@ def colliding_pairs(rig: RigDescription) -> np.ndarray:
     above = np.full(len(last), -1)  # the welded group that holds this body's group
     for index, body in enumerate(rig.bodies[1:], 1):
         above[index] = last[body.parent] if body.joints else above[body.parent]
-    allowed = (last[:, None] != last) & ~((above[:, None] == last) & (last >= 0))
+    allowed = (last[:, None] != last) & ~((above[:, None] == last) & (last >= 0) & rig.option.filterparent)
     index_of = {name: index for index, name in enumerate(rig.body_names)}
     for first, second in rig.excludes:
         allowed[index_of[first], index_of[second]] = False
@@ -36,7 +35,13 @@ def colliding_pairs(rig: RigDescription) -> np.ndarray:
     rows = [(i, g.contype, g.conaffinity, g.kind == "box") for i, body in enumerate(rig.bodies) for g in body.geoms]
     owner, contype, conaffinity, is_box = np.array(rows, np.int64).reshape(-1, 4).T
     attracts = (contype[:, None] & conaffinity) != 0
-    pairs = np.argwhere(np.triu((attracts | attracts.T) & allowed[np.ix_(owner, owner)]))
+    collides = (attracts | attracts.T) & allowed[np.ix_(owner, owner)]
+    place = {geom.name: index for index, geom in enumerate(geom for body in rig.bodies for geom in body.geoms)}
+    for pair in rig.pairs:
+        if pair.first in place and pair.second in place:
+            first, second = sorted((place[pair.first], place[pair.second]))
+            collides[first, second] = last[owner[first]] != last[owner[second]]
+    pairs = np.argwhere(np.triu(collides))
     if len(pairs) > MAX_PAIRS:
         raise ValueError(
             f"The rig has {len(pairs)} pairs of geoms that may collide, but at most {MAX_PAIRS} are supported. "
@@ -45,41 +50,49 @@ def colliding_pairs(rig: RigDescription) -> np.ndarray:
     return np.where(is_box[pairs[:, :1]] > is_box[pairs[:, 1:]], pairs[:, ::-1], pairs)
 
 
-def ground_points(rig: RigDescription) -> Iterator[int]:
-    """For each geom, how many of its points can touch the ground."""
-    ground = rig.ground
-    for body, last in zip(rig.bodies, last_dofs(rig), strict=True):
-        for geom in body.geoms:
-            meets = ground is not None and (geom.contype & ground.conaffinity or geom.conaffinity & ground.contype)
-            yield POINTS[geom.kind] if meets and last >= 0 else 0
+class Surfaces:
+    """The parameters of each two geoms' contacts."""
+
+    def __init__(self, rig: RigDescription, dt: float) -> None:
+        self._option, self._dt = rig.option, dt
+        self._explicit = {frozenset((pair.first, pair.second)): pair for pair in rig.pairs}
+
+    def explicit(self, first: Geom, second: Geom) -> Pair | None:
+        return self._explicit.get(frozenset((first.name, second.name)))
+
+    def collide(self, first: Geom, second: Geom) -> bool:
+        """For a moving geom and a static one."""
+        return bool(
+            first.contype & second.conaffinity or first.conaffinity & second.contype or self.explicit(first, second)
+        )
+
+    def record(self, first: Geom, second: Geom) -> Record:
+        return surface_record(
+            self.explicit(first, second) or mixed(first, second, self._option), self._dt, self._option
+        )
 
 
-def contact_between(a: Geom, b: Geom, dt: float) -> dict[str, float]:
-    share = 0.5 if a.priority == b.priority else float(a.priority > b.priority)
-    ruling = [geom for geom, weight in ((a, share), (b, 1 - share)) if weight]
-    friction = max(geom.friction for geom in ruling) if max(geom.condim for geom in ruling) > 1 else 0.0
-    return {"friction": friction, **_mixed(a.softness, b.softness, share, dt)}
+def collision_tables(rig: RigDescription, dt: float, by_point: bool) -> tuple[dict[str, list[Record]], int]:
+    """The geoms and their candidates, and how many of their points can touch the plane.
 
-
-@lru_cache(256)
-def _mixed(a: Softness, b: Softness, share: float, dt: float) -> dict[str, float]:
-    def blend(first: tuple[float, ...], second: tuple[float, ...]) -> tuple[float, ...]:
-        return tuple(share * x + (1 - share) * y for x, y in zip(first, second, strict=True))
-
-    direct = min(a.solref[0], b.solref[0]) <= 0 and 0 < share < 1
-    solref = tuple(map(min, a.solref, b.solref)) if direct else blend(a.solref, b.solref)
-    return yielding(Softness(solref, blend(a.solimp, b.solimp), a.margin + b.margin), dt)
-
-
-def yielding(softness: Softness, dt: float) -> dict[str, float]:
-    """The solver's numbers for MJCF's. An overlap decays at MuJoCo's stiffness over its damping."""
-    first, second = softness.solref
-    rate = 1 / max(2 * first * second**2, 1e-9) if first > 0 else first / min(second, -1e-9)
-    near, deep = (min(max(impedance, 1e-4), 0.9999) for impedance in softness.solimp[:2])
-    return {
-        "margin": softness.margin,
-        "recovery": min(rate, 0.25 / dt),  # MuJoCo's floor on the time constant, two steps
-        "impedance_near": near,
-        "impedance_deep": deep,
-        "inverse_width": 1 / max(softness.solimp[2], 1e-9),
-    }
+    With `by_point`, each of those points is a candidate of its own, as XPBD wants.
+    """
+    owners = [index for index, body in enumerate(rig.bodies) for _ in body.geoms]
+    geoms = [geom for body in rig.bodies for geom in body.geoms]
+    last, surfaces = np.array(last_dofs(rig))[owners].tolist(), Surfaces(rig, dt)
+    tables: dict[str, list[Record]] = {"geoms": [], "grounded": []}
+    points = 0
+    for index, geom in enumerate(geoms):
+        record = {"kind": GEOM_KINDS[geom.kind], "body": owners[index], "ground_candidate": -1}
+        if rig.ground and last[index] >= 0 and surfaces.collide(geom, rig.ground):
+            record["ground_candidate"] = len(tables["grounded"])
+            candidate = {"first": index, "body": owners[index], "dof": last[index], **surfaces.record(geom, rig.ground)}
+            tables["grounded"] += [candidate] * (POINTS[geom.kind] if by_point else 1)
+            points += POINTS[geom.kind]
+        tables["geoms"].append(record)
+    tables["pairs"] = [
+        {"first": a, "second": b, "body": owners[a], "other_body": owners[b], "dof": last[a], "other_dof": last[b]}
+        | surfaces.record(geoms[a], geoms[b])
+        for a, b in colliding_pairs(rig).tolist()
+    ]
+    return tables, points

@@ -9,6 +9,7 @@ from ..model.description import RigDescription
 from ..model.parts import Geom
 from ..rotations import to_matrix
 from .tables import without_free_joint
+from .weights import inverse_weights
 
 
 @lru_cache(512)
@@ -28,6 +29,8 @@ def parameters_of(rig: RigDescription, record: np.dtype) -> np.ndarray:
         own["shape"][name] = [shape[name] for shape in shapes]
     own["ground"] = rig.ground_normal @ rig.ground.pos if rig.ground else 0.0
     own["strength"] = own["friction"] = 1
+    if own["body_weight"].size:
+        own["body_weight"], own["dof_weight"] = inverse_weights(bodies)
     own.flags.writeable = False
     return own
 

@@ -1,5 +1,6 @@
 """A rig as the flat tables that native/src/model/model.h describes."""
 
+import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator
@@ -8,44 +9,52 @@ from typing import Any
 
 import numpy as np
 
-from ..extension import GEOM_KINDS, JOINT_KINDS, Tables, record_types
+from ..extension import INTEGRATORS, JOINT_KINDS, Tables, record_types
 from ..model.description import RigDescription
-from ..model.parts import IDENTITY, ZERO, Actuator, Body, Joint
-from .collision_pairs import colliding_pairs, contact_between, ground_points, last_dofs, yielding
+from ..model.parts import IDENTITY, UNLIMITED, ZERO, Actuator, Body, Joint
+from . import joint_rows
+from .collision_pairs import collision_tables
+from .softness import Record, softness_record
 
-Record = dict[str, Any]
-
+USUAL_SLOTS = 48
 # A sweep starts from the last step's impulses, which a shorter step changes less.
 SWEEPS_A_SECOND, FEWEST_SWEEPS, MOST_SWEEPS = 1200, 5, 8
-LIMIT_SLOTS = 96
+LONG_CHAIN = 16  # bodies from the root to a leaf
+SWEEP_LIMIT, TOLERANCE = 60, 0.01
 
 
-def model_tables(rig: RigDescription, dt: float, max_contacts: int, precision: str) -> Tables:
+def model_tables(
+    rig: RigDescription, dt: float, max_contacts: int | None, precision: str, xpbd_substeps: int = 0
+) -> Tables:
+    """XPBD has one contact law and one integrator, and a slot for every point that can touch the ground."""
+    if xpbd_substeps:
+        rig = rig.replace(contact_model="rigid", integrator="momentum")
     bodies = without_free_joint(rig)
     joints = [joint for body in bodies for joint in body.joints]
-    joint_records = list(_joints(joints, {actuator.joint for actuator in rig.actuators if actuator.kp}))
+    joint_records = list(_joints(rig, joints))
     ends = {joint.name: record["dof"] + joint.nv for joint, record in zip(joints, joint_records, strict=True)}
+    collisions, points = collision_tables(rig, dt, by_point=bool(xpbd_substeps))
     tables: dict[str, list[Record]] = {
         "bodies": list(_bodies(bodies)),
         "joints": joint_records,
         "dofs": list(_dofs(bodies)),
-        "actuators": [_actuator(actuator, rig.qvel_slices[actuator.joint], dt) for actuator in rig.actuators],
+        "actuators": list(_actuators(rig, dt)),
         "limits": [
-            {"first": index, "dof": ends[joint.name] - 1, "range": joint.range, **yielding(joint.softness, dt)}
+            {"first": index, "dof": ends[joint.name] - 1, "range": joint.range}
+            | {"softness": softness_record(joint.softness, dt, rig.option.refsafe)}
             for index, joint in enumerate(joints)
             if joint.limited
         ],
-        **_collision_tables(rig, dt),
+        "dry_friction": list(joint_rows.dry_friction(rig, dt)),
+        "connects": list(joint_rows.connects(rig, dt)),
+        "couplings": list(joint_rows.couplings(rig, joints, dt)),
+        **collisions,
     }
-    tables["settings"] = [_settings(rig, bodies[0], dt, tables, max_contacts)]
+    settings = _dynamics_settings(rig, bodies[0], dt, tables) | _constraint_settings(rig, dt, tables)
+    settings["slots"] = (0, 0, points) if xpbd_substeps else _slots(tables, points, max_contacts)
+    tables["settings"] = [settings | {"xpbd_substeps": xpbd_substeps}]
     arrays = {name: _array(records, record_types(precision)[name]) for name, records in tables.items()}
     return arrays | {"ancestors": _ancestors(arrays["dofs"])}
-
-
-def use_xpbd(tables: dict[str, np.ndarray], substeps: int) -> None:
-    """Every point that can touch the ground has a slot of its own."""
-    tables["settings"]["xpbd_substeps"] = substeps
-    tables["settings"]["slots"] = (0, 0, len(tables["points"]))
 
 
 def structure(rig: RigDescription) -> tuple[Any, ...]:
@@ -64,16 +73,49 @@ def structure(rig: RigDescription) -> tuple[Any, ...]:
 def without_proportions(rig: RigDescription) -> tuple[Any, ...]:
     """All that the tables are made from. Air drags on boxes that follow from the masses."""
     geoms = [*(geom for body in rig.bodies for geom in body.geoms), *filter(None, [rig.ground])]
-    surfaces = [(own.friction, own.condim, own.contype, own.conaffinity, own.priority, own.softness) for own in geoms]
+    surfaces = [
+        (
+            own.friction,
+            own.spin_friction,
+            own.roll_friction,
+            own.condim,
+            own.contype,
+            own.conaffinity,
+            own.priority,
+            own.softness,
+            own.vertices,
+        )
+        for own in geoms
+    ]
     air = rig.air_density, rig.viscosity, rig.wind
     dragged = [body.inertial for body in rig.bodies] if any(air[:2]) else None
-    return structure(rig), rig.joints, rig.actuators, surfaces, rig.excludes, rig.gravity, air, dragged
+    laws = (
+        rig.contact_model,
+        rig.integrator,
+        rig.option,
+        rig.gravity,
+        air,
+        dragged,
+        [own.gravcomp for own in rig.bodies],
+    )
+    return (
+        structure(rig),
+        rig.joints,
+        rig.actuators,
+        surfaces,
+        rig.excludes,
+        rig.pairs,
+        rig.equalities,
+        rig.terrain,
+        laws,
+    )
 
 
 def _array(records: list[Record], dtype: np.dtype) -> np.ndarray:
     array = np.zeros(len(records), dtype)
     for name in records[0] if records else ():
-        array[name] = [record[name] for record in records]
+        values = [record[name] for record in records]
+        array[name] = _array(values, dtype[name]) if dtype[name].names else values
     return array
 
 
@@ -86,26 +128,65 @@ def without_free_joint(rig: RigDescription) -> tuple[Body, ...]:
     return (root, *rig.bodies[1:])
 
 
-def _settings(rig: RigDescription, root: Body, dt: float, tables: dict[str, list[Record]], max_contacts: int) -> Record:
+def _is_floating(rig: RigDescription) -> bool:
+    """Whether only outside forces change its momentum."""
+    return rig.floating and not (rig.joints[0].damping or rig.joints[0].armature or rig.joints[0].frictionloss)
+
+
+def _dynamics_settings(rig: RigDescription, root: Body, dt: float, tables: dict[str, list[Record]]) -> Record:
     kinds = [joint.kind for joint in root.joints]
+    is_damped = any(joint.damping for joint in rig.joints)
+    implicit = {
+        "Euler": is_damped and rig.option.eulerdamp,
+        "implicitfast": is_damped or any(own.kv for own in rig.actuators),
+    }
     return {
         "dt": dt,
         "gravity": rig.gravity,
-        "ground_normal": rig.ground_normal,
-        "pair_margin": max([0.0, *(pair["margin"] for pair in tables["pairs"])]) / 2 + 1e-4,
         "air_density": rig.air_density,
         "viscosity": rig.viscosity,
         "wind": rig.wind,
         "qpos_size": rig.nq,
         "root_slides": next((index for index, kind in enumerate(kinds) if kind != "slide"), len(kinds)),
-        "floating": rig.floating and not (root.joints[0].damping or root.joints[0].armature),
-        "self_friction": any(pair["friction"] for pair in tables["pairs"]),
-        "slots": [
-            min(len(tables[name]), most)
-            for name, most in (("limits", LIMIT_SLOTS), ("pairs", max_contacts), ("points", max_contacts))
-        ],
-        "sweeps": min(max(round(SWEEPS_A_SECOND * dt), FEWEST_SWEEPS), MOST_SWEEPS),
+        "floating": _is_floating(rig),
+        "remainders": max(3, *(joint["remainder"] + 1 for joint in tables["joints"])),
+        "gravcomp": any(body.gravcomp for body in rig.bodies),
+        "joint_force_ranges": any(joint.forcerange != UNLIMITED for joint in rig.joints),
+        "integrator": INTEGRATORS[rig.integrator],
+        "implicit_damping": implicit.get(rig.integrator, False),
+        "bounded_servos": any(own["servo"] and own["force_range"] != UNLIMITED for own in tables["actuators"]),
     }
+
+
+def _constraint_settings(rig: RigDescription, dt: float, tables: dict[str, list[Record]]) -> Record:
+    """Short rigid rigs take a fixed count of sweeps, so that a step is a smooth function for an optimiser."""
+    soft, contacts = rig.contact_model == "soft", tables["pairs"] + tables["grounded"]
+    weighted = soft or any(tables[name] for name in ("dry_friction", "connects", "couplings"))
+    depths = [0] * (len(rig.bodies) + 1)
+    for index, body in enumerate(rig.bodies):
+        depths[index] = depths[body.parent] + 1
+    sweeps = min(max(round(SWEEPS_A_SECOND * dt), FEWEST_SWEEPS), MOST_SWEEPS)
+    return {
+        "ground_normal": rig.ground_normal,
+        "pair_margin": max([0.0, *(pair["softness"]["margin"] for pair in tables["pairs"])]) / 2 + 1e-4,
+        "soft": soft,
+        "weighted": weighted,
+        "elliptic": rig.option.cone == "elliptic",
+        "inverse_impratio": 1 / rig.option.impratio,
+        "frictional": [False, *(any(own["friction"][0] for own in tables[name]) for name in ("pairs", "grounded"))],
+        "wide_contacts": soft
+        and any(any(own["friction"][2:]) or len(set(own["friction"][:2])) > 1 for own in contacts),
+        "fewest_sweeps": 1 if soft else sweeps,
+        "most_sweeps": SWEEP_LIMIT if weighted or max(depths) > LONG_CHAIN else sweeps,
+        "tolerance": TOLERANCE,
+    }
+
+
+def _slots(tables: dict[str, list[Record]], points: int, max_contacts: int | None) -> tuple[int, int, int]:
+    """By default, room for every limit, every point on the plane, and three contacts with the rig for each geom."""
+    with_itself = max_contacts or max(USUAL_SLOTS, 3 * len(tables["geoms"]))
+    with_ground = max_contacts or max(USUAL_SLOTS, points)
+    return len(tables["limits"]), min(len(tables["pairs"]), with_itself), with_ground if tables["grounded"] else 0
 
 
 def _bodies(bodies: tuple[Body, ...]) -> Iterator[Record]:
@@ -120,12 +201,15 @@ def _bodies(bodies: tuple[Body, ...]) -> Iterator[Record]:
             "end_dof": dof,
             "turned": body.quat != IDENTITY,
             "orientation": body.quat,
+            "gravcomp": body.gravcomp,
             "principal_axes": body.inertial.quat,
             "drag_box": [math.sqrt(max(6 * (sum(moments) - 2 * own) / mass, 0)) if mass else 0 for own in moments],
         }
 
 
-def _joints(joints: list[Joint], servoed: set[str]) -> Iterator[Record]:
+def _joints(rig: RigDescription, joints: list[Joint]) -> Iterator[Record]:
+    servoed = {actuator.joint for actuator in rig.actuators if actuator.kp}
+    remainders = itertools.count(0 if rig.floating else 3)  # the first three are a floating root's
     qpos = dof = 0
     for joint in joints:
         yield {
@@ -134,6 +218,7 @@ def _joints(joints: list[Joint], servoed: set[str]) -> Iterator[Record]:
             "dof": dof,
             "anchored": any(joint.pos),
             "coordinate": joint.limited or joint.stiffness > 0 or joint.name in servoed,
+            "remainder": next(remainders) if joint.nv == 1 and not joint.limited else -1,
             "axis": joint.axis,
             "reference": joint.ref,
         }
@@ -157,6 +242,7 @@ def _dofs(bodies: tuple[Body, ...]) -> Iterator[Record]:
                     "damping": joint.damping,
                     "stiffness": joint.stiffness,
                     "spring_rest": joint.springref if joint.nv == 1 else 0.0,
+                    "force_range": joint.forcerange,
                 }
             first += joint.nv
 
@@ -165,6 +251,18 @@ def _ancestors(dofs: np.ndarray) -> np.ndarray:
     moved = np.arange(-1, len(dofs))[:, None]
     moves = np.pad((dofs["index"] <= moved) & (moved < dofs["subtree_end"]), ((0, 0), (0, -len(dofs) % 64)))
     return np.packbits(moves, axis=1).view(">u8").astype(np.ulonglong).T.ravel()
+
+
+def _actuators(rig: RigDescription, dt: float) -> Iterator[Record]:
+    """Where a servo's damping is solved with the constraints, only its own range bounds it. So it takes its joint's."""
+    joints, siblings = {joint.name: joint for joint in rig.joints}, Counter(own.joint for own in rig.actuators)
+    as_in_mujoco = rig.contact_model == "soft" and rig.integrator != "momentum"
+    for actuator in rig.actuators:
+        joint = joints[actuator.joint]
+        if not as_in_mujoco and joint.nv == 1 and siblings[joint.name] == 1 and actuator.gear[0]:
+            ends = sorted(end / actuator.gear[0] for end in joint.forcerange)
+            actuator = replace(actuator, forcerange=tuple(np.clip(actuator.forcerange, *ends).tolist()))
+        yield _actuator(actuator, rig.qvel_slices[joint.name], dt)
 
 
 def _actuator(actuator: Actuator, dofs: slice, dt: float) -> Record:
@@ -195,21 +293,5 @@ def _actuator(actuator: Actuator, dofs: slice, dt: float) -> Record:
         "activation_range": actuator.actrange,
         "period": math.tau * np.linalg.norm(gear) if is_ball and actuator.gain == actuator.kp > 0 else 0.0,
         "filter_step": -math.expm1(-steps) if actuator.filter == "filterexact" else steps,
+        "filter_rate": steps if actuator.filter != "none" else 0.0,
     }
-
-
-def _collision_tables(rig: RigDescription, dt: float) -> dict[str, list[Record]]:
-    owners = [index for index, body in enumerate(rig.bodies) for _ in body.geoms]
-    geoms = [geom for body in rig.bodies for geom in body.geoms]
-    last = np.array(last_dofs(rig))[owners].tolist()
-    tables: dict[str, list[Record]] = {"geoms": [], "points": []}
-    for index, (geom, count) in enumerate(zip(geoms, ground_points(rig), strict=True)):
-        first = len(tables["points"]) if count else -1
-        tables["geoms"].append({"kind": GEOM_KINDS[geom.kind], "body": owners[index], "first_point": first})
-        if rig.ground:
-            tables["points"] += [{"first": index, "dof": last[index], **contact_between(geom, rig.ground, dt)}] * count
-    tables["pairs"] = [
-        {"first": a, "second": b, "dof": last[a], "other_dof": last[b], **contact_between(geoms[a], geoms[b], dt)}
-        for a, b in colliding_pairs(rig).tolist()
-    ]
-    return tables

@@ -16,18 +16,17 @@ void sum_contact_forces(Block<Lane>& block) {
     for (int lane = 0; lane < width<Lane>; ++lane) {
       for (int slot = 0; slot < model.slots[kind]; ++slot) {
         const WarmStart<Lane>& memory = block.state.warm_start[kind][slot];
-        const auto number = at(memory.candidate, lane);
-        if (!(number >= 1 && number <= model.candidates[kind].size)) break;
-        const auto add = [&](int geom, RealOf<Lane> scale) {
-          Wrench<Lane>& both = block.force[model.geoms[geom].body];
+        const auto* candidate = candidate_of(model.candidates[kind], at(memory.key, lane));
+        if (!candidate) break;
+        const auto add = [&](int body, RealOf<Lane> scale) {
+          Wrench<Lane>& both = block.force[body];
           Vec3<Lane>& force = kind == kGround ? both.linear : both.angular;
           at(force.x, lane) += scale * at(memory.impulse.x, lane);
           at(force.y, lane) += scale * at(memory.impulse.y, lane);
           at(force.z, lane) += scale * at(memory.impulse.z, lane);
         };
-        const auto& candidate = model.candidates[kind][int(number) - 1];
-        add(candidate.first, 1 / model.dt);
-        if (kind == kSelf) add(candidate.second, -1 / model.dt);
+        add(candidate->body, 1 / model.dt);
+        if (kind == kSelf) add(candidate->other_body, -1 / model.dt);
       }
     }
   }
@@ -81,17 +80,13 @@ SUREFOOT_PASS void measure_overlaps(Block<Lane>& block, Output<Lane> out) {
   const OverlapRows rows(block.model, out);
   block.live = Lane{} == 0;
   find_coordinates(block, false);
-  place_shapes(block);
   for (int dof = 0; dof < block.model.dofs.size; ++dof) block.speed[dof] = Lane{};
   for (int body = 0; body < block.model.bodies.size; ++body) block.twist[body] = Twist<Lane>{};
+  collide(block);
   for (int kind = 0; kind < kConstraintKinds; ++kind) {
-    const int hits = kind == kLimit  ? find_limit_hits(block)
-                     : kind == kSelf ? find_self_hits(block)
-                                     : find_ground_hits(block);
     Lane count{}, total{}, deepest{};
-    for (int hit = 0; hit < hits; ++hit) {
-      const Lane depth =
-          max(-block.contacts[hit].gap - block.model.candidates[kind][block.hits[hit].candidate].margin, Lane{});
+    for (int index = 0; index < block.slots[kind].count; ++index) {
+      const Lane depth = max(-block.slots[kind].items[index].distance, Lane{});
       count += masked(depth > 0, splat<Lane>(1)), total += depth, deepest = max(deepest, depth);
     }
     out.put(rows.of_kind[kind], Vec3<Lane>{count, total, deepest});

@@ -25,6 +25,11 @@ def mjcf(world, rest="", **options):
 
 
 def make_rig(world, rest="", **options):
+    """With our own contact model and integrator, for which the closed forms hold."""
+    return soft_rig(world, rest, **options).replace(contact_model="rigid", integrator="momentum")
+
+
+def soft_rig(world, rest="", **options):
     return Rig.from_mjcf(mjcf(world, rest, **options))
 
 

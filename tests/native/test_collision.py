@@ -11,7 +11,8 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize_scalar
 
 from surefoot.native import Rig, Simulator
-from surefoot.native.compile.collision_pairs import colliding_pairs, contact_between, ground_points
+from surefoot.native.compile.collision_pairs import colliding_pairs, collision_tables
+from surefoot.native.compile.softness import mixed
 from surefoot.native.model.parts import UNLIMITED, Geom, Softness
 from surefoot.native.rotations import to_matrix
 
@@ -176,7 +177,8 @@ def mujoco_pairs(rig):
 
 def our_pairs(rig):
     names = [geom.name for body in rig.bodies for geom in body.geoms]
-    grounded = {frozenset((rig.ground.name, name)) for name, n in zip(names, ground_points(rig), strict=True) if n}
+    candidates = collision_tables(rig, rig.dt, by_point=False)[0]["grounded"]
+    grounded = {frozenset((rig.ground.name, names[own["first"]])) for own in candidates}
     return grounded | {frozenset((names[a], names[b])) for a, b in colliding_pairs(rig)}
 
 
@@ -212,10 +214,9 @@ def test_two_surfaces_mix_as_in_mujoco(first, second):
     world = f'<geom type="plane" size="0 0 1" {first}/><body><freejoint/><geom size="0.1" {second}/></body>'
     rig, model = make_rig(world), mujoco.MjModel.from_xml_string(f"<mujoco><worldbody>{world}</worldbody></mujoco>")
     (theirs,) = forward(model, model.qpos0).contact
-    mixed = Softness(tuple(theirs.solref), tuple(theirs.solimp), theirs.includemargin / 2)
-    alike = replace(rig.ground, friction=theirs.friction[0], condim=theirs.dim, softness=mixed)
-    assert contact_between(rig.ground, rig.bodies[0].geoms[0], rig.dt) == pytest.approx(
-        contact_between(alike, alike, rig.dt)
+    ours = mixed(rig.ground, rig.bodies[0].geoms[0], rig.option)
+    assert [ours.condim, *ours.friction, *ours.softness.solref, *ours.softness.solimp, ours.softness.margin] == (
+        pytest.approx([theirs.dim, *theirs.friction, *theirs.solref, *theirs.solimp, theirs.includemargin])
     )
 
 

@@ -1,20 +1,13 @@
-// Finding the active constraints. Each search lists its hits in `block.hits` and `block.contacts`, in the order of
-// their candidates, and returns how many there are.
+// Finding the active constraints, each of which goes to `add_contact`.
 //
-// The ground and the limits look one step ahead, so that a fast limb stops at them and not inside them.
+// Under the rigid model the ground and the limits look one step ahead, so that a fast limb stops at them and not inside
+// them. That needs the free speeds and twists. Nothing looks ahead under the soft model.
 #pragma once
 
 #include "collision/narrowphase.h"
+#include "collision/slots.h"
 
 namespace surefoot {
-
-// Keeps `block.contacts[count]` if any world needs it. No branch: whether one does is as good as random.
-template <class Lane>
-void record_hit(Block<Lane>& block, int& count, int candidate, Mask<Lane> active) {
-  const unsigned lanes = bits<Lane>(active & block.live);
-  block.hits[count] = {candidate, lanes};
-  count += lanes != 0;
-}
 
 template <class Lane>
 SUREFOOT_PASS void place_shapes(Block<Lane>& block) {
@@ -54,25 +47,30 @@ Lane origin_height(const Block<Lane>& block) {
 }
 
 template <class Lane>
-SUREFOOT_PASS int find_ground_hits(Block<Lane>& block) {
+SUREFOOT_PASS void collide_with_plane(Block<Lane>& block) {
+  using Real = RealOf<Lane>;
   const auto& model = block.model;
   const Vec3<Lane> up = Vec3<Lane>::of(model.ground_normal);
   const Lane height = origin_height(block);
-  int count = 0;
+  const Real ahead = model.soft ? 0 : model.dt;
   for (int index = 0; index < model.geoms.size; ++index) {
     const Geom& geom = model.geoms[index];
-    if (geom.first_point < 0) continue;
+    if (geom.ground_candidate < 0) continue;
     const Twist<Lane>& twist = block.twist[geom.body];
-    const Vec3<Lane> tilt = cross(up, twist.angular) * model.dt;  // a point rises by tilt . point + lift in a step
-    const Lane lift = dot(up, twist.linear) * model.dt;
-    const Lane base = height - model.candidates[kGround][geom.first_point].margin;
-    for_lowest_points(geom.kind, block.shape[index], up, [&](int number, const Vec3<Lane>& point) {
+    const Vec3<Lane> tilt = cross(up, twist.angular) * ahead;  // a point rises by tilt . point + lift in a step
+    const Lane lift = dot(up, twist.linear) * ahead;
+    const Real margin = model.candidates[kGround][geom.ground_candidate].softness.margin;
+    const Lane base = height - margin;
+    const Shape<Lane>& shape = block.shape[index];
+    for_lowest_points(geom.kind, shape, up, [&](int number, const Vec3<Lane>& point) {
       const Lane gap = base + dot(up, point);
-      block.contacts[count].point = point, block.contacts[count].gap = gap;
-      record_hit(block, count, geom.first_point + number, min(gap, gap + lift + dot(tilt, point)) < 0);
+      const Mask<Lane> found = min(gap, gap + lift + dot(tilt, point)) < 0;
+      if (!any<Lane>(found)) return;
+      Contact<Lane> contact{model.soft ? point - up * ((gap + margin) / 2) : point, up, gap};
+      if (geom.kind == kCapsule) contact.tangent = shape.axis;
+      add_contact<kGround>(block, geom.ground_candidate, splat<Lane>(number), contact, found);
     });
   }
-  return count;
 }
 
 // Lists the pairs whose bounding boxes meet in some world, and returns how many there are.
@@ -122,57 +120,65 @@ int keep_touching_capsules(Block<Lane>& block, int near) {
 
 // In a pair that has a box, the box is second.
 template <class Lane>
-SUREFOOT_PASS int find_self_hits(Block<Lane>& block) {
-  if (!block.model.candidates[kSelf].size) return 0;
+SUREFOOT_PASS void collide_with_itself(Block<Lane>& block) {
+  if (!block.model.candidates[kSelf].size) return;
   const int near = keep_touching_capsules(block, find_near_pairs(block));
-  int count = 0;
   for (int i = 0; i < near; ++i) {
     const auto& pair = block.model.candidates[kSelf][block.near_pairs[i]];
     const Shape<Lane>&a = block.shape[pair.first], &b = block.shape[pair.second];
-    Contact<Lane>& contact = block.contacts[count] = between_capsules<Lane>(a, b);
-    Mask<Lane> touching = (contact.gap < pair.margin) & block.live;
+    Contact<Lane> contact = between_capsules<Lane>(a, b);
+    Mask<Lane> touching = (contact.gap < pair.softness.margin) & block.live;
     if (block.model.geoms[pair.second].kind == kBox) {
       // The capsules' normal usually separates the box too.
       const Box box(b);
       const Lane slack = b.radius + abs(dot(b.axis, contact.normal)) * b.half_length - box.extent(contact.normal);
-      touching &= contact.gap + slack < pair.margin;
+      touching &= contact.gap + slack < pair.softness.margin;
       if (!any<Lane>(touching)) continue;
       const bool boxes = block.model.geoms[pair.first].kind == kBox;
       contact = boxes ? between_boxes(Box(a), box) : between_capsule_and_box<Lane>(a, box);
-      touching &= contact.gap < pair.margin;
+      touching &= contact.gap < pair.softness.margin;
     }
-    contact.gap -= pair.margin;
-    record_hit(block, count, block.near_pairs[i], touching);
+    contact.gap -= pair.softness.margin;
+    add_contact<kSelf>(block, block.near_pairs[i], Lane{}, contact, touching);
   }
-  return count;
 }
 
 // A ball's limit is on its whole angle. A hinge or slide is held at the end of its range that it is heading for.
 template <class Lane>
-SUREFOOT_PASS int find_limit_hits(Block<Lane>& block) {
+SUREFOOT_PASS void find_limits(Block<Lane>& block) {
   const auto& model = block.model;
-  int count = 0;
+  const RealOf<Lane> ahead = model.soft ? 0 : model.dt;
+  const Lane* speed = model.soft ? block.state.qvel : block.speed;
   for (int index = 0; index < model.candidates[kLimit].size; ++index) {
     const auto& limit = model.candidates[kLimit][index];
     const auto& joint = model.joints[limit.first];
-    Contact<Lane>& contact = block.contacts[count];
-    Lane opening;
+    Vec3<Lane> normal{};
+    Lane gap, opening;
     if (joint.kind == kBall) {
       const Vec3<Lane> turn = Vec3<Lane>::load(block.coordinate + joint.dof);
       const Lane angle = sqrt(dot(turn, turn));
-      contact.normal = turn * (-1 / max(angle, splat<Lane>(1e-9)));
-      contact.gap = limit.range[1] - limit.margin - angle;
-      opening = dot(contact.normal, Vec3<Lane>::load(block.speed + joint.dof));
+      normal = turn * (-1 / max(angle, splat<Lane>(1e-9)));
+      gap = limit.range[1] - limit.softness.margin - angle;
+      opening = dot(normal, Vec3<Lane>::load(speed + joint.dof));
     } else {
       const Lane position = block.coordinate[joint.dof], from_middle = position - (limit.range[0] + limit.range[1]) / 2;
-      const Lane inward = -sign(from_middle + model.dt * block.speed[joint.dof]);
-      contact.normal = {inward, Lane{}, Lane{}};
-      contact.gap = select(inward > 0, position - limit.range[0], limit.range[1] - position) - limit.margin;
-      opening = inward * block.speed[joint.dof];
+      normal.x = -sign(from_middle + ahead * speed[joint.dof]);
+      gap = select(normal.x > 0, position - limit.range[0], limit.range[1] - position) - limit.softness.margin;
+      opening = normal.x * speed[joint.dof];
     }
-    record_hit(block, count, index, min(contact.gap, contact.gap + model.dt * opening) < 0);
+    const Mask<Lane> found = min(gap, gap + ahead * opening) < 0;
+    if (any<Lane>(found)) add_contact<kLimit>(block, index, Lane{}, {Vec3<Lane>{}, normal, gap}, found);
   }
-  return count;
+}
+
+// Needs the bodies placed and the joints' coordinates, and fills the slots.
+template <class Lane>
+void collide(Block<Lane>& block) {
+  clear_slots(block);
+  place_shapes(block);
+  find_limits(block);
+  collide_with_itself(block);
+  collide_with_plane(block);
 }
 
 }  // namespace surefoot

@@ -119,13 +119,33 @@ SUREFOOT_PASS void predict_free_motion(Block<Lane>& block) {
   }
 }
 
-// Adds what the constraints did to the free speeds. A world without any gets exact zeros.
+// Outward pass: the present speeds, whitened.
 template <class Lane>
-SUREFOOT_PASS void add_constraint_response(Block<Lane>& block) {
-  const int count = block.model.dofs.size;
-  for (int dof = 0; dof < count; ++dof) block.whitened[dof] -= block.whitened_free[dof];
-  unwhiten(block, block.whitened);
-  for (int dof = 0; dof < count; ++dof) block.speed[dof] += block.whitened[dof];
+SUREFOOT_PASS void whiten_speeds(Block<Lane>& block) {
+  for (int index = 0; index < block.model.bodies.size; ++index) {
+    const auto& body = block.model.bodies[index];
+    Twist<Lane> twist = index ? block.change[body.parent] : Twist<Lane>{};
+    for (int dof = body.first_dof; dof < body.end_dof; ++dof) {
+      const Factor<Lane>& factor = block.factor[dof];
+      block.whitened_start[dof] = block.state.qvel[dof] / factor.scale + dot(factor.response, twist);
+      twist += block.axis[dof] * block.state.qvel[dof];
+    }
+    block.change[index] = twist;
+  }
+}
+
+// MuJoCo finds the change of speed dv with M, and then takes (M + h C)^-1 M dv = dv - (M + h C)^-1 h C dv.
+template <class Lane>
+void damp_implicitly(Block<Lane>& block) {
+  const auto& model = block.model;
+  for (int dof = 0; dof < model.dofs.size; ++dof) {
+    block.diagonal[dof] += block.implicit[dof], block.torque[dof] = -block.implicit[dof] * block.gain[dof];
+  }
+  for (int index = 0; index < model.bodies.size; ++index) block.force[index] = Wrench<Lane>{};
+  factorise(block);
+  unwhiten(block, block.torque);
+  for (int dof = 0; dof < model.dofs.size; ++dof)
+    block.speed[dof] = block.state.qvel[dof] + (block.gain[dof] + block.torque[dof]);
 }
 
 }  // namespace surefoot

@@ -1,66 +1,9 @@
-// What acts on the joints (springs, dampers, actuators) and on the bodies (pushes, air).
+// What acts on the bodies from outside: pushes, air and gravity compensation.
 #pragma once
 
 #include "model/workspace.h"
 
 namespace surefoot {
-
-// A spring k and a damper c are taken at the end of the step:
-//   (M + h c + h^2 k) a = -k (x + h v) - c v.
-// That is stable for any gains. With h = 0 it gives the instantaneous acceleration.
-template <class Lane>
-SUREFOOT_PASS void joint_forces(Block<Lane>& block, RealOf<Lane> h) {
-  const auto& model = block.model;
-  const Lane* qvel = block.state.qvel;
-  for (int index = 0; index < model.dofs.size; ++index) {
-    const auto& dof = model.dofs[index];
-    const auto drag = dof.damping + h * dof.stiffness;
-    block.torque[index] = dof.stiffness * (dof.spring_rest - block.coordinate[index]) - drag * qvel[index];
-    block.diagonal[index] = splat<Lane>(dof.armature + h * drag);
-  }
-  for (int index = 0; index < model.actuators.size; ++index) {
-    const auto& actuator = model.actuators[index];
-    const auto drag = actuator.damping + h * actuator.stiffness;
-    Lane input = actuator.filtered ? block.state.activation[index] : block.control[index];
-    if (actuator.period) {  // as in MuJoCo, it takes the shorter way round
-      Lane error = input;
-      for (int k = 0; k < actuator.dofs; ++k) error -= actuator.gear[k] * block.coordinate[actuator.dof + k];
-      input -= actuator.period * round(error * (1 / actuator.period));
-    }
-    Lane wanted = actuator.gain * input + actuator.bias;
-    for (int k = 0, dof = actuator.dof; actuator.servo && k < actuator.dofs; ++k, ++dof) {
-      wanted -= actuator.gear[k] * (actuator.stiffness * block.coordinate[dof] + drag * qvel[dof]);
-    }
-    const Lane allowed = clamp(wanted, splat<Lane>(actuator.force_range[0]), splat<Lane>(actuator.force_range[1]));
-    const Lane strength = block.parameters.strength[index];
-    block.actuator_force[index] = allowed * strength;
-    for (int k = 0; k < actuator.dofs; ++k) block.torque[actuator.dof + k] += actuator.gear[k] * (allowed * strength);
-    if (!actuator.servo) continue;
-    // A saturated servo acts as one with gains just low enough to be at its limit. Dropping its implicit part
-    // instead would throw a light limb past its target in one step.
-    const Lane share = select(allowed == wanted, splat<Lane>(1), clamp(allowed / wanted, Lane{}, splat<Lane>(1)));
-    const Lane slope = block.slope[index] = share * strength * drag;
-    for (int k = 0; k < actuator.dofs; ++k) block.diagonal[actuator.dof + k] += h * actuator.gear_squared[k] * slope;
-  }
-}
-
-// Records the force that each actuator gave, now that the new speeds are known, and moves the activations on.
-template <class Lane>
-SUREFOOT_PASS void update_actuators(Block<Lane>& block) {
-  for (int index = 0; index < block.model.actuators.size; ++index) {
-    const auto& actuator = block.model.actuators[index];
-    Lane force = block.actuator_force[index];
-    for (int k = 0, dof = actuator.dof; actuator.servo && k < actuator.dofs; ++k, ++dof) {
-      force -= actuator.gear[k] * block.slope[index] * (block.speed[dof] - block.state.qvel[dof]);
-    }
-    block.state.actuator_force[index] = force;
-    Lane& activation = block.state.activation[index];
-    activation = actuator.filtered
-                     ? clamp(activation + (block.control[index] - activation) * actuator.filter_step,
-                             splat<Lane>(actuator.activation_range[0]), splat<Lane>(actuator.activation_range[1]))
-                     : block.control[index];
-  }
-}
 
 // MuJoCo's inertia-box model: viscous resistance as for a sphere, and quadratic drag on each face of the box.
 // Returns the force, and the torque about the centre of mass.
@@ -89,12 +32,14 @@ SUREFOOT_PASS void external_forces(Block<Lane>& block, bool pushed) {
   const auto& model = block.model;
   const bool air = model.air_density > 0 || model.viscosity > 0;
   block.external_impulse = Wrench<Lane>{};
-  if (!pushed && !air) return;
+  if (!pushed && !air && !model.gravcomp) return;
   Vec3<Lane> root_velocity{};
   for (int dof = 0; dof < model.root_slides; ++dof) root_velocity += block.axis[dof].linear * block.state.qvel[dof];
   for (int index = 0; index < model.bodies.size; ++index) {
     Wrench<Lane> wrench = block.parameters.push[index];
     if (air) wrench += air_drag(block, index, root_velocity);
+    if (model.gravcomp)
+      wrench.linear -= Vec3<Lane>::of(model.gravity) * (model.bodies[index].gravcomp * block.inertia[index].mass);
     wrench.angular += cross(block.inertia[index].centre, wrench.linear);
     block.force[index] -= wrench;
     block.external_impulse += wrench * splat<Lane>(model.dt);

@@ -1,20 +1,27 @@
-// Semi-implicit Euler, and the correction that keeps a floating rig's momentum exact.
+// Moving the joints, and the correction that keeps a floating rig's momentum exact.
 #pragma once
 
 #include "dynamics/kinematics.h"
 
 namespace surefoot {
 
+// A joint without limits moves by Kahan's compensated sum, unless the move is a `trial` that will be undone: after
+// 10,000 turns, a float has no room for a slow step.
 template <class Lane>
-SUREFOOT_PASS void move_joints(Block<Lane>& block, const Lane* speed, RealOf<Lane> h, int first_joint) {
+SUREFOOT_PASS void move_joints(Block<Lane>& block, const Lane* speed, RealOf<Lane> h, int first_joint,
+                               bool trial = false) {
   for (int index = first_joint; index < block.model.joints.size; ++index) {
     const auto& joint = block.model.joints[index];
     Lane* position = block.state.qpos + joint.qpos;
     if (joint.kind == kBall) {
       const Quat<Lane> turn = Quat<Lane>::from_rotation_vector(Vec3<Lane>::load(speed + joint.dof) * h);
       (Quat<Lane>::load(position) * turn).normalized().store(position);
-    } else {
+    } else if (joint.remainder < 0 || trial) {
       *position += h * speed[joint.dof];
+    } else {
+      Lane& remainder = block.state.remainder[joint.remainder];
+      const Lane old = *position, travel = h * speed[joint.dof] + remainder;
+      *position = old + travel, remainder = travel - (*position - old);
     }
   }
 }
@@ -32,7 +39,7 @@ void update_kinematics(Block<Lane>& block) {
 // root is not integrated. The centre of mass and the momentum are, from outside impulses alone, and the root is given
 // the position and velocity that agree with them.
 template <class Lane>
-SUREFOOT_PASS void integrate(Block<Lane>& block) {
+SUREFOOT_PASS void integrate_momentum(Block<Lane>& block) {
   using Vector = Vec3<Lane>;
   const auto& model = block.model;
   Lane *qpos = block.state.qpos, *qvel = block.state.qvel;

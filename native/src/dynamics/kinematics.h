@@ -13,8 +13,10 @@ SUREFOOT_PASS void forward_kinematics(Block<Lane>& block) {
   const Lane* qpos = block.state.qpos;
   for (int j = 0; j < model.joints.size; ++j) {  // apart from the pass below, where each joint waits for the last
     const auto& joint = model.joints[j];
-    if (joint.kind == kHinge)
-      block.turn[j] = Quat<Lane>::about(Vector::of(joint.axis), qpos[joint.qpos] - joint.reference);
+    if (joint.kind != kHinge) continue;
+    Lane angle = qpos[joint.qpos];
+    if (joint.remainder >= 0) angle = less_whole_turns(angle) + block.state.remainder[joint.remainder];
+    block.turn[j] = Quat<Lane>::about(Vector::of(joint.axis), angle - joint.reference);
   }
   block.origin = block.parameters.offset[0];
   for (int index = 0; index < model.bodies.size; ++index) {

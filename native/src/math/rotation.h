@@ -23,6 +23,14 @@ SUREFOOT_INLINE Lane taylor(Lane square) {
   }
 }
 
+// Cody and Waite's reduction: 2 pi is split so that its first part times the turns is exact.
+template <class Lane>
+Lane less_whole_turns(Lane angle) {
+  using Real = RealOf<Lane>;
+  const Lane turns = round(angle * Real(0.15915494309189535));
+  return (angle - turns * Real(6.28125)) - turns * Real(1.9353071795864769e-3);
+}
+
 template <class Lane>
 struct Quat {
   Lane w;

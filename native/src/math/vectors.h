@@ -80,6 +80,13 @@ struct Symmetric3 {
   }
 };
 
+// Of the symmetric matrix [a, c; c, b].
+template <class Lane>
+Lane larger_eigenvalue(Lane a, Lane b, Lane c) {
+  const Lane spread = (a - b) / 2;
+  return (a + b) / 2 + sqrt(spread * spread + c * c);
+}
+
 // A right-handed frame whose x is the given unit vector (Duff et al. 2017).
 template <class Lane>
 Mat3<Lane> frame_about(const Vec3<Lane>& n) {

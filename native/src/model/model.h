@@ -22,6 +22,7 @@ constexpr int kRootSpin = 3, kRootDofs = 6;
 enum JointKind { kHinge, kSlide, kBall };
 enum GeomKind { kSphere, kCapsule, kBox };
 enum ConstraintKind { kLimit, kSelf, kGround, kConstraintKinds };  // in the order that a sweep takes them
+enum Integrator { kEuler, kImplicitFast, kRungeKutta, kMomentum };
 
 template <class Real>
 struct Body {
@@ -32,6 +33,7 @@ struct Body {
   int turned;           // whether `orientation` is anything but the identity
   Real orientation[4];  // in the parent's frame
   Real principal_axes[4];
+  Real gravcomp;
   Real drag_box[3];  // sides of the solid box with this body's inertia, along its principal axes
 };
 
@@ -40,6 +42,7 @@ struct Joint {
   int kind, qpos, dof;
   int anchored;    // whether it turns about a point other than its body's origin
   int coordinate;  // whether a spring, limit or servo reads a ball's rotation vector
+  int remainder;   // its place among the compensated sums, if it can travel without limit; otherwise -1
   Real axis[3];
   Real reference;  // the position at which a hinge or slide leaves its body as drawn
 };
@@ -50,6 +53,7 @@ struct Dof {
   Real index, subtree_end;  // it moves the degrees of freedom in [index, subtree_end)
   Real joint_last;          // the last degree of freedom of its joint
   Real armature, damping, stiffness, spring_rest;
+  Real force_range[2];  // of all its actuators together
 };
 
 // force = gain * input + bias - stiffness * length - damping * speed, where length = gear . coordinates.
@@ -64,22 +68,58 @@ struct Actuator {
   Real control_range[2], force_range[2], activation_range[2];
   Real period;       // of a position servo on a ball: the length of a whole turn. Otherwise 0.
   Real filter_step;  // the share of the way from activation to control that one step covers
+  Real filter_rate;  // the step over the time constant
 };
 
 struct Geom {
   int kind, body;
-  int first_point;  // its 1, 2 or 8 ground candidates start here; -1 if it passes through the ground
+  int ground_candidate;  // -1 if it passes through the plane. XPBD has one for each of its points, from here on.
 };
 
-// A place where a constraint may arise: a point and the ground, two geoms, or a joint and its limit.
+// MJCF's margin, solimp and solref, for one step's length h.
+template <class Real>
+struct Softness {
+  Real margin;
+  Real near, deep, inverse_width, midpoint, power, early_scale, late_scale;  // the impedance's curve
+  Real stiffness, damping;                                                   // the soft law's h k and h b
+  Real recovery;  // the rigid law's speed of separation, for each unit of depth
+};
+
+// A place where a constraint may arise: a geom and the ground, two geoms, or a joint and its limit.
 template <class Real>
 struct Candidate {
-  int first, second;    // geoms; for a limit, `first` is the joint
+  int first, second;  // geoms; for a limit, `first` is the joint
+  int body, other_body;
   Real dof, other_dof;  // the last degree of freedom that moves each side; -1 for none
-  Real friction, margin;
-  Real recovery;  // the speed of separation asked for, for each unit of depth
-  Real impedance_near, impedance_deep, inverse_width;
+  Real friction[5];     // along two tangents, about the normal and about the tangents; 0 beyond its condim
+  Softness<Real> softness;
   Real range[2];  // a limit's
+};
+
+// Dry friction on three degrees of freedom, whose rows are solved together. An unused one has -1 and no bound.
+template <class Real>
+struct DryFriction {
+  int dof[3];
+  Real bound[3];       // on the impulse
+  Real compliance[3];  // (1 - d) / d
+  Real damping[3];
+};
+
+// Holds a point of one body to a point of another, or of the world, whose index is -1.
+template <class Real>
+struct Connect {
+  int body, other_body;
+  Real dof, other_dof;
+  Real anchor[3], other_anchor[3];
+  Softness<Real> softness;
+};
+
+// Holds one hinge or slide to a polynomial of another, or to a constant if that is -1.
+template <class Real>
+struct Coupling {
+  int joint, other_joint;
+  Real polynomial[5];
+  Softness<Real> softness;
 };
 
 template <class Real>
@@ -92,9 +132,20 @@ struct Settings {
   int qpos_size;
   int root_slides;  // the root's first joints that are slides; they move the origin of all spatial vectors
   int floating;     // whether only outside forces change the rig's momentum
-  int self_friction;
+  int remainders;
+  int gravcomp, joint_force_ranges;  // whether any body or joint has one
+  int integrator;
+  int implicit_damping;  // whether Euler or implicitfast takes any damper at the end of the step
+  int bounded_servos;    // whether any servo has a force range
+  int soft;              // the contact model
+  int weighted;          // whether any row follows the soft law
+  int elliptic;
+  Real inverse_impratio;
+  int frictional[kConstraintKinds];
+  int wide_contacts;  // whether any has spinning or rolling friction, or two different sliding ones
   int slots[kConstraintKinds];
-  int sweeps;
+  int fewest_sweeps, most_sweeps;
+  Real tolerance;     // a world has converged when a sweep changes its solution by this share
   int xpbd_substeps;  // 0 for the articulated-body solver
 };
 
@@ -108,6 +159,9 @@ struct Model : Settings<Real> {
   Span<unsigned long long>
       ancestors;  // for no degree of freedom and then each: those that move it, from the top bit down
   Span<Candidate<Real>> candidates[kConstraintKinds];
+  Span<DryFriction<Real>> dry_friction;
+  Span<Connect<Real>> connects;
+  Span<Coupling<Real>> couplings;
 };
 
 }  // namespace surefoot

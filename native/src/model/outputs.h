@@ -59,6 +59,32 @@ struct MeasuredRows {
   }
 };
 
+constexpr int kContactRows = 17;
+
+// MuJoCo's mjData, by its names and without the world body. Bit i of `wanted` asks for the i-th field; others are -1.
+struct DynamicsRows {
+  long qpos, qvel, diverged, centre_of_mass, xpos, xmat, xipos, cinert, cvel, cacc, cfrc_ext, cfrc_int;
+  long qacc, actuator_force, qfrc_actuator, qfrc_constraint, self_contacts, ground_contacts;
+
+  template <class Real, class Layout>
+  DynamicsRows(const Model<Real>& model, Layout&& table, unsigned wanted) {
+    const int bodies = model.bodies.size, dofs = model.dofs.size;
+    const auto add = [&](const char* name, auto... shape) {
+      const long row = wanted & 1 ? table.add(name, shape...) : -1;
+      return wanted >>= 1, row;
+    };
+    qpos = add("qpos", model.qpos_size), qvel = add("qvel", dofs), diverged = add("diverged");
+    centre_of_mass = add("centre_of_mass", 3);
+    xpos = add("xpos", bodies, 3), xmat = add("xmat", bodies, 3, 3), xipos = add("xipos", bodies, 3);
+    cinert = add("cinert", bodies, 10), cvel = add("cvel", bodies, 6), cacc = add("cacc", bodies, 6);
+    cfrc_ext = add("cfrc_ext", bodies, 6), cfrc_int = add("cfrc_int", bodies, 6);
+    qacc = add("qacc", dofs), actuator_force = add("actuator_force", model.actuators.size);
+    qfrc_actuator = add("qfrc_actuator", dofs), qfrc_constraint = add("qfrc_constraint", dofs);
+    self_contacts = add("self_contacts", model.slots[kSelf], kContactRows);
+    ground_contacts = add("ground_contacts", model.slots[kGround], kContactRows);
+  }
+};
+
 // For each kind of constraint: the count of overlaps, their total depth and the deepest.
 struct OverlapRows {
   long of_kind[kConstraintKinds];

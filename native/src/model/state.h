@@ -45,18 +45,27 @@ struct Arena {
 // A constraint that was active in the last step: the next one starts from its impulse.
 template <class Lane>
 struct WarmStart {
-  Lane candidate;  // its index plus 1; 0 in an empty slot. Full slots come first.
+  Lane key;  // that of its slot; 0 if empty. Full slots come first.
   Vec3<Lane> impulse;
 };
+
+// How many sets of three rows are there in every step.
+template <class Real>
+SUREFOOT_INLINE int joint_row_sets(const Model<Real>& model) {
+  return model.dry_friction.size + model.connects.size + model.couplings.size;
+}
 
 template <class Lane>
 struct State {
   Lane *qpos, *qvel, *activation, *actuator_force;
-  Lane* remainder;  // what rounding took from a floating root's position
+  Lane* remainder;  // what rounding took from a floating root's position, and then from each unlimited joint's
   Lane* links;      // XPBD's own state; empty for the other solver
   Lane* dropped;    // constraints that found no slot, since the state was set
   Lane* diverged;
   WarmStart<Lane>* warm_start[kConstraintKinds];
+  Vec3<Lane>* warm_torque[kConstraintKinds];  // beside each of those, for wide contacts
+  Vec3<Lane>* joint_impulses;                 // of the dry friction, the connects and the couplings
+  const Lane* end;
 
   template <class Real, class Layout>
   State(const Model<Real>& model, Layout&& arena) {
@@ -64,13 +73,18 @@ struct State {
     arena.take("qvel", qvel, model.dofs.size);
     arena.take("activation", activation, model.actuators.size);
     arena.take("actuator_force", actuator_force, model.actuators.size);
-    arena.take("remainder", remainder, 3);
+    arena.take("remainder", remainder, model.remainders);
     arena.take("links", links, xpbd::state_size<Lane>(model));
     arena.take("dropped", dropped, 1);
     arena.take("diverged", diverged, 1);
     arena.take("limit_impulses", warm_start[kLimit], model.slots[kLimit]);
     arena.take("self_impulses", warm_start[kSelf], model.slots[kSelf]);
     arena.take("ground_impulses", warm_start[kGround], model.slots[kGround]);
+    warm_torque[kLimit] = nullptr;
+    arena.take("self_torques", warm_torque[kSelf], model.wide_contacts * model.slots[kSelf]);
+    arena.take("ground_torques", warm_torque[kGround], model.wide_contacts * model.slots[kGround]);
+    arena.take("joint_impulses", joint_impulses, joint_row_sets(model));
+    arena.take(end, 0);
   }
 };
 
@@ -94,10 +108,11 @@ struct Parameters {
   const RigidInertia<Lane>* inertia;
   const Vec3<Lane>* anchor;
   const Shape<Lane>* shape;
-  const Lane* ground;        // its distance from the world's origin, along its normal
-  const Lane* strength;      // scales each actuator's force and its limit
-  const Lane* friction;      // scales every coefficient
-  const Wrench<Lane>* push;  // on each body, at its centre of mass, in the world's frame
+  const Lane* ground;                    // its distance from the world's origin, along its normal
+  const Lane* strength;                  // scales each actuator's force and its limit
+  const Lane* friction;                  // scales every coefficient
+  const Wrench<Lane>* push;              // on each body, at its centre of mass, in the world's frame
+  const Lane *body_weight, *dof_weight;  // MuJoCo's invweight0: inverse masses in the pose as drawn
 
   template <class Real, class Layout>
   Parameters(const Model<Real>& model, Layout&& arena) {
@@ -109,6 +124,8 @@ struct Parameters {
     arena.take("strength", strength, model.actuators.size);
     arena.take("friction", friction, 1);
     arena.take("push", push, model.bodies.size);
+    arena.take("body_weight", body_weight, model.weighted * model.bodies.size);
+    arena.take("dof_weight", dof_weight, model.weighted * model.dofs.size);
   }
 };
 

@@ -31,8 +31,9 @@ struct Centroidal {
 template <class Lane>
 struct Contact {
   Vec3<Lane> point;
-  Vec3<Lane> normal;  // the direction in which the first side is pushed; for a limit, in its joint's coordinates
-  Lane gap;           // negative when overlapping
+  Vec3<Lane> normal;     // the direction in which the first side is pushed; for a limit, in its joint's coordinates
+  Lane gap;              // the signed distance, less the margin
+  Vec3<Lane> tangent{};  // the direction of the first friction row, if the shapes suggest one
 };
 
 template <class Lane>
@@ -40,30 +41,57 @@ struct Bounds {
   Vec3<Lane> low, high;
 };
 
-// A candidate that is active in at least one world of the block.
-struct Hit {
-  int candidate;
-  unsigned lanes;
-};
-
-// Each world's k-th active constraint of a kind. An empty slot has candidate 0 and no degree of freedom.
+// Each world's k-th active constraint of a kind. An empty slot has the key 0 and no degree of freedom.
 template <class Lane>
 struct Slot {
-  Contact<Lane> contact;
-  Lane candidate, dof, other_dof;
-  Lane friction, recovery, impedance_near, impedance_deep, inverse_width;
+  Lane key;  // 1 + candidate + count of candidates * feature
+  Lane dof, other_dof, distance;
+  Vec3<Lane> normal, point;
+  Lane firmness;  // the soft law's R, or the rigid law's impedance
+  Lane target, damping, friction;
+  Vec3<Lane> tangent;
+  Lane second_friction;
+  Vec3<Lane> turning_friction;
 };
 
-// Three rows of Y = J L^-T D^-1/2: a contact's normal and two tangents, or three frictionless constraints.
+template <class Lane>
+struct Slots {
+  Slot<Lane>* items;
+  int count;  // in the busiest world
+  int filled[width<Lane>];
+};
+
+// What bounds a set of rows' impulses. A wide contact has two sets: the second is its torque.
+enum Law { kUnilateral, kBounded, kCoulomb, kPyramid, kElliptic, kWidePyramid, kWideElliptic };
+
+// Three rows of Y = J L^-T D^-1/2: a contact's normal and two tangents, or three separate constraints.
 template <class Lane>
 struct Rows {
   int begin, end;  // its entries, on the degrees of freedom where any world's rows are not zero
-  bool frictional;
+  int law;
+  Lane* impulse;               // its unknowns, among those of all rows
   Vec3<Lane> root[kRootDofs];  // on a floating root, which has no entries in the list
-  Vec3<Lane> impulse;
   Vec3<Lane> step, keep, aim;  // unclamped, an update is keep * impulse + aim - step * speed
   Lane a10, a20, a21;          // of Y Y^T
-  Lane friction;
+  Vec3<Lane> bound;            // on each impulse; for Coulomb's law, x is the friction
+};
+
+// A soft contact of 3 or 6 rows. Each friction row is scaled by its coefficient, so that the cone is |friction| <=
+// normal.
+template <class Lane>
+struct Cone {
+  // Two opposite edges of a pyramid, and the inverse of their 2 x 2 block of A.
+  struct Edges {
+    Lane coupling, plus_step, minus_step, both_plus, both_minus;
+  };
+
+  Lane regularisation, friction_regularisation;
+  Lane normal_step, friction_step, friction_share;  // an elliptic cone's diagonal metric
+  Lane target[6];
+  Lane gram[21];  // the lower triangle of Y Y^T, by rows
+  Edges edges[5];
+
+  Lane& operator()(int i, int j) { return gram[i < j ? j * (j + 1) / 2 + i : i * (i + 1) / 2 + j]; }
 };
 
 template <class Lane>
@@ -71,6 +99,7 @@ struct Scratch {
   Vec3<Lane> origin;  // the root body's, in the world
   Centroidal<Lane> centroidal;
   Wrench<Lane> external_impulse;  // the impulse of pushes, drag and the ground in this step
+  Lane dropped;
   Mask<Lane> live;
 
   // By body.
@@ -85,23 +114,30 @@ struct Scratch {
   Twist<Lane>* axis;
   Factor<Lane>* factor;
   Lane *coordinate, *torque, *diagonal, *speed;
-  Lane *whitened_free, *whitened;  // D^1/2 L^T v, before and after the constraints
+  Lane *actuation, *implicit;  // the actuators' torque; h times the damping that waits until after the constraints
+  Lane* gain;                  // what the step adds to the speeds
+  // D^1/2 L^T times the speeds: now, and at the end of the step without and with the constraints.
+  // Under the soft model the last two hold only the change.
+  Lane *whitened_start, *whitened_free, *whitened;
 
   // By joint, by actuator and by position.
   Quat<Lane>* turn;
-  Lane *control, *actuator_force, *slope, *first_qpos;
+  Lane *control, *actuator_force, *slope, *servo_scale, *first_qpos;
+
+  // Runge-Kutta's starting state, and its weighted sums.
+  Lane *start_qpos, *start_qvel, *start_activation, *travel, *sum_travel, *sum_gain, *sum_lag, *held_gain;
 
   // Constraints.
   Shape<Lane>* shape;
   Bounds<Lane>* bounds;
   int* near_pairs;
-  Hit* hits;
-  Contact<Lane>* contacts;
-  int* hit_of_slot;
-  Slot<Lane>* slots[kConstraintKinds];
-  int slot_count[kConstraintKinds];
+  Slots<Lane> slots[kConstraintKinds];
+  Vec3<Lane>* connect_drift;  // the anchors' relative acceleration when no joint accelerates
   Rows<Lane>* rows;
-  int rows_count;
+  Cone<Lane>* cones;  // beside the rows
+  int rows_count, unknowns;
+  Lane *impulse, *regularisation;  // by unknown
+  Lane *last_iterate, *direction;  // by unknown, and then by degree of freedom
   int* entry_dof;
   Vec3<Lane>* entry;
 
@@ -109,21 +145,24 @@ struct Scratch {
   Scratch(const Model<Real>& model, Arena<Lane>& arena) {
     const auto take = [&](long count, auto*&... arrays) { ((arena.take(arrays, count), arena.fence()), ...); };
     take(model.bodies.size, pose, inertia, twist, change, force, branches, branch_force);
-    take(model.dofs.size, axis, factor, coordinate, torque, diagonal, speed, whitened_free, whitened);
-    take(model.actuators.size, control, actuator_force, slope);
+    take(model.dofs.size, axis, factor, coordinate, torque, diagonal, speed, actuation, implicit, gain);
+    take(model.dofs.size, whitened_start, whitened_free, whitened, start_qvel, travel, sum_travel, sum_gain, held_gain);
+    take(model.actuators.size, control, actuator_force, slope, servo_scale, start_activation, sum_lag);
     take(model.joints.size, turn);
-    take(model.qpos_size, first_qpos);
+    take(model.qpos_size, first_qpos, start_qpos);
     take(model.geoms.size, shape, bounds);
-    long candidates = 1, all_slots = 1;  // lists are filled without branching, and so written one past their end
+    take(model.candidates[kSelf].size + 1, near_pairs);  // filled without branching, and so one past its end
+    take(model.connects.size, connect_drift);
+    long sets = joint_row_sets(model);
     for (int kind = 0; kind < kConstraintKinds; ++kind) {
-      take(model.slots[kind] + 2, slots[kind]);  // to fill the last three rows
-      candidates += model.candidates[kind].size;
-      all_slots += model.slots[kind];
+      take(model.slots[kind] + 2, slots[kind].items);  // to fill the last three rows
+      sets += model.slots[kind] * (1 + model.wide_contacts);
     }
-    take(all_slots * width<Lane>, hit_of_slot);
-    take(all_slots, rows);
-    take(candidates, near_pairs, hits, contacts);
-    take(all_slots * model.dofs.size, entry_dof, entry);
+    take(sets, rows);
+    take(sets * model.soft, cones);
+    take(5 * sets, impulse, regularisation);
+    take(5 * sets + model.dofs.size, last_iterate, direction);
+    take(sets * model.dofs.size, entry_dof, entry);
   }
 };
 

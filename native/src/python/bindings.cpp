@@ -36,10 +36,10 @@ const Kernel<Real>& kernel_named(const std::string& wanted) {
   refuse("this processor cannot run {!r}", wanted);
 }
 
-template <class Rows, class Real>
-long rows_of(const Model<Real>& model) {
+template <class Rows, class Real, class... More>
+long rows_of(const Model<Real>& model, More... more) {
   Output<typename LaneOf<Real, 1>::type> table{};
-  Rows(model, table);
+  Rows(model, table, more...);
   return table.rows;
 }
 
@@ -53,7 +53,8 @@ class BoundBatch : public Batch<Real> {
   }
 
   // Returns the table of `rows` rows that the work writes, if any.
-  py::object work(Work work, const py::object& ctrl, int substeps, long rows, Stopwatch* stopwatch = nullptr) {
+  py::object work(Work work, const py::object& ctrl, int substeps, long rows, Stopwatch* stopwatch = nullptr,
+                  unsigned fields = 0) {
     if (substeps < 1) refuse("substeps is {}, but must be at least 1.", substeps);
     std::optional<Array<Real>> control;
     if (work == Work::step || work == Work::accelerations) control = checked_control(ctrl);
@@ -65,7 +66,8 @@ class BoundBatch : public Batch<Real> {
     }
     const Exclusive exclusive(busy_);
     const py::gil_scoped_release release;
-    this->run({work, control ? control->data() : nullptr, substeps, out, this->padded_worlds, pushed, stopwatch});
+    this->run(
+        {work, control ? control->data() : nullptr, substeps, out, this->padded_worlds, pushed, stopwatch, fields});
     return result;
   }
 
@@ -177,6 +179,14 @@ void bind_batch(py::module_& module, const char* name) {
            [](Bound& batch, const py::object& ctrl, int substeps, bool measure) {
              return batch.work(Work::step, ctrl, substeps, measure ? rows_of<MeasuredRows>(batch.model) : 0);
            })
+      .def("dynamics",
+           [](Bound& batch, unsigned fields, const py::object& ctrl, int substeps) {
+             if (!fields || (substeps && batch.model.xpbd_substeps))
+               refuse("no field, or none that this solver reports");
+             const long rows = std::max(rows_of<DynamicsRows>(batch.model, fields), 1L);
+             return batch.work(substeps ? Work::step : Work::forward, ctrl, std::max(substeps, 1), rows, nullptr,
+                               fields);
+           })
       .def("measure", [](Bound& batch) { return batch.work(Work::measure, {}, 1, rows_of<MeasuredRows>(batch.model)); })
       .def("overlaps",
            [](Bound& batch) { return batch.work(Work::overlaps, {}, 1, rows_of<OverlapRows>(batch.model)); })
@@ -200,9 +210,11 @@ void bind_batch(py::module_& module, const char* name) {
 PYBIND11_MODULE(_core, module) {
   using namespace surefoot;
   using namespace py::literals;
-  PYBIND11_NUMPY_DTYPE(Geom, kind, body, first_point);
+  PYBIND11_NUMPY_DTYPE(Geom, kind, body, ground_candidate);
   module.attr("joint_kinds") = py::dict("hinge"_a = int(kHinge), "slide"_a = int(kSlide), "ball"_a = int(kBall));
   module.attr("geom_kinds") = py::dict("sphere"_a = int(kSphere), "capsule"_a = int(kCapsule), "box"_a = int(kBox));
+  module.attr("integrators") = py::dict("Euler"_a = int(kEuler), "implicitfast"_a = int(kImplicitFast),
+                                        "RK4"_a = int(kRungeKutta), "momentum"_a = int(kMomentum));
   bind_batch<float>(module, "Batch32");
   bind_batch<double>(module, "Batch64");
   module.def("instruction_sets", [] {

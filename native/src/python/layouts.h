@@ -19,16 +19,19 @@ class RowType {
     fields_.append(pybind11::make_tuple(name, type_of(static_cast<const Item*>(nullptr)), pybind11::make_tuple(count)));
   }
 
+  template <class Item>
+  void take(Item*&, long) {}  // an unnamed place, of no size
+
   template <class... Sizes>
   long add(const char* name, Sizes... shape) {
     fields_.append(pybind11::make_tuple(name, pybind11::dtype::of<Real>(), pybind11::make_tuple(shape...)));
     return 0;
   }
 
-  template <class View>
-  static pybind11::dtype of(const Model<Real>& model) {
+  template <class View, class... More>
+  static pybind11::dtype of(const Model<Real>& model, More... more) {
     RowType row;
-    View(model, row);
+    View(model, row, more...);
     return pybind11::dtype::from_args(row.fields_);
   }
 
@@ -85,7 +88,7 @@ class RowType {
   }
   template <class Record = WarmStart<Single>>
   static pybind11::dtype type_of(const WarmStart<Single>*) {
-    return Members<Record>().SUREFOOT_MEMBER(candidate).SUREFOOT_MEMBER(impulse);
+    return Members<Record>().SUREFOOT_MEMBER(key).SUREFOOT_MEMBER(impulse);
   }
 #undef SUREFOOT_MEMBER
 
@@ -100,6 +103,7 @@ pybind11::dict layouts_of(const Model<Real>& model) {
   types["parameters"] = Row::template of<Parameters<typename Row::Single>>(model);
   types["measurements"] = Row::template of<MeasuredRows>(model);
   types["overlaps"] = Row::template of<OverlapRows>(model);
+  types["dynamics"] = Row::template of<DynamicsRows>(model, ~0u);
   return types;
 }
 

@@ -10,15 +10,22 @@ namespace surefoot {
 template <class Real>
 pybind11::dict register_records() {
   PYBIND11_NUMPY_DTYPE(Body<Real>, parent, children, first_joint, end_joint, first_dof, end_dof, turned, orientation,
-                       principal_axes, drag_box);
-  PYBIND11_NUMPY_DTYPE(Joint<Real>, kind, qpos, dof, anchored, coordinate, axis, reference);
-  PYBIND11_NUMPY_DTYPE(Dof<Real>, place, index, subtree_end, joint_last, armature, damping, stiffness, spring_rest);
+                       principal_axes, gravcomp, drag_box);
+  PYBIND11_NUMPY_DTYPE(Joint<Real>, kind, qpos, dof, anchored, coordinate, remainder, axis, reference);
+  PYBIND11_NUMPY_DTYPE(Dof<Real>, place, index, subtree_end, joint_last, armature, damping, stiffness, spring_rest,
+                       force_range);
   PYBIND11_NUMPY_DTYPE(Actuator<Real>, dof, dofs, servo, filtered, gear, gear_squared, gain, bias, stiffness, damping,
-                       control_range, force_range, activation_range, period, filter_step);
-  PYBIND11_NUMPY_DTYPE(Candidate<Real>, first, second, dof, other_dof, friction, margin, recovery, impedance_near,
-                       impedance_deep, inverse_width, range);
+                       control_range, force_range, activation_range, period, filter_step, filter_rate);
+  PYBIND11_NUMPY_DTYPE(Softness<Real>, margin, near, deep, inverse_width, midpoint, power, early_scale, late_scale,
+                       stiffness, damping, recovery);
+  PYBIND11_NUMPY_DTYPE(Candidate<Real>, first, second, body, other_body, dof, other_dof, friction, softness, range);
+  PYBIND11_NUMPY_DTYPE(DryFriction<Real>, dof, bound, compliance, damping);
+  PYBIND11_NUMPY_DTYPE(Connect<Real>, body, other_body, dof, other_dof, anchor, other_anchor, softness);
+  PYBIND11_NUMPY_DTYPE(Coupling<Real>, joint, other_joint, polynomial, softness);
   PYBIND11_NUMPY_DTYPE(Settings<Real>, dt, gravity, ground_normal, pair_margin, air_density, viscosity, wind, qpos_size,
-                       root_slides, floating, self_friction, slots, sweeps, xpbd_substeps);
+                       root_slides, floating, remainders, gravcomp, joint_force_ranges, integrator, implicit_damping,
+                       bounded_servos, soft, weighted, elliptic, inverse_impratio, frictional, wide_contacts, slots,
+                       fewest_sweeps, most_sweeps, tolerance, xpbd_substeps);
   using pybind11::dtype;
   pybind11::dict types;
   types["settings"] = dtype::of<Settings<Real>>();
@@ -27,7 +34,10 @@ pybind11::dict register_records() {
   types["dofs"] = dtype::of<Dof<Real>>();
   types["actuators"] = dtype::of<Actuator<Real>>();
   types["geoms"] = dtype::of<Geom>();
-  for (const char* name : {"limits", "pairs", "points"}) types[name] = dtype::of<Candidate<Real>>();
+  for (const char* name : {"limits", "pairs", "grounded"}) types[name] = dtype::of<Candidate<Real>>();
+  types["dry_friction"] = dtype::of<DryFriction<Real>>();
+  types["connects"] = dtype::of<Connect<Real>>();
+  types["couplings"] = dtype::of<Coupling<Real>>();
   return types;
 }
 
@@ -50,7 +60,10 @@ Model<Real> model_of(const pybind11::dict& tables) {
           span_of<Geom>(tables, "geoms"),
           span_of<unsigned long long>(tables, "ancestors"),
           {span_of<Candidate<Real>>(tables, "limits"), span_of<Candidate<Real>>(tables, "pairs"),
-           span_of<Candidate<Real>>(tables, "points")}};
+           span_of<Candidate<Real>>(tables, "grounded")},
+          span_of<DryFriction<Real>>(tables, "dry_friction"),
+          span_of<Connect<Real>>(tables, "connects"),
+          span_of<Coupling<Real>>(tables, "couplings")};
 }
 
 }  // namespace surefoot

@@ -27,23 +27,36 @@ void run(const Model<Real>& model, const Job<Real>& job, const Worlds<Real>& wor
   Arena<Lane> arena(scratch);
   Block<Lane> block(model, static_cast<Arena<Lane>&&>(arena), worlds.state, worlds.parameters);
   const Output<Lane> out{job.out ? job.out + worlds.first : nullptr, job.out_stride};
+  const DynamicsRows dynamics(model, Output<Lane>{}, job.fields);
   if (job.control) load_controls(block, job.control + worlds.first * model.actuators.size, worlds.count);
   if (job.work != Work::step) forward_kinematics(block);
   switch (job.work) {
+    case Work::forward:  // an activation is the last control, unless it has a filter; then the control does not count
+      for (int i = 0; i < model.actuators.size; ++i) block.control[i] = block.state.activation[i];
+      block.live = Lane{} == 0;
+      forward(block, {}, job);
+      report_dynamics(block, out, dynamics), report_state(block, out, dynamics);
+      break;
     case Work::step:
       if (model.xpbd_substeps) {
         xpbd::step(block, arena, job.substeps, job.pushed, job.stopwatch);
       } else {
-        step(block, job.substeps, job.pushed, job.stopwatch);
+        step(block, job, [&] {
+          if (job.fields) report_dynamics(block, out, dynamics);
+        });
       }
-      if (!job.out) break;
-      if (bits<Lane>(~block.live) & ((1u << worlds.count) - 1)) forward_kinematics(block);
+      if (job.fields) report_state(block, out, dynamics);
+      if (!job.out || job.fields) break;
+      if (const bool placed = model.xpbd_substeps || model.integrator == kMomentum;
+          !placed || bits<Lane>(~block.live) & ((1u << worlds.count) - 1)) {
+        forward_kinematics(block);
+      }
       [[fallthrough]];
     case Work::measure:
       measure(block, out);
       break;
     case Work::accelerations:
-      unconstrained_dynamics(block, 0, job.pushed);
+      smooth_dynamics(block, {}, job.pushed);
       unwhiten(block, block.torque);
       out.put(0, block.torque, model.dofs.size);
       break;

@@ -17,7 +17,7 @@ struct Stopwatch {
   void lap(Phase phase);
 };
 
-enum class Work { step, accelerations, measure, overlaps, axes };
+enum class Work { step, forward, accelerations, measure, overlaps, axes };
 
 template <class Real>
 struct Job {
@@ -28,7 +28,13 @@ struct Job {
   long out_stride;
   bool pushed;
   Stopwatch* stopwatch;
+  unsigned fields = 0;  // of `DynamicsRows`. If there are any, a step writes those in place of the measurements.
 };
+
+template <class Real>
+[[gnu::always_inline]] inline void lap(const Job<Real>& job, Phase phase) {
+  if (job.stopwatch) job.stopwatch->lap(phase);
+}
 
 // One block of worlds: each number of a world's row is spread over `width` lanes.
 template <class Real>

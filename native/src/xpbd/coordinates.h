@@ -48,11 +48,11 @@ SUREFOOT_PASS void find_constants(Workspace<Lane>& work) {
   }
   for (int index = 0; index < model.geoms.size; ++index) {
     const Geom& geom = model.geoms[index];
-    if (geom.first_point < 0) continue;
+    if (geom.ground_candidate < 0) continue;
     const Shape<Lane>& shape = parameters.shape[index];
     for_lowest_points(geom.kind, shape, Vector{}, [&](int number, const Vector& point) {
-      work.point[geom.first_point + number] = point - parameters.inertia[geom.body].centre;
-      work.radius[geom.first_point + number] = geom.kind == kBox ? Lane{} : shape.radius;
+      work.point[geom.ground_candidate + number] = point - parameters.inertia[geom.body].centre;
+      work.radius[geom.ground_candidate + number] = geom.kind == kBox ? Lane{} : shape.radius;
     });
   }
 }

@@ -27,7 +27,7 @@ SUREFOOT_PASS void solve_ground(Workspace<Lane>& work) {
     const int body = model.geoms[candidate.first].body;
     Prediction<Lane>& link = work.predicted[body];
     const Vector arm = link.rotation * work.point[point] - up * work.radius[point];
-    const Lane depth = candidate.margin - height - dot(up, link.centre + arm);
+    const Lane depth = candidate.softness.margin - height - dot(up, link.centre + arm);
     const Lane lifted = dot(up, link.moved(arm));
     const Mask<Lane> inside = (depth > lifted) & work.block.live;
     if (!any<Lane>(inside)) {
@@ -45,7 +45,7 @@ SUREFOOT_PASS void solve_ground(Workspace<Lane>& work) {
     const Lane distance = sqrt(dot(slip, slip) + Real(1e-30));
     const Vector direction = slip * (1 / distance);
     const Lane mobility = link.mobility(arm, direction);
-    const Lane friction = min(distance / mobility, normal * *work.block.parameters.friction * candidate.friction);
+    const Lane friction = min(distance / mobility, normal * *work.block.parameters.friction * candidate.friction[0]);
     link.correct(arm, direction * -friction);
     work.slip[point] -= direction * (distance - friction * mobility);  // what friction could not hold has slid
 

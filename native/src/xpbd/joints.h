@@ -1,6 +1,7 @@
 // What holds a link to its parent: the joint's point, a hinge's axis, the limits and the motors.
 #pragma once
 
+#include "dynamics/actuators.h"
 #include "dynamics/forces.h"
 #include "xpbd/coordinates.h"
 
@@ -9,7 +10,7 @@ namespace surefoot::xpbd {
 // How much of an overlap one substep may undo. Undoing it all at once would throw a body that starts in the ground.
 template <class Lane, class Real>
 Lane recoverable(Lane depth, const Candidate<Real>& candidate, Real slowest, Real h) {
-  return min(depth, (slowest + candidate.recovery * max(depth, Lane{})) * h);
+  return min(depth, (slowest + candidate.softness.recovery * max(depth, Lane{})) * h);
 }
 
 // Turns a link and its parent so that the joint ends the substep `angle` further about a unit axis.
@@ -39,7 +40,7 @@ SUREFOOT_PASS void solve_limits(Workspace<Lane>& work) {
     }
     const Lane travel = dot(axis, work.joint_spin(index)) * work.h;
     const auto past = [&](Lane depth, Lane further) {
-      return max(recoverable(depth + limit->margin, *limit, Real(10), work.h) + further, Lane{});
+      return max(recoverable(depth + limit->softness.margin, *limit, Real(10), work.h) + further, Lane{});
     };
     Lane back = -past(angle - limit->range[1], travel);
     if (joint.kind == kHinge) back += past(limit->range[0] - angle, -travel);
@@ -104,7 +105,7 @@ SUREFOOT_PASS void solve_motors(Workspace<Lane>& work) {
   using Vector = Vec3<Lane>;
   Block<Lane>& block = work.block;
   read_speeds(work, block.state.qvel);
-  joint_forces(block, work.h);
+  joint_forces(block, {work.h, work.h, work.h, false}, false);
   for (int index = work.first_jointed; index < work.model.bodies.size; ++index) {
     const auto& joint = work.joint_of(index);
     const Lane *wanted = block.torque + joint.dof, *drag = block.diagonal + joint.dof;

@@ -165,7 +165,7 @@ void step(Block<Lane>& block, Arena<Lane>& arena, int steps, bool pushed, Stopwa
   read_state(work);
   block.live &= is_bounded(block);
   for (WarmStart<Lane>*contact = contacts, *end = contact + model.slots[kGround]; contact < end; ++contact) {
-    *contact = {masked(block.live, contact->candidate), select(block.live, contact->impulse, Vec3<Lane>{})};
+    *contact = {masked(block.live, contact->key), select(block.live, contact->impulse, Vec3<Lane>{})};
   }
   freeze_diverged(block);
 }
