@@ -142,7 +142,7 @@ def _open_page(
 
 def _follow(training: "BackgroundTraining", advance: Callable[[], None] | None) -> None:
     searches = training.searches.values()
-    total = sum(search.plan.generations for search in searches)
+    total = sum(search.settings.generations for search in searches)
     with progress("Training") as show:
         while not training.wait(0 if advance else 0.1):
             done = sum(len(search.rewards) for search in searches)

@@ -15,8 +15,8 @@ MOMENTS = 8
 
 def strip(name: str, move: Move) -> np.ndarray:
     """The ragdoll over its clip. A loop shows its last cycle."""
-    played, rig, frames = move.play(), move.track.rig, move.track.frames
-    steps = np.linspace(0, frames, MOMENTS).round().astype(int) + move.track.loop * (move.steps - frames)
+    played, rig, frames = move.play(), move.clip.rig, move.clip.frames
+    steps = np.linspace(0, frames, MOMENTS).round().astype(int) + move.clip.loop * (move.steps - frames)
     own, clip = (ForwardKinematics(rig, MOMENTS).pose(qpos[steps]) for qpos in (played.qpos, played.reference))
     pictures = []
     for i, step in enumerate(steps):

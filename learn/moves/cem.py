@@ -65,15 +65,17 @@ class Search:
         threads: int | None = None,
     ) -> None:
         clip = ReferenceClip.of(motion)
-        self.plan = ASSISTED if assist else LOOP if clip.loop else ONCE
+        self.settings = ASSISTED if assist else LOOP if clip.loop else ONCE
         if generations is not None:
-            self.plan = replace(self.plan, generations=whole_number("generations", generations, 1, MAX_GENERATIONS))
+            self.settings = replace(
+                self.settings, generations=whole_number("generations", generations, 1, MAX_GENERATIONS)
+            )
         first = untrained(clip, controller or ("simple" if assist else "balance"))
         self.untrained = self.best = Move(clip, first, assist, solver)
         self.rewards: list[float] = []
         """For each generation so far, its best reward."""
         self._rng = np.random.default_rng([whole_number("seed", seed, 0), 0])
-        self._population = Population(clip, self.plan.population, assist, solver, threads)
+        self._population = Population(clip, self.settings.population, assist, solver, threads)
         self._validation = Population(clip, VALIDATION_WORLDS, assist, solver)
         self._validation_perturbations = (
             random_perturbations(clip, VALIDATION_WORLDS, self._rng) * (np.arange(VALIDATION_WORLDS) > 0)[:, None]
@@ -85,12 +87,12 @@ class Search:
 
     def run(self) -> Iterator[None]:
         """Yields after each generation."""
-        count = round(ELITE_FRACTION * self.plan.population)
+        count = round(ELITE_FRACTION * self.settings.population)
         weights = np.log(count + 0.5) - np.log(np.arange(1, count + 1))
         weights = (weights / weights.sum()).astype(np.float32)
-        for generation in range(self.plan.generations):
+        for generation in range(self.settings.generations):
             # Antithetic pairs. The first is the mean itself.
-            noise = self._rng.standard_normal((len(self._mean), self.plan.population // 2), np.float32)
+            noise = self._rng.standard_normal((len(self._mean), self.settings.population // 2), np.float32)
             steps, reached = self._horizon(generation)
             noise[:, 0] = noise[~reached] = 0
             noise = np.hstack([noise, -noise]) * self._std[:, None]
@@ -102,13 +104,13 @@ class Search:
             self._mean = self._mean + noise[:, elite] @ weights
             self._averaged = self._averaged + max(AVERAGING, 1 / (generation + 1)) * (self._mean - self._averaged)
             found = np.square(noise[:, elite] - noise[:, elite] @ weights[:, None]) @ weights
-            self._std = np.sqrt(self._std**2 + (1 - self.plan.smoothing) * (found - self._std**2) * reached)
+            self._std = np.sqrt(self._std**2 + (1 - self.settings.smoothing) * (found - self._std**2) * reached)
             if self.best.assist:
                 self._keep(samples[:, elite[0]], self.rewards[-1])
-            elif (self.plan.generations - 1 - generation) % VALIDATE_EVERY == 0:
+            elif (self.settings.generations - 1 - generation) % VALIDATE_EVERY == 0:
                 self._keep(self._averaged, self._validate())
             yield
-            if self._best_reward > self._milestone + MIN_GAIN or generation < CURRICULUM * self.plan.generations:
+            if self._best_reward > self._milestone + MIN_GAIN or generation < CURRICULUM * self.settings.generations:
                 self._milestone, self._milestone_at = self._best_reward, generation
             elif generation >= self._milestone_at + PATIENCE and not self._still_improving:
                 return
@@ -123,27 +125,27 @@ class Search:
 
         An unassisted clip is learned from its start onwards. Tried whole, a roll learns to stay on its feet.
         """
-        clip, steps, reached = self.best.track, self.best.steps, np.ones(len(self._mean), bool)
+        clip, steps, reached = self.best.clip, self.best.steps, np.ones(len(self._mean), bool)
         if clip.loop:
             return min(steps, CYCLES * clip.frames), reached
         if not self.best.assist:
-            steps = min(steps, math.ceil(steps * (0.25 + 0.75 * generation / (CURRICULUM * self.plan.generations))))
+            steps = min(steps, math.ceil(steps * (0.25 + 0.75 * generation / (CURRICULUM * self.settings.generations))))
         if (knots := self._unflatten(reached).get("knots")) is not None:
             knots[math.ceil(steps / clip.frames * (len(knots) - 1)) + 1 :] = False  # a view of `reached`
         return steps, reached
 
     def _sample_rewards(self, samples: np.ndarray, steps: int) -> np.ndarray:
-        clip, frame, perturbations = self.best.track, 0, 0.0
+        clip, frame, perturbations = self.best.clip, 0, 0.0
         if not self.best.assist:
             frame = int(self._rng.integers(clip.frames)) * clip.loop
-            perturbations = np.tile(random_perturbations(clip, self.plan.population // 2, self._rng), (2, 1))
+            perturbations = np.tile(random_perturbations(clip, self.settings.population // 2, self._rng), (2, 1))
             perturbations *= 1.6 if clip.loop else 1  # it must recover from its own stumbles too
         self._population.start(self._unflatten(samples), frame, perturbations)
         return _mean_reward(self._population, steps, True)
 
     def _validate(self) -> float:
         """A loop is tried from four phases, each for a part of its length."""
-        clip, rewards = self.best.track, []
+        clip, rewards = self.best.clip, []
         frames = [clip.frames * quarter // 4 for quarter in range(4)] if clip.loop else [0]
         for frame in frames:
             self._validation.start(

@@ -28,7 +28,7 @@ def save_moves(moves: Mapping[str, Move], path: str | os.PathLike[str]) -> None:
 
 
 def encode(moves: Mapping[str, Move]) -> bytes:
-    rigs = {move.track.rig for move in moves.values()}
+    rigs = {move.clip.rig for move in moves.values()}
     if len(rigs) != 1:
         raise ValueError(f"there are {len(moves)} moves on {len(rigs)} rigs, but a file holds moves of one rig.")
     rig = rigs.pop()
@@ -39,9 +39,9 @@ def encode(moves: Mapping[str, Move]) -> bytes:
             "controller": move.controller,
             "solver": move.solver,
             "assist": ASSIST if move.assist else None,
-            "loop": move.track.loop,
-            "poses": move.track.poses.tolist(),
-            "stance": move.track.stance.tolist(),
+            "loop": move.clip.loop,
+            "poses": move.clip.poses.tolist(),
+            "stance": move.clip.stance.tolist(),
             # The shortest decimals that give each single-precision number back.
             "parameters": {key: values.astype(str).astype(float).tolist() for key, values in move.parameters.items()},
         }

@@ -41,7 +41,7 @@ class Performance:
 class Move:
     """Make one with `train_move` or `load_moves`."""
 
-    track: ReferenceClip
+    clip: ReferenceClip
     parameters: Parameters
     assist: bool
     solver: Solver
@@ -53,19 +53,19 @@ class Move:
     @property
     def steps(self) -> int:
         """How long it is evaluated for. A loop: two cycles, or ten without the assist."""
-        if self.track.loop:
-            return min(self.track.frames * (2 if self.assist else 10), max(self.track.frames, 20 * FPS))
-        return self.track.frames + (0 if self.assist else round(HOLD * FPS))
+        if self.clip.loop:
+            return min(self.clip.frames * (2 if self.assist else 10), max(self.clip.frames, 20 * FPS))
+        return self.clip.frames + (0 if self.assist else round(HOLD * FPS))
 
     def play(self, seconds: float | None = None, *, seed: int | None = None) -> Performance:
         """From the clip's first frame. With a seed, its speeds are perturbed, and a loop starts at any phase."""
         steps = self.steps if seconds is None else round(real_number("seconds", seconds, 1 / FPS, LONGEST) * FPS)
-        population, frame, perturbations = Population(self.track, 1, self.assist, self.solver), 0, 0.0
+        population, frame, perturbations = Population(self.clip, 1, self.assist, self.solver), 0, 0.0
         if seed is not None:
             rng = np.random.default_rng([whole_number("seed", seed, 0), 1])  # a stream that no training draws from
             frame, perturbations = (
-                int(rng.integers(self.track.frames)) * self.track.loop,
-                random_perturbations(self.track, 1, rng),
+                int(rng.integers(self.clip.frames)) * self.clip.loop,
+                random_perturbations(self.clip, 1, rng),
             )
         population.start({name: values[..., None] for name, values in self.parameters.items()}, frame, perturbations)
         qpos, down = [population.now.qpos[0]], []
@@ -74,14 +74,14 @@ class Move:
             qpos.append(population.now.qpos[0])
             down.append(population.down[0])
         reward, error, lift = population.evaluate()
-        reference = self.track.poses_at(frame + np.arange(len(qpos)))
-        fell = bool(any(down) if self.track.loop else down[-1])
+        reference = self.clip.poses_at(frame + np.arange(len(qpos)))
+        fell = bool(any(down) if self.clip.loop else down[-1])
         return Performance(
             np.array(qpos), reference, float(reward.mean()), math.degrees(error.mean()), float(lift.mean()), fell
         )
 
     def bake(self, seconds: float | None = None) -> Motion:
         """The simulated motion, which `Motion.save` writes as GLB or BVH."""
-        qpos, rig = self.play(seconds).qpos, self.track.rig
+        qpos, rig = self.play(seconds).qpos, self.clip.rig
         now = ForwardKinematics(rig, len(qpos)).pose(qpos)
         return Motion.from_positions(joint_positions(rig, now.positions, now.rotations), FPS, floor=0.0)

@@ -49,8 +49,8 @@ class TrainingPage:
     def _choose(self, name: str) -> None:
         self._name, move = name, self._training.moves[name]
         self.population, self._kinematics = (
-            Population(move.track, 1, move.assist, move.solver),
-            ForwardKinematics(move.track.rig, 1),
+            Population(move.clip, 1, move.assist, move.solver),
+            ForwardKinematics(move.clip.rig, 1),
         )
         self._restart()
 
@@ -58,7 +58,7 @@ class TrainingPage:
         search = self._training.searches[self._name]
         move, self._generation = search.best, len(search.rewards)
         self.population.start({name: values[..., None] for name, values in move.parameters.items()})
-        self._last_step, self._shoved_until = min(move.steps, 5 * FPS + move.track.frames), 0
+        self._last_step, self._shoved_until = min(move.steps, 5 * FPS + move.clip.frames), 0
 
     def _shove(self) -> None:
         angle = self._rng.uniform(0, 2 * np.pi)

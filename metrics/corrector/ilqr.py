@@ -48,7 +48,7 @@ class Optimiser:
         self.perturbations = np.repeat(np.array(PERTURBATIONS, np.float32), (rig.nv, rig.nv, rig.nu))
         self.regularisation = MIN_REGULARISATION
 
-    def opening(self, step: int = 0, state: np.ndarray | None = None) -> Plan:
+    def initial_plan(self, step: int = 0, state: np.ndarray | None = None) -> Plan:
         """A plan of no steps. The state is by default the clip's pose and velocity."""
         reference, nu = self.reference, self.reference.rig.nu
         states = self.rollout.start(reference.qpos[step], reference.qvel[step])[:1] if state is None else state[None]

@@ -18,8 +18,8 @@ COMMITTED_STEPS = 6  # control steps of each plan
 @dataclass(frozen=True)
 class Effort:
     horizon: int  # control steps
-    fewest: int  # iterations for each plan
-    most: int
+    min_iterations: int  # iterations for each plan
+    max_iterations: int
     progress: float  # the share of the cost that an iteration must save to earn another
     far_horizon: int  # after backtracking; 0 never to backtrack, nor to retry after a fall
 
@@ -50,7 +50,7 @@ def search(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The first state, and the controls. After a fall that it cannot avoid, those are the base controller's."""
     optimiser = Optimiser(reference, max(effort.horizon, effort.far_horizon), seed, threads, weights)
-    plan = optimiser.opening()
+    plan = optimiser.initial_plan()
     start, controls = plan.states[0], reference.controls.copy()
     recent: deque[Plan] = deque(maxlen=BACKTRACK_PLANS)
     first, far_until = 0, -2 * COMMITTED_STEPS  # up to that step, plans look far ahead
@@ -83,9 +83,9 @@ def plan_ahead(optimiser: Optimiser, plan: Plan, first: int, horizon: int, effor
     while plan.end + MAX_EXTENSION < end:  # the base controller alone soon falls, and a fall is a poor place to start
         plan = optimiser.iterate(optimiser.extend(plan, first, plan.end + MAX_EXTENSION))
     plan = optimiser.extend(plan, first, end)
-    for iteration in range(1, effort.most + 1):
+    for iteration in range(1, effort.max_iterations + 1):
         before, plan = plan.cost, optimiser.iterate(plan)
         enough = max(effort.progress * before, SMALL_COST * len(plan.controls))
-        if iteration >= effort.fewest and before - plan.cost < enough and plan.error(-1) < 2 * LARGE_ERROR:
+        if iteration >= effort.min_iterations and before - plan.cost < enough and plan.error(-1) < 2 * LARGE_ERROR:
             break
     return plan

@@ -10,7 +10,7 @@ from ..corrector.search import Effort, plan_ahead
 from .inference import Actor
 from .worlds import TrackingTask, TrackingWorlds
 
-EFFORT = Effort(horizon=18, fewest=2, most=3, progress=0.15, far_horizon=0)
+EFFORT = Effort(horizon=18, min_iterations=2, max_iterations=3, progress=0.15, far_horizon=0)
 QUERIES = 3  # to the teacher, for each reference
 LABELLED_STEPS = 10  # of a plan: its end is short-sighted
 NOISE = 0.05  # rad; on the controls, so that the student also sees how a plan recovers (DART: Laskey et al., 2017)
@@ -29,7 +29,7 @@ def demonstrations(
     worlds = TrackingWorlds(task, [reference], LABELLED_STEPS * len(STEP_LENGTHS))
     if student:
         visited = _student_states(task, reference, student, rng)
-        plans = (_optimise(optimiser, optimiser.opening(step, state), step) for step, state in visited)
+        plans = (_optimise(optimiser, optimiser.initial_plan(step, state), step) for step, state in visited)
     else:
         plans = _teacher_plans(optimiser, reference.steps, rng)
     for plan in plans:
@@ -43,7 +43,7 @@ def _optimise(optimiser: Optimiser, plan: Plan, first: int) -> Plan:
 
 def _teacher_plans(optimiser: Optimiser, steps: int, rng: np.random.Generator) -> Iterator[Plan]:
     first = int(rng.integers(max(steps - QUERIES * LABELLED_STEPS, 0) + 1))
-    plan = optimiser.opening(first)
+    plan = optimiser.initial_plan(first)
     for step in range(first, steps - LABELLED_STEPS + 1, LABELLED_STEPS)[:QUERIES]:
         yield (plan := _optimise(optimiser, plan, step))
 

@@ -106,7 +106,7 @@ def test_the_assists_share_is_the_force_that_the_solver_felt():
 
 def test_without_the_assist_the_walk_learns_to_balance_from_starts_it_never_saw():
     move = train_move(CLIPS["walk"], assist=False, generations=60, threads=1)
-    assert Move(move.track, untrained(move.track, "balance"), False, "xpbd").play().fell
+    assert Move(move.clip, untrained(move.clip, "balance"), False, "xpbd").play().fell
     plays = [move.play(seed=seed) for seed in range(6)]
     assert all(len(played.qpos) == 331 and played.assist_share == 0 for played in plays)
     # A third of the usual training. benchmarks/moves.py holds the whole of it to every start.
@@ -186,11 +186,11 @@ def specified_targets(document, entry, frame, now):
 @pytest.mark.parametrize(("name", "steps"), [("walk", 39), ("roll", 12), ("attack1", 41)])
 def test_an_engine_that_follows_the_docs_gets_the_same_targets(tmp_path, name, steps):
     save_moves({name: (move := scrambled(name))}, tmp_path / "moves.json")
-    document, population = json.loads((tmp_path / "moves.json").read_bytes()), Population(move.track, 1, False, "aba")
-    population.start({key: values[..., None] for key, values in move.parameters.items()}, move.track.frame(steps - 4))
+    document, population = json.loads((tmp_path / "moves.json").read_bytes()), Population(move.clip, 1, False, "aba")
+    population.start({key: values[..., None] for key, values in move.parameters.items()}, move.clip.frame(steps - 4))
     for _ in range(4):
         population.step()
-    wanted = specified_targets(document, document["moves"][name], move.track.frame(steps), population.now)
+    wanted = specified_targets(document, document["moves"][name], move.clip.frame(steps), population.now)
     population.step()
     limits = np.array([body["joint"]["limit"] for body in document["rig"]["bodies"][1:]])[:, None]
     assert_allclose(population.now.activations[0].reshape(12, 3), wanted.clip(-limits, limits), atol=1e-4)

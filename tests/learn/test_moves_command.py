@@ -38,7 +38,7 @@ def test_it_takes_names_clips_and_parts_and_bakes_them(tmp_path, clip):
     table = moves(f"guard={clip}#0@0.2:0.7", clip, "--no-assist", "--solver", "aba", "--bake", "GLB", "-o", out)
     assert table[0].split()[:7] == FIELDS and len(table) == 3
     guard, whole = load_moves(out).values()
-    assert (guard.track.frames, whole.track.frames, guard.assist, guard.solver) == (15, 36, False, "aba")
+    assert (guard.clip.frames, whole.clip.frames, guard.assist, guard.solver) == (15, 36, False, "aba")
     assert load(out.with_name("hero_guard.glb")).duration == pytest.approx(1.5)
     assert out.with_name("hero_my_blöck.glb").exists()
 
@@ -61,4 +61,4 @@ def test_it_takes_a_games_library_of_clips(shared, tmp_path):
     library = shared / "motions/formats/gltf/AnimationLibrary_Godot_Standard.gltf"
     rows = moves(f"{library}#Walk_Loop", f"attack1={library}#Sword_Attack", "--json", "-o", tmp_path / "moves.json")
     assert [row["move"] for row in rows] == ["Walk_Loop", "attack1"] and all(row["pose_error_deg"] < 10 for row in rows)
-    assert [move.track.loop for move in load_moves(tmp_path / "moves.json").values()] == [True, False]
+    assert [move.clip.loop for move in load_moves(tmp_path / "moves.json").values()] == [True, False]

@@ -218,7 +218,7 @@ def test_the_backward_pass_refuses_a_problem_with_no_minimum():
 
 def test_the_first_state_takes_a_regularised_newton_step():
     optimiser, rng = Optimiser(REFERENCE, STEPS, 0, 1), np.random.default_rng(0)
-    state, wanted = optimiser.opening().states[0], rng.normal(0, 0.05, 2 * NV)
+    state, wanted = optimiser.initial_plan().states[0], rng.normal(0, 0.05, 2 * NV)
     starts = optimiser._starts(state, -1e6 * wanted, 1e6 * np.eye(2 * NV))  # a bowl too steep to feel the regulariser
     changes = [difference(state, start.astype(float)) for start in starts]
     assert_allclose(changes, np.outer(STEP_LENGTHS, wanted), atol=10 * SINGLE)  # of speeds up to 10
