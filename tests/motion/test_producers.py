@@ -45,7 +45,7 @@ def test_easymocap_turns_the_body_about_the_models_origin():
     fields = {"poses": np.zeros((8, 72)), "Rh": np.tile([np.pi / 2, 0, 0], (8, 1)), "Th": np.tile([0, 0, 1.17], (8, 1))}
     motion = load(fields)
     assert noted(motion, "Up axis: Z")
-    assert motion.positions[0, 0] == pytest.approx((0, 0, 0.947), abs=0.005)  # our rest pelvis is 4 mm below SMPL's
+    assert motion.positions[0, 0] == pytest.approx((-0.002, -0.028, 0.947), abs=1e-6)  # R x rest + Th
 
 
 @pytest.mark.parametrize("width", [72, 78, 87])

@@ -27,7 +27,7 @@ class Origin(NamedTuple):
     rest_pelvis: tuple[float, float, float]  # from that point, in the rest pose
 
 
-SMPL = Origin("SMPL's origin", (0, -0.135 * STATURE, 0))  # near the lower end of the breastbone; SMPL-H's too
+SMPL = Origin("SMPL's origin", (-0.002, -0.223, 0.028))  # near the lower end of the breastbone; SMPL-H's too
 SMPL_X = Origin("SMPL-X's origin", (0.003, -0.351, 0.012))
 PELVIS = Origin("the pelvis", (0, 0, 0))
 
