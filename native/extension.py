@@ -145,7 +145,7 @@ class SolverBatch:
     ) -> dict[str, np.ndarray]:
         """Fields of MuJoCo's mjData, of those in `layouts.dynamics`: as `mj_forward` would give them now.
 
-        With `substeps` it steps, and gives them as `mj_step` leaves them. Then `qpos` and `qvel` are new, and the rest is
+        With `substeps` it steps, and gives them as `mj_step` leaves them: `qpos` and `qvel` are new, and the rest is
         of the last step's last forward pass.
         """
         mask, layout = _choose_fields(self.layouts.dynamics, fields)

@@ -45,8 +45,8 @@ class Simulator:
     ) -> None:
         """`dt` defaults to the rig's and `threads` to the cores that this process may use.
 
-        A world keeps its `max_contacts` deepest contacts with the ground, and as many with itself. The
-        default suits the rig. XPBD keeps them all, and divides each step into `xpbd_substeps`, or more if a stiff motor needs them.
+        A world keeps its `max_contacts` deepest contacts with the ground, and as many with itself. The default
+        suits the rig. XPBD keeps them all, and divides each step into `xpbd_substeps`, or more for a stiff motor.
         """
         choice("precision", precision, PRECISIONS)
         choice("solver", solver, ("aba", "xpbd"))

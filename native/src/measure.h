@@ -82,15 +82,10 @@ SUREFOOT_PASS void measure_overlaps(Block<Lane>& block, Output<Lane> out) {
   find_coordinates(block, false);
   for (int dof = 0; dof < block.model.dofs.size; ++dof) block.speed[dof] = Lane{};
   for (int body = 0; body < block.model.bodies.size; ++body) block.twist[body] = Twist<Lane>{};
+  Vec3<Lane> sums[kConstraintKinds] = {};
+  block.overlaps = sums;
   collide(block);
-  for (int kind = 0; kind < kConstraintKinds; ++kind) {
-    Lane count{}, total{}, deepest{};
-    for (int index = 0; index < block.slots[kind].count; ++index) {
-      const Lane depth = max(-block.slots[kind].items[index].distance, Lane{});
-      count += masked(depth > 0, splat<Lane>(1)), total += depth, deepest = max(deepest, depth);
-    }
-    out.put(rows.of_kind[kind], Vec3<Lane>{count, total, deepest});
-  }
+  for (int kind = 0; kind < kConstraintKinds; ++kind) out.put(rows.of_kind[kind], sums[kind]);
 }
 
 }  // namespace surefoot

@@ -109,7 +109,12 @@ template <int Kind, class Lane>
 template <int Kind, class Lane>
 SUREFOOT_INLINE void add_contact(Block<Lane>& block, int candidate, const Lane& feature, const Contact<Lane>& contact,
                                  Mask<Lane> found) {
-  if (const unsigned lanes = bits<Lane>(found & block.live))
+  if (block.overlaps) {
+    const Lane depth =
+        masked(found, max(-contact.gap - block.model.candidates[Kind][candidate].softness.margin, Lane{}));
+    Vec3<Lane>& sums = block.overlaps[Kind];
+    sums = {sums.x + masked(depth > 0, splat<Lane>(1)), sums.y + depth, max(sums.z, depth)};
+  } else if (const unsigned lanes = bits<Lane>(found & block.live))
     add_found_contact<Kind>(block, candidate, feature, contact, lanes);
 }
 

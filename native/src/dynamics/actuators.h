@@ -65,10 +65,12 @@ SUREFOOT_PASS void joint_forces(Block<Lane>& block, const Implicit<RealOf<Lane>>
       inertia[actuator.dof + k] += ahead.servos * actuator.gear_squared[k] * slope;
   }
   for (int index = 0; model.joint_force_ranges && index < model.dofs.size; ++index) {
-    const auto& range = model.dofs[index].force_range;
+    const auto& dof = model.dofs[index];
     const Lane wanted = block.actuation[index];
-    block.actuation[index] = clamp(wanted, splat<Lane>(range[0]), splat<Lane>(range[1]));
-    block.torque[index] += block.actuation[index] - wanted;
+    const Lane allowed = block.actuation[index] =
+        clamp(wanted, splat<Lane>(dof.force_range[0]), splat<Lane>(dof.force_range[1]));
+    block.torque[index] += allowed - wanted;
+    block.implicit[index] = select(allowed == wanted, block.implicit[index], splat<Lane>(ahead.dampers * dof.damping));
   }
 }
 

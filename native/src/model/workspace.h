@@ -100,6 +100,7 @@ struct Scratch {
   Centroidal<Lane> centroidal;
   Wrench<Lane> external_impulse;  // the impulse of pushes, drag and the ground in this step
   Lane dropped;
+  Vec3<Lane>* overlaps = nullptr;  // if set, contacts take no slot, and are summed here: see `OverlapRows`
   Mask<Lane> live;
 
   // By body.
