@@ -21,6 +21,7 @@ class Stretch:
     start: float  # s
     end: float
     error_mm: float
+    kind: str
     fault: str
 
     def __str__(self) -> str:
@@ -46,7 +47,9 @@ def worst_stretches(correction: Correction, most: int = 3) -> list[Stretch]:
     if correction.fell_at is not None:
         fall = min(int(correction.fell_at * fps), len(errors) - 1)
         stretches.append(
-            Stretch(correction.fell_at, correction.clip.duration, float(errors[fall:].mean()), "the body has fallen")
+            Stretch(
+                correction.fell_at, correction.clip.duration, float(errors[fall:].mean()), "fall", "the body has fallen"
+            )
         )
         curve[fall:] = 0
     while len(stretches) < most and curve.max() > NOTABLE_MM:
@@ -55,7 +58,7 @@ def worst_stretches(correction: Correction, most: int = 3) -> list[Stretch]:
         first = int(outside[outside < peak].max(initial=-1)) + 1
         last = int(outside[outside > peak].min(initial=len(curve))) - 1
         frames = slice(first, last + 1)
-        stretches.append(Stretch(first / fps, last / fps, float(errors[frames].mean()), _fault(correction, frames)))
+        stretches.append(Stretch(first / fps, last / fps, float(errors[frames].mean()), *_fault(correction, frames)))
         curve[_hill(curve, first, last)] = 0
     return sorted(stretches, key=lambda one: one.error_mm * (one.end - one.start + 1 / fps), reverse=True)[:most]
 
@@ -69,30 +72,30 @@ def _hill(curve: Array, first: int, last: int) -> slice:
     return slice(first, last + 1)
 
 
-def _fault(correction: Correction, frames: slice) -> str:
+def _fault(correction: Correction, frames: slice) -> tuple[str, str]:
     """The first of the usual causes that fits, or else the joint that is furthest off."""
     clip, performance = correction.clip.positions[frames], correction.motion.positions[frames]
     steady = smoothed(correction.clip, 0.05)[frames]
     deviations = clip - performance
     tremor = length(deviations - (steady - smoothed(correction.motion, 0.05)[frames])).mean()
     if tremor > 0.5 * length(deviations).mean():
-        return f"the joints shake by {100 * tremor:.1f} cm"
+        return "jitter", f"the joints shake by {100 * tremor:.1f} cm"
     gaps = clip[..., 2].min(axis=1) - performance[..., 2].min(axis=1)
     if (gap := float(np.quantile(gaps, 0.75))) > CLEAR:
-        return f"the body floats {100 * max(gap, gaps.max()):.0f} cm above what its legs can do"
+        return "floating", f"the body floats {100 * max(gap, gaps.max()):.0f} cm above what its legs can do"
     floor = estimate_floor(correction.motion.positions, correction.motion.fps)
     if np.quantile(depths := floor - clip[..., 2].min(axis=1), 0.75) > CLEAR:
-        return f"the body sinks {100 * depths.max():.0f} cm into the floor"
+        return "sinking", f"the body sinks {100 * depths.max():.0f} cm into the floor"
     slides = _slides(smoothed(correction.clip, 0.02)[frames], floor)
     if slides.max() > SLIDE and slides.sum() > SLIDE_SPEED * len(clip) / correction.clip.fps:
-        return f"the {SIDES[slides.argmax()]} foot slides {100 * slides.max():.0f} cm"
+        return "sliding", f"the {SIDES[slides.argmax()]} foot slides {100 * slides.max():.0f} cm"
     shift = length(np.median(deviations, axis=1))
     if shift.mean() > 0.8 * length(deviations).mean():
-        return f"the body is {100 * shift.max():.0f} cm from where it could keep its balance"
+        return "balance", f"the body is {100 * shift.max():.0f} cm from where it could keep its balance"
     distances = length(deviations)
     joint = int(distances.mean(axis=0).argmax())
     name = JOINT_NAMES[joint].replace("_", " ")
-    return f"the {name} is {100 * distances[:, joint].max():.0f} cm from where a body can bring it"
+    return "pose", f"the {name} is {100 * distances[:, joint].max():.0f} cm from where a body can bring it"
 
 
 def _slides(positions: Array, floor: float) -> Array:

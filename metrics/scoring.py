@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
 from ..motion import Motion
@@ -31,12 +32,14 @@ class Column:
     kind: Literal["measure", "flag", "fact"]  # measures are averaged and flags counted; facts are only passed on
     title: str = ""
     meaning: str = ""
+    unit: str = ""
     digits: int = 1
     higher_is_better: bool = False
+    fault: str = ""  # the kind of fault, of `blame.FAULTS`, that a bad value shows
 
 
-def _measure(title: str, meaning: str, **more: Any) -> Any:
-    return field(default=None, metadata={"kind": "measure", "title": title, "meaning": meaning, **more})
+def _measure(title: str, meaning: str, unit: str = "", **more: Any) -> Any:
+    return field(default=None, metadata={"kind": "measure", "title": title, "meaning": meaning, "unit": unit, **more})
 
 
 def _flag(title: str, meaning: str) -> Any:
@@ -51,16 +54,41 @@ def _fact(default: Any = None) -> Any:
 class Score:
     """How physical a clip is. What was not measured, or is undefined for this clip, is None."""
 
-    score: float = _measure("Score", "The learned score, from 0 to 100", higher_is_better=True)
-    predicted_error_mm: float | None = _measure("Predicted (mm)", "The physical error that the scorer expects")
-    physical_error_mm: float | None = _measure("Error (mm)", "MPJPE between the clip and its physics-based correction")
-    penetration_mm: float = _measure("Penetrate (mm)", "The lowest joint's mean depth below the file's floor")
-    floating_mm: float = _measure("Float (mm)", "The lowest joint's mean height above the file's floor")
-    skating_mm: float = _measure("Skate (mm)", "The lowest joint's move a frame while on the file's floor", digits=2)
-    skating_ratio: float = _measure("Skate ratio", "The share of frames with a low, fast toe", digits=3)
-    pfc: float | None = _measure("PFC", "The root's acceleration while both feet move", digits=2)
-    jerk: float | None = _measure("Jerk (m/s³)", "The joints' mean change of acceleration", digits=0)
-    fell: bool | None = _flag("Fell", "The simulated body fell")
+    score: float = _measure(
+        "Score",
+        "How physical the clip looks to a network that learned from simulations, from 0 to 100",
+        "points",
+        higher_is_better=True,
+    )
+    predicted_error_mm: float | None = _measure(
+        "Predicted (mm)", "The physical error that the network expects, with no simulation", "mm"
+    )
+    physical_error_mm: float | None = _measure(
+        "Error (mm)", "The mean distance between the clip's joints and a simulated body's that follows it (MPJPE)", "mm"
+    )
+    penetration_mm: float = _measure(
+        "Penetrate (mm)", "How deep the lowest joint is under the file's floor, on average", "mm", fault="sinking"
+    )
+    floating_mm: float = _measure(
+        "Float (mm)", "How high the lowest joint is over the file's floor, on average", "mm", fault="floating"
+    )
+    skating_mm: float = _measure(
+        "Skate (mm)", "How far the lowest joint slides while it is on the file's floor", "mm a frame", digits=2
+    )
+    skating_ratio: float = _measure(
+        "Skate ratio",
+        "How often a toe slides fast along the file's floor",
+        "share of frames",
+        digits=3,
+        fault="sliding",
+    )
+    pfc: float | None = _measure(
+        "PFC", "Physical foot contact: how much the body accelerates with no foot planted", "no unit", digits=2
+    )
+    jerk: float | None = _measure(
+        "Jerk (m/s³)", "How abruptly the joints' acceleration changes, on average", "m/s³", digits=0, fault="jitter"
+    )
+    fell: bool | None = _flag("Fell", "The simulated body fell while following the clip")
     static: bool = _flag("Static", "The clip hardly moves, so a low error says little")
     needs_support: bool = _flag("Needs support", "The clip seems to rest on something absent, such as a chair")
     fell_at: float | None = _fact()
@@ -76,6 +104,7 @@ class Score:
     effort: str | None = _fact()
     seed: int | None = _fact()
     tracker_version: str | None = _fact()
+    faults: tuple[str, ...] = _fact(())
     correction: Correction | None = field(default=None, repr=False, compare=False)
     curve: Array | None = field(default=None, repr=False, compare=False)
     """The score of each frame."""
@@ -163,9 +192,13 @@ def shown_columns(rows: Sequence[Row]) -> list[Column]:
 
 
 def worst_first(rows: Sequence[Row]) -> list[int]:
-    """The indices of the scored rows."""
+    """The indices of the scored rows: the worst by each measure, then the second worst by each, and so on."""
     scored = [index for index, row in enumerate(rows) if row["score"] is not None]
-    return sorted(scored, key=lambda index: rows[index]["score"])
+    rankings = []
+    for column in (column for column in COLUMNS if column.kind == "measure"):
+        values = {index: rows[index][column.name] for index in scored if rows[index][column.name] is not None}
+        rankings.append(sorted(values, key=values.__getitem__, reverse=not column.higher_is_better))
+    return list(dict.fromkeys(index for place in zip_longest(*rankings) for index in place if index is not None))
 
 
 def _kinematic(clip: Motion) -> dict[str, Any]:
@@ -179,13 +212,16 @@ def _kinematic(clip: Motion) -> dict[str, Any]:
 
 
 def _physical(correction: Correction) -> dict[str, Any]:
-    values = {
+    stretches = worst_stretches(correction)
+    return {
         "physical_error_mm": correction.error_mm,
         "fell": correction.fell,
         "fell_at": correction.fell_at,
         "correction": correction,
+        "blame": tuple(map(str, stretches)),
+        "faults": tuple(stretch.kind for stretch in stretches),
+        "corrector_version": correction.version,
     }
-    return values | {"blame": tuple(map(str, worst_stretches(correction))), "corrector_version": correction.version}
 
 
 def _plain(value: Any) -> Any:

@@ -13,6 +13,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..motion import Motion, find_motions
 from ..motion.io.loading import read_clips
 from .corrector.correction import VERSION
@@ -83,6 +85,7 @@ class ScoringJob:
             self.simulate = pin_tracker(self.simulate)
         self.rows: list[Row] = []
         self._places: list[tuple[Source, int, str]] = []  # each row's file, its clip's index there, and its key
+        self._simulated: dict[int, str] = {}  # each row's key once it is simulated
         self._corrected: dict[int, Motion] = {}
 
     def run(self, files: Sequence[Path]) -> list[Row]:
@@ -96,11 +99,14 @@ class ScoringJob:
         return self.rows
 
     def worst(self) -> Iterator[tuple[Row, Motion, Motion | None]]:
-        """The worst rows, each with its clip and, if it was simulated, the corrected clip."""
-        for index, clip in self._motions(worst_first(self.rows)[: self.shown]):
+        """The worst rows, in the files' order, each with its clip and, if it was simulated, the corrected clip."""
+        for index, clip in self._motions(sorted(worst_first(self.rows)[: self.shown])):
             corrected = self._corrected.get(index)
-            if self.simulate and corrected is None:  # it was simulated before a resume
-                corrected = correct(clip, threads=self.workers.threads, **self.simulate).motion
+            if self.simulate and corrected is None:  # it was simulated before a resume, or was not then among the worst
+                if kept := self.journal.data(self._simulated[index]):
+                    corrected = clip.with_positions(np.frombuffer(kept, "<f8").reshape(clip.positions.shape))
+                else:
+                    corrected = correct(clip, threads=self.workers.threads, **self.simulate).motion
             yield self.rows[index], clip, corrected
 
     def _read(self, sources: list[Source]) -> None:
@@ -121,6 +127,7 @@ class ScoringJob:
     def _simulate(self, settings: dict[str, Any]) -> None:
         made = provenance(**settings)
         keys = {index: key_of(key, made, VERSION) for index, (_, _, key) in enumerate(self._places) if key}
+        self._simulated = keys
         left = []
         for index, key in keys.items():
             if key in self.journal.held:
@@ -135,10 +142,11 @@ class ScoringJob:
                 self.rows[index] = source.row(clip.name, ValueError(result))
                 continue
             self.rows[index], corrected = result
-            self.journal.put(keys[index], self.rows[index])
             held = [*self._corrected.items(), (index, corrected)]
             order = worst_first([self.rows[index] for index, _ in held])
             self._corrected = dict(held[place] for place in order[: self.shown])
+            kept = corrected.positions.astype("<f8").tobytes() if index in self._corrected else b""
+            self.journal.put(keys[index], self.rows[index], kept)
 
     def _motions(self, indices: Iterable[int]) -> Iterator[tuple[int, Motion]]:
         """The clips of these rows, read again."""

@@ -21,9 +21,13 @@ class Journal:
         self._used.add(key)
         return self.held[key]
 
-    def put(self, key: str, row: Any) -> None:
+    def put(self, key: str, row: Any, data: bytes = b"") -> None:
         if self._store is not None:
-            self._store.put(key, row)
+            self._store.put(key, row, data)
+
+    def data(self, key: str) -> bytes:
+        """What an earlier run kept beside a row."""
+        return self._store.get(key)[1] if self._store is not None and key in self.held else b""
 
     def describe(self) -> list[str]:
         """What became of the earlier runs' work."""

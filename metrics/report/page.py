@@ -46,7 +46,7 @@ def write_report(
     """`worst` holds the rows to play, each with its clip and perhaps the corrected clip."""
     name = namer(rows)
     exhibits = [{"name": name(row), **_exhibit(row, clip, corrected, scorer)} for row, clip, corrected in worst]
-    columns, ranked = shown_columns(rows), worst_first(rows)
+    columns, ranked = shown_columns(rows), sorted(worst_first(rows), key=lambda index: rows[index]["score"])
     order = [*ranked, *sorted(set(range(len(rows))).difference(ranked))]
     data = {
         "columns": [asdict(column) for column in columns],
