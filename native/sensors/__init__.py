@@ -1,0 +1,1 @@
+"""MuJoCo's sensors, computed from what the solver reports of a batch."""
