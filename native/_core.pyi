@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 joint_kinds: dict[str, int]
 integrators: dict[str, int]
+geometry: dict[str, int]
 geom_kinds: dict[str, int]
 
 class Batch32:

@@ -15,6 +15,7 @@ from . import _core, _tape
 from ._numbers import read_rows
 
 __all__ = [
+    "GEOMETRY",
     "GEOM_KINDS",
     "INTEGRATORS",
     "JOINT_KINDS",
@@ -35,6 +36,7 @@ Tables = dict[str, np.ndarray]
 
 JOINT_KINDS, GEOM_KINDS, TAPE_OPERATIONS = _core.joint_kinds, _core.geom_kinds, _tape.operations
 INTEGRATORS = _core.integrators
+GEOMETRY = _core.geometry
 PRECISIONS = {"float32": _core.Batch32, "float64": _core.Batch64}
 instruction_sets = _core.instruction_sets
 
@@ -153,6 +155,10 @@ class SolverBatch:
 
     def overlaps(self) -> dict[str, np.ndarray]:
         return self.layouts.overlaps.split(self._core.overlaps(), self.count)
+
+    def ground_heights(self, points: np.ndarray) -> np.ndarray:
+        """(worlds, count), for points of shape (worlds, count, 3)."""
+        return self._core.ground_heights(points)
 
     def accelerations(self, ctrl: ArrayLike) -> np.ndarray:
         return self._core.accelerations(ctrl).T[: self.count]

@@ -29,6 +29,7 @@ class Measurements:
     ground_forces: np.ndarray  # (N, bodies, 3): in the last step
     self_forces: np.ndarray  # (N, bodies, 3): from the rig's other bodies
     clearances: np.ndarray  # (N, bodies): height of the body's lowest point over the ground
+    ground_height: np.ndarray  # (N,): the ground's z below the root, as `Simulator.ground_heights` gives it
 
 
 class Overlaps(NamedTuple):

@@ -119,6 +119,26 @@ class Simulator:
         """How far each world now is past its "limits", into its "self" and into the "ground"."""
         return {kind: Overlaps(*values.T) for kind, values in self.batch.overlaps().items()}
 
+    def ground_heights(self, points: ArrayLike) -> np.ndarray:
+        """The ground's z below points in the world's frame: (N, ...) for points of shape (N, ..., 3).
+
+        That is the highest surface at or below the point, so a bridge overhead does not count. From inside the ground
+        it is the first surface above. Points of shape (N, ..., 2) are taken from above everything. One row of points
+        serves all worlds. Where nothing lies below, the height is that of the terrain's lowest point.
+        """
+        shape = np.shape(points)
+        if len(shape) < 2 or shape[0] not in (1, self.num_worlds) or shape[-1] not in (2, 3):
+            raise ValueError(
+                f"points has shape {shape}, but {self.num_worlds} worlds take ({self.num_worlds}, ..., 3), "
+                "or 2 in place of 3 to look down from above everything."
+            )
+        rows = rows_of(
+            "points", np.broadcast_to(points, (self.num_worlds, *shape[1:])), self.num_worlds, shape[1:], FARTHEST
+        )
+        if shape[-1] == 2:
+            rows = np.concatenate([rows, np.full((*rows.shape[:-1], 1), np.inf)], axis=-1)
+        return self.batch.ground_heights(rows.reshape(self.num_worlds, -1, 3)).reshape(rows.shape[:-1])
+
     def profile(self, ctrl: ArrayLike, substeps: int = 1) -> dict[str, float]:
         """`step` on one thread. Returns the seconds spent in each phase."""
         return self.batch.profile(ctrl, _substeps(substeps))

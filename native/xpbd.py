@@ -63,6 +63,12 @@ def _unsupported(rig: Rig) -> Iterator[str]:
         yield "gravcomp"
     if rig.air_density or rig.viscosity:
         yield "the air's density or viscosity"
-    names = [geom.name for body in rig.bodies for geom in body.geoms]
+    geoms = [geom for body in rig.bodies for geom in body.geoms]
+    for geom in geoms:
+        if geom.kind not in ("sphere", "capsule", "box"):
+            yield f"the {geom.kind} {geom.name!r}"
+    for geom in rig.terrain:
+        yield f"terrain, such as the {geom.kind} {geom.name!r}"
+    names = [geom.name for geom in geoms]
     for first, second in colliding_pairs(rig)[:1]:
         yield f"self-collision, as of the geoms {names[first]!r} and {names[second]!r} (conaffinity 0 turns it off)"

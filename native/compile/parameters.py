@@ -1,13 +1,12 @@
 """What each world may have of its own: `Parameters` of native/src/model/state.h, filled by field name."""
 
-import math
 from functools import lru_cache
 
 import numpy as np
 
 from ..model.description import RigDescription
-from ..model.parts import Geom
 from ..rotations import to_matrix
+from .shapes import shapes_of
 from .tables import without_free_joint
 from .weights import inverse_weights
 
@@ -24,9 +23,9 @@ def parameters_of(rig: RigDescription, record: np.dtype) -> np.ndarray:
     for entry in ("xx", "yy", "zz", "xy", "xz", "yz"):
         own["inertia"]["about_centre"][entry] = tensors[:, *map("xyz".index, entry)]
     own["anchor"] = [joint.pos for body in bodies for joint in body.joints]
-    shapes = [_shape(geom) for body in bodies for geom in body.geoms]
-    for name in shapes[0] if shapes else ():
-        own["shape"][name] = [shape[name] for shape in shapes]
+    if geoms := [geom for body in bodies for geom in body.geoms]:
+        for name, values in shapes_of(geoms).items():
+            own["shape"][name] = values
     own["ground"] = rig.ground_normal @ rig.ground.pos if rig.ground else 0.0
     own["strength"] = own["friction"] = 1
     if own["body_weight"].size:
@@ -42,15 +41,3 @@ def scaled_inertias(parameters: np.ndarray, scales: np.ndarray) -> np.ndarray:
     for values in (inertias["mass"], *(tensors[entry] for entry in tensors.dtype.names or ())):
         values *= scales
     return inertias
-
-
-def _shape(geom: Geom) -> dict[str, object]:
-    axes = to_matrix(geom.quat).T.tolist()
-    if geom.kind != "box":
-        (x, z), (radius, half_length), half_x, half_y = (0, 2), (*geom.size, 0.0)[:2], 0.0, 0.0
-    else:
-        x, y, z = np.argsort(geom.size, kind="stable")
-        half_x, half_y, half_length = geom.size[x], geom.size[y], geom.size[z]
-        radius = math.hypot(half_x, half_y)
-    sizes = {"radius": radius, "half_length": half_length, "half_x": half_x, "half_y": half_y}
-    return {"centre": geom.pos, "axis": axes[z], "side": axes[x], **sizes}

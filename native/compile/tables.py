@@ -13,7 +13,7 @@ from ..extension import INTEGRATORS, JOINT_KINDS, Tables, record_types
 from ..model.description import RigDescription
 from ..model.parts import IDENTITY, UNLIMITED, ZERO, Actuator, Body, Joint
 from . import joint_rows
-from .collision_pairs import collision_tables
+from .collision_pairs import Collisions, collision_tables, surface_of
 from .softness import Record, softness_record
 
 USUAL_SLOTS = 48
@@ -33,7 +33,7 @@ def model_tables(
     joints = [joint for body in bodies for joint in body.joints]
     joint_records = list(_joints(rig, joints))
     ends = {joint.name: record["dof"] + joint.nv for joint, record in zip(joints, joint_records, strict=True)}
-    collisions, points = collision_tables(rig, dt, by_point=bool(xpbd_substeps))
+    collisions = collision_tables(rig, dt, by_point=bool(xpbd_substeps))
     tables: dict[str, list[Record]] = {
         "bodies": list(_bodies(bodies)),
         "joints": joint_records,
@@ -48,13 +48,13 @@ def model_tables(
         "dry_friction": list(joint_rows.dry_friction(rig, dt)),
         "connects": list(joint_rows.connects(rig, dt)),
         "couplings": list(joint_rows.couplings(rig, joints, dt)),
-        **collisions,
+        **collisions.records,
     }
     settings = _dynamics_settings(rig, bodies[0], dt, tables) | _constraint_settings(rig, dt, tables)
-    settings["slots"] = (0, 0, points) if xpbd_substeps else _slots(tables, points, max_contacts)
+    settings["slots"] = (0, 0, collisions.ground_points) if xpbd_substeps else _slots(tables, collisions, max_contacts)
     tables["settings"] = [settings | {"xpbd_substeps": xpbd_substeps}]
     arrays = {name: _array(records, record_types(precision)[name]) for name, records in tables.items()}
-    return arrays | {"ancestors": _ancestors(arrays["dofs"])}
+    return arrays | collisions.terrain | {"ancestors": _ancestors(arrays["dofs"])}
 
 
 def structure(rig: RigDescription) -> tuple[Any, ...]:
@@ -73,20 +73,7 @@ def structure(rig: RigDescription) -> tuple[Any, ...]:
 def without_proportions(rig: RigDescription) -> tuple[Any, ...]:
     """All that the tables are made from. Air drags on boxes that follow from the masses."""
     geoms = [*(geom for body in rig.bodies for geom in body.geoms), *filter(None, [rig.ground])]
-    surfaces = [
-        (
-            own.friction,
-            own.spin_friction,
-            own.roll_friction,
-            own.condim,
-            own.contype,
-            own.conaffinity,
-            own.priority,
-            own.softness,
-            own.vertices,
-        )
-        for own in geoms
-    ]
+    surfaces = [(surface_of(own), own.vertices) for own in geoms]
     air = rig.air_density, rig.viscosity, rig.wind
     dragged = [body.inertial for body in rig.bodies] if any(air[:2]) else None
     laws = (
@@ -172,6 +159,7 @@ def _constraint_settings(rig: RigDescription, dt: float, tables: dict[str, list[
         "soft": soft,
         "weighted": weighted,
         "elliptic": rig.option.cone == "elliptic",
+        "multiccd": rig.option.multiccd,
         "inverse_impratio": 1 / rig.option.impratio,
         "frictional": [False, *(any(own["friction"][0] for own in tables[name]) for name in ("pairs", "grounded"))],
         "wide_contacts": soft
@@ -182,11 +170,11 @@ def _constraint_settings(rig: RigDescription, dt: float, tables: dict[str, list[
     }
 
 
-def _slots(tables: dict[str, list[Record]], points: int, max_contacts: int | None) -> tuple[int, int, int]:
+def _slots(tables: dict[str, list[Record]], collisions: Collisions, max_contacts: int | None) -> tuple[int, int, int]:
     """By default, room for every limit, every point on the plane, and three contacts with the rig for each geom."""
     with_itself = max_contacts or max(USUAL_SLOTS, 3 * len(tables["geoms"]))
-    with_ground = max_contacts or max(USUAL_SLOTS, points)
-    return len(tables["limits"]), min(len(tables["pairs"]), with_itself), with_ground if tables["grounded"] else 0
+    with_ground = max_contacts or max(USUAL_SLOTS, collisions.ground_points)
+    return len(tables["limits"]), min(collisions.self_points, with_itself), with_ground if tables["grounded"] else 0
 
 
 def _bodies(bodies: tuple[Body, ...]) -> Iterator[Record]:

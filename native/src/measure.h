@@ -1,6 +1,7 @@
 // What users read of a block.
 #pragma once
 
+#include "collision/clearance.h"
 #include "collision/collision.h"
 #include "dynamics/kinematics.h"
 #include "model/outputs.h"
@@ -61,17 +62,9 @@ SUREFOOT_PASS void measure(Block<Lane>& block, Output<Lane> out) {
     out.put(rows.ground_forces + 3 * i, block.force[i].linear);
     out.put(rows.self_forces + 3 * i, block.force[i].angular);
   }
-
-  const Vec3<Lane> up = Vec3<Lane>::of(model.ground_normal);
-  for (int body = 0, index = 0; body < bodies; ++body) {  // geoms are in their bodies' order
-    const bool bare = index == model.geoms.size || model.geoms[index].body != body;
-    Lane lowest = bare ? dot(up, block.pose[body].position) : splat<Lane>(1e30);
-    for (; index < model.geoms.size && model.geoms[index].body == body; ++index) {
-      for_lowest_points(model.geoms[index].kind, block.shape[index], up,
-                        [&](int, const Vec3<Lane>& point) { lowest = min(lowest, dot(up, point)); });
-    }
-    out.put(rows.clearances + body, origin_height(block) + lowest);
-  }
+  find_clearances(block, block.clearance);
+  out.put(rows.clearances, block.clearance, bodies);
+  out.put(rows.ground_height, ground_height_below_root(block));
 }
 
 // Margins do not count as depth. Needs the bodies placed.

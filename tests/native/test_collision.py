@@ -177,7 +177,7 @@ def mujoco_pairs(rig):
 
 def our_pairs(rig):
     names = [geom.name for body in rig.bodies for geom in body.geoms]
-    candidates = collision_tables(rig, rig.dt, by_point=False)[0]["grounded"]
+    candidates = collision_tables(rig, rig.dt, by_point=False).records["grounded"]
     grounded = {frozenset((rig.ground.name, names[own["first"]])) for own in candidates}
     return grounded | {frozenset((names[a], names[b])) for a, b in colliding_pairs(rig)}
 

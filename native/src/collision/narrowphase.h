@@ -1,99 +1,125 @@
-// The deepest or nearest point of two shapes. Every normal points from the second shape to the first.
+// The contacts of any two convex shapes, in MuJoCo's number and places.
 #pragma once
 
-#include "model/workspace.h"
+#include "collision/gjk.h"
+#include "collision/manifold.h"
 
 namespace surefoot {
 
-// The nearest points of two capsules' axes. A sphere is a capsule of no length.
+// Two that are exactly parallel touch at both ends of their common length.
 template <class Lane>
-struct ClosestPoints {
-  Vec3<Lane> on_second, offset;
-
-  ClosestPoints(const Capsule<Lane>& a, const Capsule<Lane>& b) {
-    const Vec3<Lane> apart = b.centre - a.centre;
-    const Lane cosine = dot(a.axis, b.axis), along_a = dot(apart, a.axis), along_b = dot(apart, b.axis);
-    Lane s = (along_a - cosine * along_b) / max(1 - cosine * cosine, splat<Lane>(1e-5));
-    s = clamp(s, -a.half_length, a.half_length);
-    const Lane t = clamp(cosine * s - along_b, -b.half_length, b.half_length);
-    s = clamp(cosine * t + along_a, -a.half_length, a.half_length);
-    on_second = b.centre + b.axis * t;
-    offset = a.centre + a.axis * s - on_second;
+[[gnu::noinline]] void collide_capsules(const Capsule<Lane>& a, const Capsule<Lane>& b, Mask<Lane> wanted,
+                                        ContactList<Lane>& contacts) {
+  const Vec3<Lane> skew = cross(a.axis, b.axis);
+  const Mask<Lane> parallel =
+      wanted & (dot(skew, skew) < RealOf<Lane>(1.5e-8)) & (min(a.half_length, b.half_length) > 0);
+  contacts.add(between_capsules(a, b), wanted & ~parallel);
+  if (!any<Lane>(parallel)) return;
+  const Lane middle = dot(b.centre - a.centre, a.axis);
+  for (int end = 0; end < 2; ++end) {
+    const Lane along = clamp(end ? middle + b.half_length : middle - b.half_length, -a.half_length, a.half_length);
+    ContactPoint<Lane> contact = between_capsules({a.centre + a.axis * along, a.axis, a.radius, Lane{}}, b);
+    contact.feature = splat<Lane>(end);
+    contacts.add(contact, parallel);
   }
-};
-
-template <class Lane>
-Contact<Lane> between_capsules(const Capsule<Lane>& a, const Capsule<Lane>& b) {
-  auto [on_b, offset] = ClosestPoints(a, b);
-  offset.z += RealOf<Lane>(1e-15);  // gives coincident points a direction
-  const Lane distance = sqrt(dot(offset, offset)), gap = distance - a.radius - b.radius;
-  const Vec3<Lane> normal = offset * (1 / distance);
-  return {on_b + normal * (b.radius + gap / 2), normal, gap};
 }
 
+// The deepest point, and the far end of the part of the axis that lies over the same face, or beside the same edge.
 template <class Lane>
-struct Box {
-  Vec3<Lane> centre, half;
-  Mat3<Lane> axes;
+[[gnu::noinline]] void collide_capsule_and_box(const Capsule<Lane>& capsule, const Box<Lane>& box, Mask<Lane> wanted,
+                                               ContactList<Lane>& contacts) {
+  const Lane deepest = deepest_along(capsule, box, 20);
+  ContactPoint<Lane> first = between_capsule_and_box(capsule, deepest, box);
+  wanted &= first.distance < contacts.margin;
+  if (!any<Lane>(wanted)) return;
 
-  explicit Box(const Shape<Lane>& shape)
-      : centre(shape.centre),
-        half{shape.half_x, shape.half_y, shape.half_length},
-        axes{shape.side, cross(shape.axis, shape.side), shape.axis} {}
-
-  Vec3<Lane> local(const Vec3<Lane>& point) const { return axes.transposed_times(point - centre); }
-  Vec3<Lane> nearest(const Vec3<Lane>& point) const { return centre + axes * clamp(local(point), half); }
-
-  // Half its width along a direction.
-  Lane extent(const Vec3<Lane>& direction) const {
-    const Vec3<Lane> d = axes.transposed_times(direction);
-    return abs(d.x) * half.x + abs(d.y) * half.y + abs(d.z) * half.z;
-  }
-
-  // In its own frame: the direction, of any length, in which a point's signed distance grows fastest.
-  Vec3<Lane> outward(const Vec3<Lane>& p) const {
-    const Lane x = abs(p.x) - half.x, y = abs(p.y) - half.y, z = abs(p.z) - half.z;
-    const Mask<Lane> face_x = (x >= y) & (x >= z), face_y = ~face_x & (y >= z);
-    const Vec3<Lane> face{masked(face_x, sign(p.x)), masked(face_y, sign(p.y)), masked(~(face_x | face_y), sign(p.z))};
-    return select(max(x, max(y, z)) > RealOf<Lane>(1e-9), p - clamp(p, half), face);
-  }
-};
-
-// The signed distance to a box is convex along the capsule's axis, so bisection on its slope finds the minimum.
-template <class Lane>
-Contact<Lane> between_capsule_and_box(const Capsule<Lane>& capsule, const Box<Lane>& box) {
   const Vec3<Lane> start = box.local(capsule.centre), axis = box.axes.transposed_times(capsule.axis);
-  Lane along{}, stride = capsule.half_length;
-  for (int i = 0; i < 10; ++i) {  // to a thousandth of the half length
-    stride /= 2;
-    along -= stride * sign(dot(box.outward(start + axis * along), axis));
+  const Vec3<Lane> normal = box.axes.transposed_times(first.normal);
+  const Vec3<Lane> face = largest_axis<Lane>({abs(normal.x), abs(normal.y), abs(normal.z)});
+  const Vec3<Lane> edge = largest_axis<Lane>({abs(axis.x), abs(axis.y), abs(axis.z)});
+  Lane low = -capsule.half_length, high = capsule.half_length, edge_low = low, edge_high = high;
+  for (int i = 0; i < 3; ++i) {
+    const Lane inverse = sign(axis[i]) / max(abs(axis[i]), splat<Lane>(1e-9));
+    const Lane middle = -start[i] * inverse, reach = box.half[i] * abs(inverse);
+    low = select(face[i] > 0, low, max(low, middle - reach)),
+    high = select(face[i] > 0, high, min(high, middle + reach));
+    edge_low = select(edge[i] > 0, max(edge_low, middle - reach), edge_low);
+    edge_high = select(edge[i] > 0, min(edge_high, middle + reach), edge_high);
   }
-  const Vec3<Lane> point = start + axis * along, outward = box.outward(point);
-  const Vec3<Lane> unit = outward * (1 / sqrt(dot(outward, outward))), normal = box.axes * unit;
-  const Lane gap = dot(point, unit) - box.extent(normal) - capsule.radius;
-  return {capsule.centre + capsule.axis * along - normal * (capsule.radius + gap / 2), normal, gap};
+  const Mask<Lane> over_face = low < high;
+  low = select(over_face, low, edge_low), high = select(over_face, high, edge_high);
+  const Mask<Lane> upwards = high - deepest > deepest - low;
+  const Lane other = select(upwards, high, low);
+  ContactPoint<Lane> second = between_capsule_and_box(capsule, other, box);
+  first.feature = masked(~upwards, splat<Lane>(1)), second.feature = 1 - first.feature;
+  contacts.add(first, wanted);
+  contacts.add(second, wanted & (low < high) & (abs(other - deepest) > capsule.half_length * RealOf<Lane>(0.01)));
 }
 
-// The normal is the best of the fifteen separating axes. Alternating projections then find a point in the overlap.
+// On a face, up to eight points, at any tilt. Two edges cross at one, but only if that is clearly the shallower way
+// out.
 template <class Lane>
-Contact<Lane> between_boxes(const Box<Lane>& a, const Box<Lane>& b) {
-  Contact<Lane> best{{}, {}, splat<Lane>(-1e30)};
-  const auto consider = [&](const Vec3<Lane>& axis) {
-    const Lane square = dot(axis, axis), apart = dot(a.centre - b.centre, axis), scale = 1 / sqrt(square);
-    const Lane gap = (abs(apart) - a.extent(axis) - b.extent(axis)) * scale;
-    const Mask<Lane> better = (gap > best.gap) & (square > RealOf<Lane>(1e-4));  // parallel edges give no axis
-    best.normal = select(better, axis * (scale * sign(apart)), best.normal);
-    best.gap = select(better, gap, best.gap);
-  };
-  for (int i = 0; i < 3; ++i) {
-    consider(a.axes[i]), consider(b.axes[i]);
-    for (int j = 0; j < 3; ++j) consider(cross(a.axes[i], b.axes[j]));
+[[gnu::noinline]] void collide_boxes(const Convex<Lane>& a, const Convex<Lane>& b, Mask<Lane> wanted,
+                                     ContactList<Lane>& contacts) {
+  SeparatingAxis<Lane> face(a, b), edges(a, b);
+  for (int i = 0; i < 3; ++i) face.consider(a.axes[i]);
+  const Lane of_a = face.distance;
+  for (int i = 0; i < 3; ++i) face.consider(b.axes[i]);
+  wanted &= face.distance < contacts.margin;
+  if (!any<Lane>(wanted)) return;
+  for (int i = 0; i < 9; ++i) edges.consider(cross(a.axes[i / 3], b.axes[i % 3]));
+  wanted &= edges.distance < contacts.margin;
+  if (!any<Lane>(wanted)) return;
+
+  Mask<Lane> crossed = edges.distance > face.distance + abs(face.distance) * RealOf<Lane>(0.05) + RealOf<Lane>(1e-6);
+  Polygon<Lane> face_a, face_b, reference, incident;
+  Segment<Lane> edge_a, edge_b;
+  if (any<Lane>(wanted & ~crossed)) {
+    const Mask<Lane> on_a = of_a > face.distance - RealOf<Lane>(1e-6);
+    a.find_features(-face.normal, wanted, face_a, edge_a), b.find_features(face.normal, wanted, face_b, edge_b);
+    select_polygon(on_a, face_a, face_b, reference), select_polygon(on_a, face_b, face_a, incident);
+    const Overlap<Lane> overlap(reference, incident, Lane{}, contacts.margin, wanted & ~crossed);
+    overlap.add_all(face.normal, contacts);
   }
-  // Start from the feature of b that lies farthest along the normal: a face's centre, an edge's middle or a corner.
-  const Vec3<Lane> lean = b.axes.transposed_times(best.normal) * RealOf<Lane>(20);
-  best.point = b.centre + b.axes * clamp(Vec3<Lane>{lean.x * b.half.x, lean.y * b.half.y, lean.z * b.half.z}, b.half);
-  for (int i = 0; i < 4; ++i) best.point = b.nearest(a.nearest(best.point));
-  return best;
+  if (any<Lane>(wanted & crossed)) {
+    a.find_features(-edges.normal, wanted, face_a, edge_a), b.find_features(edges.normal, wanted, face_b, edge_b);
+    const auto as_capsule = [](const Segment<Lane>& edge) {
+      const Vec3<Lane> half = (edge.to - edge.from) * RealOf<Lane>(0.5);
+      return Capsule<Lane>{edge.from + half, unit(half), Lane{}, sqrt(dot(half, half))};
+    };
+    const ClosestPoints<Lane> closest(as_capsule(edge_a), as_capsule(edge_b));
+    contacts.add(contact_from(closest.on_second + closest.offset, edges.normal, edges.distance), wanted & crossed);
+  }
+}
+
+// A shape of the rig or of the terrain.
+template <class Lane>
+struct PlacedGeom {
+  int kind;
+  const Shape<Lane>& shape;
+  HullView<Lane> hull;
+
+  Convex<Lane> convex() const { return {kind, shape, hull}; }
+};
+
+// The first shape's kind is not after the second's, unless both are round. Without `multiccd`, the pairs that have no
+// closed form touch at one point.
+template <class Lane>
+[[gnu::noinline]] void collide_shapes(const PlacedGeom<Lane>& a, const PlacedGeom<Lane>& b, bool multiccd,
+                                      Mask<Lane> wanted, ContactList<Lane>& contacts) {
+  if (b.kind <= kCapsule) return collide_capsules<Lane>(a.shape, b.shape, wanted, contacts);
+  const Box<Lane> box(b.shape);
+  if (a.kind == kSphere && b.kind == kBox)
+    return contacts.add(between_capsule_and_box<Lane>(a.shape, Lane{}, box), wanted);
+  if (a.kind == kSphere && b.kind == kCylinder) return contacts.add(between_sphere_and_cylinder(a.shape, box), wanted);
+  if (a.kind == kCapsule && b.kind == kBox) return collide_capsule_and_box<Lane>(a.shape, box, wanted, contacts);
+  const Convex<Lane> first = a.convex(), second = b.convex();
+  if (a.kind == kBox && b.kind == kBox) return collide_boxes(first, second, wanted, contacts);
+
+  DistanceSearch<Lane> search(first, second, contacts.margin, wanted);
+  const ContactPoint<Lane> deepest = search.run(between_capsules<Lane>(a.shape, b.shape).normal);
+  const Mask<Lane> rests = multiccd ? add_manifold(first, second, deepest.normal, search.near, contacts) : Mask<Lane>{};
+  contacts.add(deepest, search.near & ~rests);
 }
 
 }  // namespace surefoot

@@ -4,23 +4,14 @@
 // A free joint arrives as three slides along the world's axes and a ball.
 #pragma once
 
+#include "model/geometry.h"
+
 namespace surefoot {
-
-template <class Item>
-struct Span {
-  const Item* items;
-  int size;
-
-  [[gnu::always_inline]] const Item& operator[](int i) const { return items[i]; }
-  [[gnu::always_inline]] const Item* begin() const { return items; }
-  [[gnu::always_inline]] const Item* end() const { return items + size; }
-};
 
 // A floating root's speeds come first: linear in the world's frame, then angular in its own.
 constexpr int kRootSpin = 3, kRootDofs = 6;
 
 enum JointKind { kHinge, kSlide, kBall };
-enum GeomKind { kSphere, kCapsule, kBox };
 enum ConstraintKind { kLimit, kSelf, kGround, kConstraintKinds };  // in the order that a sweep takes them
 enum Integrator { kEuler, kImplicitFast, kRungeKutta, kMomentum };
 
@@ -74,6 +65,8 @@ struct Actuator {
 struct Geom {
   int kind, body;
   int ground_candidate;  // -1 if it passes through the plane. XPBD has one for each of its points, from here on.
+  int hull;              // of a mesh
+  int meets_terrain;
 };
 
 // MJCF's margin, solimp and solref, for one step's length h.
@@ -140,6 +133,7 @@ struct Settings {
   int soft;              // the contact model
   int weighted;          // whether any row follows the soft law
   int elliptic;
+  int multiccd;  // whether general convex shapes rest on several points
   Real inverse_impratio;
   int frictional[kConstraintKinds];
   int wide_contacts;  // whether any has spinning or rolling friction, or two different sliding ones
@@ -162,6 +156,8 @@ struct Model : Settings<Real> {
   Span<DryFriction<Real>> dry_friction;
   Span<Connect<Real>> connects;
   Span<Coupling<Real>> couplings;
+  Hulls<Real> hulls;
+  Terrain terrain;
 };
 
 }  // namespace surefoot

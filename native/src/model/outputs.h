@@ -35,7 +35,7 @@ struct Output {
 struct MeasuredRows {
   long qpos, qvel, coordinates, activations, actuator_forces, diverged;
   long centre_of_mass, centre_velocity, angular_momentum;
-  long positions, rotations, velocities, angular_velocities, ground_forces, self_forces, clearances;
+  long positions, rotations, velocities, angular_velocities, ground_forces, self_forces, clearances, ground_height;
 
   template <class Real, class Layout>
   MeasuredRows(const Model<Real>& model, Layout&& table) {
@@ -56,6 +56,7 @@ struct MeasuredRows {
     ground_forces = table.add("ground_forces", bodies, 3);
     self_forces = table.add("self_forces", bodies, 3);
     clearances = table.add("clearances", bodies);
+    ground_height = table.add("ground_height");
   }
 };
 

@@ -88,7 +88,7 @@ struct State {
   }
 };
 
-// A capsule. For a box, the capsule that holds it, whose axis is the box's longest.
+// A capsule. For any other shape, the capsule that holds it: along a cylinder's axis, or along the longest side.
 template <class Lane>
 struct Capsule {
   Vec3<Lane> centre, axis;
@@ -97,7 +97,7 @@ struct Capsule {
 
 template <class Lane>
 struct Shape : Capsule<Lane> {
-  Vec3<Lane> side;  // a box's x axis
+  Vec3<Lane> side;  // the x axis of the box that holds it. Spheres and capsules use none of these.
   Lane half_x, half_y;
 };
 

@@ -110,6 +110,7 @@ struct Scratch {
   Wrench<Lane>* force;
   ArticulatedInertia<Lane>* branches;
   Wrench<Lane>* branch_force;
+  Lane* clearance;
 
   // By degree of freedom.
   Twist<Lane>* axis;
@@ -145,7 +146,7 @@ struct Scratch {
   template <class Real>
   Scratch(const Model<Real>& model, Arena<Lane>& arena) {
     const auto take = [&](long count, auto*&... arrays) { ((arena.take(arrays, count), arena.fence()), ...); };
-    take(model.bodies.size, pose, inertia, twist, change, force, branches, branch_force);
+    take(model.bodies.size, pose, inertia, twist, change, force, branches, branch_force, clearance);
     take(model.dofs.size, axis, factor, coordinate, torque, diagonal, speed, actuation, implicit, gain);
     take(model.dofs.size, whitened_start, whitened_free, whitened, start_qvel, travel, sum_travel, sum_gain, held_gain);
     take(model.actuators.size, control, actuator_force, slope, servo_scale, start_activation, sum_lag);

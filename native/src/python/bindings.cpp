@@ -71,6 +71,18 @@ class BoundBatch : public Batch<Real> {
     return result;
   }
 
+  Array<Real> ground_heights(const Array<double>& points) {
+    if (points.ndim() != 3 || points.shape(0) != this->worlds || points.shape(2) != 3) refuse("the points do not fit");
+    Array<Real> heights({points.shape(0), points.shape(1)});
+    Job<Real> job{
+        Work::ground_heights, nullptr, 1, heights.mutable_data(), static_cast<long>(points.shape(1)), false, nullptr};
+    job.points = points.data();
+    const Exclusive exclusive(busy_);
+    const py::gil_scoped_release release;
+    this->run(job);
+    return heights;
+  }
+
   Array<Real> read(bool of_state, long first, long count, const Array<long>& worlds) {
     const Table<Real>& table = checked_table(of_state, first, count, worlds);
     Array<Real> rows({static_cast<long>(worlds.size()), count});
@@ -175,6 +187,7 @@ void bind_batch(py::module_& module, const char* name) {
       .def("write", &Bound::write)
       .def("probe", &Bound::probe, py::arg(), py::arg().noconvert(), py::arg(), py::arg())
       .def("copy", &Bound::copy)
+      .def("ground_heights", &Bound::ground_heights)
       .def("step",
            [](Bound& batch, const py::object& ctrl, int substeps, bool measure) {
              return batch.work(Work::step, ctrl, substeps, measure ? rows_of<MeasuredRows>(batch.model) : 0);
@@ -210,9 +223,13 @@ void bind_batch(py::module_& module, const char* name) {
 PYBIND11_MODULE(_core, module) {
   using namespace surefoot;
   using namespace py::literals;
-  PYBIND11_NUMPY_DTYPE(Geom, kind, body, ground_candidate);
+  register_plain_records();
   module.attr("joint_kinds") = py::dict("hinge"_a = int(kHinge), "slide"_a = int(kSlide), "ball"_a = int(kBall));
-  module.attr("geom_kinds") = py::dict("sphere"_a = int(kSphere), "capsule"_a = int(kCapsule), "box"_a = int(kBox));
+  module.attr("geom_kinds") = py::dict("sphere"_a = int(kSphere), "capsule"_a = int(kCapsule),
+                                       "ellipsoid"_a = int(kEllipsoid), "cylinder"_a = int(kCylinder),
+                                       "box"_a = int(kBox), "mesh"_a = int(kMesh), "hfield"_a = int(kHeightField));
+  module.attr("geometry") = py::dict("polygon_size"_a = kPolygonSize, "pair_features"_a = kPairFeatures,
+                                     "field_features"_a = kFieldFeatures, "tile"_a = kTile);
   module.attr("integrators") = py::dict("Euler"_a = int(kEuler), "implicitfast"_a = int(kImplicitFast),
                                         "RK4"_a = int(kRungeKutta), "momentum"_a = int(kMomentum));
   bind_batch<float>(module, "Batch32");

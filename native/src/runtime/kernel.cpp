@@ -21,11 +21,22 @@ void load_controls(Block<Lane>& block, const RealOf<Lane>* rows, int count) {
   }
 }
 
+template <class Lane, class Real>
+void scan_ground(const Block<Lane>& block, const Job<Real>& job, const Worlds<Real>& worlds) {
+  for (int lane = 0; lane < worlds.count; ++lane) {
+    const GroundHeight<Lane> ground(block.model, at(*block.parameters.ground, lane));
+    for (long i = (worlds.first + lane) * job.out_stride, end = i + job.out_stride; i < end; ++i) {
+      job.out[i] = Real(ground.below(job.points[3 * i], job.points[3 * i + 1], job.points[3 * i + 2]));
+    }
+  }
+}
+
 template <class Lane, class Real = RealOf<Lane>>
 void run(const Model<Real>& model, const Job<Real>& job, const Worlds<Real>& worlds, void* scratch) {
   [[maybe_unused]] const FlushDenormals<Lane> flush;
   Arena<Lane> arena(scratch);
   Block<Lane> block(model, static_cast<Arena<Lane>&&>(arena), worlds.state, worlds.parameters);
+  if (job.work == Work::ground_heights) return scan_ground(block, job, worlds);
   const Output<Lane> out{job.out ? job.out + worlds.first : nullptr, job.out_stride};
   const DynamicsRows dynamics(model, Output<Lane>{}, job.fields);
   if (job.control) load_controls(block, job.control + worlds.first * model.actuators.size, worlds.count);
@@ -68,6 +79,8 @@ void run(const Model<Real>& model, const Job<Real>& job, const Worlds<Real>& wor
       break;
     case Work::overlaps:
       measure_overlaps(block, out);
+      break;
+    case Work::ground_heights:
       break;
   }
 }

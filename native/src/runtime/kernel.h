@@ -17,7 +17,7 @@ struct Stopwatch {
   void lap(Phase phase);
 };
 
-enum class Work { step, forward, accelerations, measure, overlaps, axes };
+enum class Work { step, forward, accelerations, measure, overlaps, axes, ground_heights };
 
 template <class Real>
 struct Job {
@@ -29,6 +29,7 @@ struct Job {
   bool pushed;
   Stopwatch* stopwatch;
   unsigned fields = 0;  // of `DynamicsRows`. If there are any, a step writes those in place of the measurements.
+  const double* points = nullptr;  // `out_stride` for each world, whose ground heights go to a row of `out`
 };
 
 template <class Real>
