@@ -63,7 +63,7 @@ class Rig(RigDescription):
     @staticmethod
     def from_mujoco(model: Any, *, contact_model: str | None = None, integrator: str | None = None) -> "Rig":
         """From a `mujoco.MjModel`, as it is now. The rig keeps no reference to it."""
-        from .io.reader import read_model
+        from .io.mjmodel.reader import read_model
 
         return checked(read_model(model, _spelt(contact_model=contact_model, integrator=integrator)))
 

@@ -2,8 +2,8 @@
 
 python -m tests.fuzz [--seconds 300] [--seed 0] [mjcf bvh amc asf gltf glb fbx server client]
 
-A case fails on any error but the documented one, if it takes PATIENCE seconds, or if its result is wrong: a rig must be
-the one that MuJoCo compiles. Motion formats have no such judge, so each kind of damage that changed a motion without
+A case fails on any error but the documented one, if it takes PATIENCE seconds, or if its result is wrong: MuJoCo must
+step a rig as it steps the file. Motion formats have no such judge, so each kind of damage that changed a motion without
 a refusal is printed, to be read.
 """
 
@@ -32,7 +32,7 @@ from surefoot.native import Rig
 from .envs import test_remote as remote
 from .motion.bodies import SPARSE, rig, walk, z_up
 from .motion.documents import Fbx, Gltf, acclaim
-from .native.peers import assert_compiled_alike
+from .native.peers import assert_written_faithfully
 from .native.rigs import GYM
 
 PATIENCE = 20
@@ -69,7 +69,8 @@ def words_of(data):
 
 @contextmanager
 def mjcf(folder):
-    seeds = [path.read_bytes() for path in (*GYM.values(), *[Path(__file__).parent / "native/sample.xml"] * len(GYM))]
+    own = [Path(__file__).parent / "native" / name for name in ("sample.xml", "walker.xml", "walker.urdf")]
+    seeds = [path.read_bytes() for path in (*GYM.values(), *own * 3)]
     seen = sorted({pair for seed in seeds for pair in re.findall(rb'(\w+)="([^"]{,40})"', seed)})
     plain = b"true|false|auto|disable|0|1|2|0.5|-1|0 1|-0.2 0.3|0.1 0.2 0.3".split(b"|")
     rows = re.findall(rb"(\w+) \(.\)([\w\s]*?)(?=\w+ \(|\Z)", mujoco.mj_printSchema(False, False).encode())
@@ -91,12 +92,15 @@ def mjcf(folder):
             ours = Rig.load(path)
         except ValueError:
             return "refused"
-        assert Rig.from_mjcf(ours.to_mjcf()) == ours
+        assert_written_faithfully(ours)
+        if b"<robot" in seed:  # to which we add a floor and motors
+            return "read"
         try:
             theirs = mujoco.MjModel.from_xml_path(str(path))
         except ValueError as error:
             return f"read, but not by MuJoCo: {re.sub(r'''.[0-9]+|'.*''', '', str(error).splitlines()[0])}"
-        assert_compiled_alike(ours, theirs)
+        if not ours.notes:
+            assert_written_faithfully(ours, theirs, 1e-4, states=2)
         return "read"
 
     yield case

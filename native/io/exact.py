@@ -4,6 +4,7 @@ The compiler moves a mesh to its centre of mass, stretches a height field, and k
 precision. Where its result still agrees with the text, the text's own numbers are taken.
 """
 
+import math
 import xml.etree.ElementTree as ET
 from contextlib import suppress
 from dataclasses import replace
@@ -15,7 +16,7 @@ from ..model.description import RigDescription
 from ..model.parts import IDENTITY, ZERO, Geom, Vector
 from ..rotations import rotate
 from .heights import spanning
-from .writer import FIELD, PREFIX
+from .names import FIELD, PREFIX
 
 
 def as_written(rig: RigDescription, root: ET.Element) -> RigDescription:
@@ -60,4 +61,5 @@ def _same_hull(one: Geom, other: Geom) -> bool:
     """Whether they reach equally far along the axes and the diagonals, to single precision."""
     directions = np.indices((3, 3, 3)).reshape(3, -1) - 1
     ours, theirs = (((own.pos + rotate(own.quat, own.vertices)) @ directions).max(axis=0) for own in (one, other))
-    return abs(np.linalg.norm(one.quat) - 1) < 1e-6 and np.allclose(ours, theirs, 0, 1e-5 * np.abs(one.vertices).max())
+    is_unit = abs(math.hypot(*one.quat) - 1) < 1e-6
+    return is_unit and np.allclose(ours, theirs, 0, 1e-5 * np.abs(one.vertices).max())

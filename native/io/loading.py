@@ -4,12 +4,15 @@ from pathlib import Path
 from typing import Any
 
 from ..model.description import RigDescription
-from . import mjcf, urdf
-from .assets import Pruned
-from .compiler import parse, quietly
-from .document import Element, Sources
 from .exact import as_written
-from .reader import read_model
+from .mjmodel.reader import read_model
+from .spec import mjcf, urdf
+from .spec.assets import Pruned
+from .spec.compiler import compile_spec, parse
+from .spec.document import Element, Sources
+from .spec.urdf_meshes import convert_meshes
+
+NOT_FUSED = "Despite fusestatic, welded bodies are kept, so contacts on them are a little softer or harder."
 
 
 def read_file(path: Path, fixed_base: bool | None, settings: dict[str, Any]) -> RigDescription:
@@ -27,18 +30,17 @@ def read_text(text: str, settings: dict[str, Any]) -> RigDescription:
 
 
 def _read(root: Element, sources: Sources, fixed_base: bool | None, settings: dict[str, Any]) -> RigDescription:
-    is_urdf = root.tag == "robot"
-    if is_urdf:
+    if root.tag == "robot":
+        notes = urdf.mend_inertias(root) + urdf.unweighed_links(root)
         spec = urdf.to_spec(root, sources, fixed_base)
-    elif fixed_base is not None:
+        pruned = Pruned(spec)
+        convert_meshes(spec)
+        model = compile_spec(spec, sources)
+        return urdf.standing(read_model(model, settings, pruned.assets()), model).replace(notes=notes)
+    if fixed_base is not None:
         raise ValueError("fixed_base is for URDF files. In MJCF, a root is fixed unless it has a <freejoint>.")
-    else:
-        mjcf.prepare(root, sources)
-        spec = parse(sources, sources.publish(root))
-    pruned = Pruned(spec)
-    if is_urdf:
-        urdf.convert_meshes(spec)
-    with quietly(sources):
-        model = spec.compile()
-    rig = read_model(model, settings, pruned.assets())
-    return urdf.standing(rig, model) if is_urdf else as_written(rig, root)
+    mjcf.prepare(root, sources)
+    pruned = Pruned(spec := parse(sources, sources.publish(root)))
+    model = compile_spec(spec, sources)
+    rig = as_written(read_model(model, settings, pruned.assets()), root)
+    return rig if root.find("compiler[@fusestatic='true']") is None else rig.replace(notes=(NOT_FUSED,))

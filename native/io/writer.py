@@ -21,14 +21,9 @@ from ..model.parts import (
     Softness,
 )
 from ..model.sensors import DATA, REDUCTIONS, Sensor
-from .document import lines_of
 from .heights import spanning
-
-# The names of what is written for Surefoot's own use.
-PREFIX = "surefoot/"
-ANCHOR = f"{PREFIX}anchor/"  # a site at one end of a connect
-FIELD = f"{PREFIX}hfield/"  # a text with a height field's pos and size, before `spanning`
-UNREADABLE = f"{PREFIX}sensor/"  # a text with the kind of a sensor that cannot be read, and the reason
+from .names import ANCHOR, FIELD, PREFIX, UNREADABLE
+from .spec.document import lines_of
 
 # MJCF's defaults, which need not be written.
 DEFAULTS = {

@@ -54,6 +54,7 @@ class RigDescription:
     key_ctrl: tuple[tuple[str, Vector], ...] = ()
     key_activations: tuple[tuple[str, Vector], ...] = ()
     visuals: tuple[Visual, ...] = field(default=(), compare=False)
+    notes: tuple[str, ...] = field(default=(), compare=False)  # a sentence for each liberty taken with the file
 
     def __post_init__(self) -> None:
         """A `Rig` checks itself here."""

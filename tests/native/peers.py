@@ -1,16 +1,18 @@
 """What MuJoCo makes of the same model."""
 
+import copy
+
 import mujoco
 import numpy as np
 from numpy.testing import assert_allclose
 
-from surefoot.native import Simulator
+from surefoot.native import Rig, Simulator
 from surefoot.native.model.inertia import tensor
 from surefoot.native.model.parts import UNLIMITED, Inertial
 from surefoot.native.rotations import to_matrix
 
 JOINTS = ("free", "ball", "slide", "hinge")
-GEOMS = {0: "plane", 2: "sphere", 3: "capsule", 6: "box"}
+GEOMS = ("plane", "hfield", "sphere", "capsule", "ellipsoid", "cylinder", "box", "mesh")
 DISABLE = mujoco.mjtDisableBit
 
 
@@ -40,6 +42,35 @@ def assert_same_accelerations(rig, model, rng, states):
         assert_allclose(ours, theirs, rtol=0, atol=1e-9 * max(abs(theirs).max(), 1))
 
 
+def assert_written_faithfully(rig, original=None, tolerance=1e-7, states=4):
+    """The text is read as an equal rig, and MuJoCo steps it, with its contacts and sensors, as it steps the original.
+
+    The tolerance is of the largest value. The default is near the root of the rounding, where a minimiser stops.
+    """
+    assert Rig.from_mjcf(rig.to_mjcf()) == rig
+    if original is None:
+        return
+    models, rng = [compiled(rig), copy.copy(original)], np.random.default_rng(0)
+    for model in models:
+        model.opt.solver, model.opt.iterations, model.opt.ls_iterations, model.opt.tolerance = 2, 100, 50, 1e-12
+    readable = np.repeat([not own.unreadable for own in rig.sensors], [own.size for own in rig.sensors]).astype(bool)
+    for index in range(states):
+        qpos, qvel, ctrl = rig.home, rng.normal(size=rig.nv), rng.uniform(-1.5, 1.5, rig.nu)
+        mujoco.mj_integratePos(original, qpos, rng.normal(size=rig.nv), 0.2)
+        qpos[2:3] *= 0.5**index if rig.floating else 1  # down into the ground
+        ours, theirs = both = [forward(model, qpos, qvel, ctrl) for model in models]
+        _close("accelerations", ours.qacc, theirs.qacc, tolerance)
+        if not original.opt.disableflags & DISABLE.mjDSBL_SENSOR:
+            _close("sensors", ours.sensordata[readable], theirs.sensordata[readable], tolerance)
+        for model, data in zip(models, both, strict=True):
+            mujoco.mj_step(model, data)
+        _close("speeds after a step", ours.qvel, theirs.qvel, tolerance)
+
+
+def _close(what, ours, theirs, tolerance):
+    assert_allclose(ours, theirs, 0, tolerance * abs(theirs).max(initial=1), err_msg=what)
+
+
 def assert_compiled_alike(rig, model):
     """Every physical value of the rig equals the one that MuJoCo's compiler gave."""
     option, off = model.opt, model.opt.disableflags
@@ -54,8 +85,9 @@ def assert_compiled_alike(rig, model):
     for index, body in enumerate(rig.bodies):
         _compare_body(body, model.body(root + index), root)
         theirs = [model.geom(i) for i in np.flatnonzero(model.geom_bodyid == root + index)]
-        theirs = [geom for geom in theirs if geom.type[0] in GEOMS and geom.dataid < 0]
-        for geom, other in zip(body.geoms, theirs, strict=True):
+        kinds = {"sphere", "capsule", "box", *(geom.kind for geom in body.geoms)} - {"mesh"}
+        theirs = [geom for geom in theirs if GEOMS[geom.type[0]] in kinds]
+        for geom, other in zip((own for own in body.geoms if own.kind != "mesh"), theirs, strict=True):
             _compare_geom(geom, other, other.pos, to_matrix(other.quat), contacts)
     if rig.ground and (named := mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_GEOM, rig.ground.name)) >= 0:
         placed = forward(model, model.qpos0).geom(named)
@@ -97,8 +129,17 @@ def _compare_geom(geom, other, position, rotation, contacts):
     soft = geom.softness
     _same(
         f"{geom.name}: surface",
-        [geom.friction, geom.condim, geom.priority, *soft.solref, *soft.solimp, soft.margin],
-        np.r_[other.friction[0], other.condim, other.priority, other.solref, other.solimp, other.margin],
+        [
+            geom.friction,
+            geom.spin_friction,
+            geom.roll_friction,
+            geom.condim,
+            geom.priority,
+            *soft.solref,
+            *soft.solimp,
+            soft.margin,
+        ],
+        np.r_[other.friction, other.condim, other.priority, other.solref, other.solimp, other.margin],
     )
 
 
@@ -110,6 +151,9 @@ def _compare_joint(joint, model, index, limits):
         [joint.stiffness, joint.damping, joint.armature],
         [other.stiffness[0], other.damping[0], other.armature[0]],
     )
+    _same(f"{joint.name}: dry friction", joint.frictionloss, other.frictionloss[0])
+    forcerange = model.jnt_actfrcrange[index] if model.jnt_actfrclimited[index] else UNLIMITED
+    _same(f"{joint.name}: forcerange", joint.forcerange, forcerange)
     _same(f"{joint.name}: anchor", joint.pos, other.pos)
     _same(f"{joint.name}: range", joint.range, other.range if other.limited and limits else UNLIMITED)
     if joint.nv == 1:
@@ -132,7 +176,6 @@ def _compare_actuator(actuator, model, index, rig):
     assert actuator.filter == {0: "none", 2: "filter", 3: "filterexact"}[other.dyntype[0]]
     if actuator.filter != "none":
         _same(f"{name}: time constant", actuator.timeconst, other.dynprm[0])
-    limited_by_joint = model.jnt_actfrclimited[other.trnid[0]]  # which we fold into the actuator's own range
-    for kind in ("ctrl", "act") if limited_by_joint else ("ctrl", "act", "force"):
+    for kind in ("ctrl", "act", "force"):
         limited, ends = (getattr(model, f"actuator_{kind}{part}")[index] for part in ("limited", "range"))
         _same(f"{name}: {kind}range", getattr(actuator, f"{kind}range"), ends if limited else UNLIMITED)

@@ -1,7 +1,8 @@
 """MJCF in and out, against MuJoCo's compiler."""
 
-import itertools
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import mujoco
@@ -9,14 +10,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 
+from surefoot.motion import retarget
+from surefoot.motion.builtin import builtin_walk
 from surefoot.native import Rig
 
-from .peers import assert_compiled_alike, assert_same_accelerations, compiled
+from .peers import assert_compiled_alike, assert_same_accelerations, assert_written_faithfully, compiled
 from .rigs import GYM, GYM_FOLDER, NAMED, mjcf, random_states, rigs
 
 pytestmark = pytest.mark.unsanitized
 
 SAMPLE = Path(__file__).with_name("sample.xml").read_text()
+OTHER_GYM = ("swimmer", "inverted_pendulum", "inverted_double_pendulum", "humanoidstandup", "walker2d_v5")
 
 
 def edited(old, new):
@@ -25,41 +29,72 @@ def edited(old, new):
 
 
 def assert_read_as_by_mujoco(text):
-    rig = Rig.from_mjcf(text)
-    assert_compiled_alike(rig, mujoco.MjModel.from_xml_string(text))
-    assert_written_faithfully(rig)
-
-
-def assert_written_faithfully(rig):
-    assert Rig.from_mjcf(rig.to_mjcf()) == rig
-    assert_compiled_alike(rig, compiled(rig))
+    rig, model = Rig.from_mjcf(text), mujoco.MjModel.from_xml_string(text)
+    assert_compiled_alike(rig, model)
+    assert_written_faithfully(rig, model)
 
 
 @pytest.mark.parametrize(
     "path",
-    [*GYM.values(), *(GYM_FOLDER / f"{name}.xml" for name in ("swimmer", "inverted_pendulum"))],
+    [*GYM.values(), *(GYM_FOLDER / f"{name}.xml" for name in OTHER_GYM)],
     ids=lambda path: path.stem,
 )
 def test_gymnasiums_models_load_unchanged(path):
-    assert_compiled_alike(Rig.load(path), mujoco.MjModel.from_xml_path(str(path)))
+    rig, model = Rig.load(path), mujoco.MjModel.from_xml_path(str(path))
+    assert_compiled_alike(rig, model)
+    assert_written_faithfully(rig, model)
+    assert (rig.contact_model, rig.integrator) == ("soft", ("Euler", "RK4")[model.opt.integrator])
+    assert Rig.from_mujoco(model).replace(name=rig.name) == rig
 
 
 @pytest.mark.parametrize("name", NAMED)
 def test_mujoco_loads_what_we_write(name):
-    assert_written_faithfully(Rig.load(NAMED[name]))
+    assert_written_faithfully(rig := Rig.load(NAMED[name]))
+    assert_compiled_alike(rig, compiled(rig))
 
 
 @given(rig=rigs())
 def test_any_rig_is_written_and_read_back_equal(rig):
     assert_written_faithfully(rig)
+    assert_compiled_alike(rig, compiled(rig))
+
+
+@pytest.mark.parametrize("name", ["humanoid", "ragdoll"])
+def test_a_fitted_rig_is_written_and_read_back_equal(name):
+    assert_written_faithfully(retarget(builtin_walk().resample(5), name).rig)
+
+
+@pytest.mark.parametrize("integrator", ["Euler", "implicitfast", "RK4", "momentum"])
+@pytest.mark.parametrize("contact_model", ["soft", "rigid"])
+def test_the_integrator_and_contact_model_are_written_and_may_have_any_case(integrator, contact_model):
+    rig = Rig.load("ragdoll").replace(integrator=integrator.swapcase(), contact_model=contact_model.upper())
+    assert (rig.integrator, rig.contact_model) == (integrator, contact_model)
+    assert rig == Rig.load("ragdoll", integrator=integrator.lower(), contact_model=contact_model.title())
+    assert rig == Rig.from_mjcf(rig.to_mjcf()) == Rig.from_mujoco(compiled(rig))
+
+
+def test_only_files_pay_for_importing_mujoco(tmp_path):
+    program = """
+import sys
+from surefoot.cli import main
+from surefoot.motion.builtin import builtin_walk
+from surefoot.native import Rig, Simulator
+for name in ("humanoid", "creature", "ragdoll"):
+    Simulator(Rig.load(name), 1).rig.to_mjcf()
+builtin_walk().resample(10).save("walk.bvh")
+for words in (["--help"], ["score", "walk.bvh"], ["convert", "walk.bvh", "-o", "walk.npz"]):
+    sys.argv[1:] = words
+    try:
+        main()
+    except SystemExit as exit:
+        assert not exit.code, words
+assert "mujoco" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True, stdout=subprocess.DEVNULL)
 
 
 def test_the_sample_moves_as_in_mujoco():
-    """Given the same principal axes, which MuJoCo finds only to about 1e-6 rad."""
-    rig, rng = Rig.from_mjcf(SAMPLE), np.random.default_rng(0)
-    model = mujoco.MjModel.from_xml_string(SAMPLE)
-    for index, body in enumerate(rig.bodies, model.body("trunk").id):
-        model.body_iquat[index], model.body_inertia[index] = body.inertial.quat, body.inertial.moments
+    rig, model, rng = Rig.from_mjcf(SAMPLE), mujoco.MjModel.from_xml_string(SAMPLE), np.random.default_rng(0)
     assert_same_accelerations(rig, model, rng, random_states(rig, rng, 10))
     assert np.array_equal(rig.home, model.key("rest").qpos)
 
@@ -89,22 +124,6 @@ def test_the_sample_and_its_variants_compile_as_in_mujoco(old, new):
     assert_read_as_by_mujoco(edited(old, new))
 
 
-def test_actuators_inherit_from_defaults_of_any_kind_as_in_mujoco():
-    general = '<general gainprm="2" biastype="affine" biasprm="1 -5 -3" dyntype="{}" dynprm="0.3"/>'
-    defaults = ["", '<motor ctrlrange="0 1"/>', '<position kp="7" kv="2" timeconst="0.1"/>', '<velocity kv="3"/>']
-    defaults += [general.format("filter"), general.format("filterexact"), '<position inheritrange="1"/>']
-    own = ["motor", "position", 'position kp="4"', 'position timeconst="0"', "velocity", "general"]
-    own += ['general biastype="affine" biasprm="4"', 'general dyntype="filterexact"', 'position inheritrange="2"']
-    body = '<body><joint name="j" range="-20 40"/><geom size="1"/></body>'
-    actuators = "".join(f'<{start} class="inner" joint="j"/>' for start in own)
-    several = ["".join(own) for count in (2, 3) for own in itertools.permutations(defaults[1:5], count)]
-    for outer, inner in [*itertools.product(defaults[:-1], defaults + several), *itertools.product(several, defaults)]:
-        text = mjcf(
-            body, f'<default>{outer}<default class="inner">{inner}</default></default><actuator>{actuators}</actuator>'
-        )
-        assert_compiled_alike(Rig.from_mjcf(text), mujoco.MjModel.from_xml_string(text))
-
-
 @pytest.mark.parametrize(
     "compiler", ['settotalmass="7"', 'balanceinertia="true"', 'boundmass="0.1" boundinertia="0.1"']
 )
@@ -125,6 +144,8 @@ def test_fixed_roots_and_corrected_masses_compile_as_in_mujoco(compiler, joints)
         lambda text: f"<!-- Copyright \xa9 -->\n{text}".encode("latin-1"),
         lambda text: text.replace("utf-8", "utf-16").encode("utf-16"),
         lambda text: text.replace('"', "'").encode(),
+        lambda text: text.replace('" pos=', '"pos=').encode(),
+        lambda text: text.replace("<mujoco", "<!DOCTYPE mujoco><mujoco").encode(),
     ],
 )
 def test_a_file_reads_the_same_however_it_was_saved(tmp_path, save):

@@ -7,8 +7,9 @@ import xml.etree.ElementTree as ET
 from collections import Counter
 from pathlib import Path
 
-from ..model.validation import (
+from ...model.validation import (
     MAX_ACTUATORS,
+    MAX_BODIES,
     MAX_DOFS,
     MAX_EQUALITIES,
     MAX_EXPLICIT_PAIRS,
@@ -24,7 +25,7 @@ MAX_COPIES = 4096  # of one <replicate>, whose cost grows with their square
 MOST = {
     "body": 32_768,  # static ones too
     "geom": MAX_TERRAIN + 4 * MAX_GEOMS,  # some are only drawn
-    "joint": MAX_DOFS,
+    "dof": MAX_DOFS,
     "site": 16_384,
     "camera": 1024,
     "frame": 32_768,
@@ -40,6 +41,9 @@ MOST = {
     "keyframe": 4096,
     "custom": 16_384,
 }
+MOST_IN_TREE = {"body": MAX_BODIES, "geom": 4 * MAX_GEOMS}
+MOST_COPIED = {"reference": 16_384}  # a replicate also copies the sensors, actuators and pairs that name its parts
+WORDS = {"dof": "degrees of freedom", "reference": "copies of sensors, actuators or pairs"}
 SECTIONS = ("asset", "actuator", "tendon", "equality", "contact", "sensor", "keyframe", "custom")
 # Attributes that make the compiler allocate, with the largest product of their numbers.
 ALLOCATING = {"nsample": 1024, "actdim": 1024, "dim": 1024, "num": 1024, "resolution": 1 << 26}
@@ -48,9 +52,10 @@ ALLOCATING = {"nsample": 1024, "actdim": 1024, "dim": 1024, "num": 1024, "resolu
 def count_elements(root: ET.Element, models: dict[str, Counter[str]]) -> Counter[str]:
     """How many of each kind the model has once it is expanded, or more. `models` are those that it may attach."""
     total: Counter[str] = Counter()
-    for section in root:
-        if section.tag in SECTIONS:
-            total[section.tag] += len(section)
+    references: Counter[str | None] = Counter()
+    for section in (own for own in root if own.tag in SECTIONS):
+        total[section.tag] += len(section)
+        references.update(value for own in section.iter() for key, value in own.items() if key != "name")
     total["default"] = sum(1 for _ in root.iter("default"))
     named: dict[str | None, Counter[str]] = {}
     stack = [(world, iter(world), Counter[str]()) for world in reversed(root.findall("worldbody"))]
@@ -60,7 +65,10 @@ def count_elements(root: ET.Element, models: dict[str, Counter[str]]) -> Counter
             if len(child):
                 stack.append((child, iter(child), Counter()))
                 break
-            inside["joint" if child.tag == "freejoint" else child.tag] += 1
+            inside[child.tag] += 1
+            inside["reference"] += references[child.get("name")]
+            if child.tag in ("joint", "freejoint"):
+                inside["dof"] += {"free": 6, "ball": 3}.get(child.get("type", child.tag.removesuffix("joint")), 1)
             if child.tag == "attach":
                 own = named.get(child.get("body") or child.get("frame")) or sum((own for *_, own in stack), total)
                 inside.update(models.get(child.get("model", ""), own))
@@ -69,10 +77,12 @@ def count_elements(root: ET.Element, models: dict[str, Counter[str]]) -> Counter
             stack.pop()
             if element.tag == "replicate":
                 inside = Counter({kind: count * _copies(element) for kind, count in inside.items()})
+                _check_counts(inside, MOST | MOST_COPIED)
             inside[element.tag] += 1
+            inside["reference"] += references[element.get("name")]
             named[element.get("name", "")] = inside
             (stack[-1][2] if stack else total).update(inside)
-            _check_counts(inside)
+            _check_counts(inside, MOST | MOST_IN_TREE if element.tag == "body" and inside["dof"] else MOST)
     _check_counts(total)
     return total
 
@@ -124,7 +134,8 @@ def _copies(replicate: ET.Element) -> int:
     return int(count)
 
 
-def _check_counts(counts: Counter[str]) -> None:
+def _check_counts(counts: Counter[str], limits: dict[str, int] = MOST) -> None:
     for kind, count in counts.items():
-        if count > (most := MOST.get(kind, math.inf)):
-            raise ValueError(f"The model has {count:,} {kind} elements, but at most {most:,} are supported.")
+        if count > (most := limits.get(kind, math.inf)):
+            what = WORDS.get(kind, f"{kind} elements")
+            raise ValueError(f"The model has {count} {what}, but at most {most} are supported.")

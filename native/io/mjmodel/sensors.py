@@ -1,3 +1,4 @@
+# pyright: reportAttributeAccessIssue=false
 """A compiled model's sites and sensors."""
 
 from collections import defaultdict
@@ -6,12 +7,12 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from ..model.parts import SIZES, Site
-from ..model.sensors import KINDS, Sensor, Target
-from ..model.shape_checks import PRIMITIVES
+from ...model.parts import SIZES, Site
+from ...model.sensors import KINDS, Sensor, Target
+from ...model.shape_checks import PRIMITIVES
+from ..names import ANCHOR, PREFIX, UNREADABLE
 from .compiled import Compiled, vector, word
 from .geoms import Geoms
-from .writer import ANCHOR, PREFIX, UNREADABLE
 
 # Where MJCF's word is not that of MuJoCo's constant.
 WORDS = {"jointactfrc": "jointactuatorfrc", "tendonactfrc": "tendonactuatorfrc"}

@@ -1,31 +1,33 @@
-"""URDF, which says neither how a robot is held nor what drives it, and which names its meshes as ROS does."""
+# pyright: reportAttributeAccessIssue=false
+"""URDF, which says neither how a robot is held nor what drives it."""
 
 import itertools
-import os
 import xml.etree.ElementTree as ET
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
-from urllib.parse import unquote
+from pathlib import PurePosixPath
 
 import mujoco
 import numpy as np
 
-from ..model.description import RigDescription
-from ..model.parts import Coupling, Geom
-from ..model.validation import MAX_BODIES, MAX_GEOMS
-from ..rotations import to_matrix
+from ...model.description import RigDescription
+from ...model.parts import Coupling, Geom
+from ...model.validation import MAX_BODIES, MAX_GEOMS
+from ...rotations import to_matrix
 from .compiler import parse, quietly
-from .document import Element, Sources, find_file
-from .meshes import read_triangles
+from .document import Element, Sources
+from .urdf_meshes import find_meshes
 
 FLOOR = Geom("floor", "plane", (), rgba=(0.85, 0.85, 0.85, 1.0))
 COLLISION_GROUP = 3  # not drawn
+NEGLIGIBLE = 0.01  # of the sum of the links' largest moments
+ENTRIES = ("ixx", "ixy", "ixz", "ixy", "iyy", "iyz", "ixz", "iyz", "izz")
 
 
 def to_spec(root: Element, sources: Sources, fixed_base: bool | None) -> mujoco.MjSpec:
     _check(root)
     floats = _hold(root, fixed_base)
-    paths = _find_meshes(root)
+    paths = find_meshes(root)
     for visual in root.iterfind("link/visual"):
         visual.attrib.pop("name", None)  # a collision shape often has the same
     block = root.find("mujoco")
@@ -52,16 +54,37 @@ def to_spec(root: Element, sources: Sources, fixed_base: bool | None) -> mujoco.
     return spec
 
 
-def convert_meshes(spec: mujoco.MjSpec) -> None:
-    """MuJoCo reads binary STL of up to 200,000 triangles. It is given the triangles of any other file."""
-    for mesh in spec.meshes:
-        path = Path(mesh.file)
-        with path.open("rb") as file:
-            count = int.from_bytes(file.read(84)[80:], "little")
-        if not (path.suffix.lower() == ".stl" and 0 < count <= 200_000 and path.stat().st_size == 84 + 50 * count):
-            vertices, faces = read_triangles(path)
-            vertices, merged = np.unique(vertices, axis=0, return_inverse=True)
-            mesh.file, mesh.uservert, mesh.userface = "", vertices.ravel(), merged.ravel()[faces].ravel()
+def mend_inertias(root: ET.Element) -> tuple[str, ...]:
+    """Makers give a link that only marks a frame, or holds a camera, a placeholder that no solid could have.
+
+    If the link is the root or is welded, and the change is negligible, it gets the nearest larger inertia that is
+    possible. Any other is left for MuJoCo to refuse. Return a note for each link.
+    """
+    moving = {own.get("link") for own in root.iterfind("joint/child")}
+    moving -= {own.get("link") for own in root.iterfind("joint[@type='fixed']/child")}
+    links = []
+    for link in root.iterfind("link"):
+        for element in link.iterfind("inertial/inertia"):
+            with suppress(ValueError):  # MuJoCo says what is wrong with it
+                tensor = np.array([float(element.get(entry, "")) for entry in ENTRIES]).reshape(3, 3)
+                if tensor.any() and abs(tensor).max() < 1e15:
+                    links.append((link.get("name"), element, *np.linalg.eigh(tensor)))
+    total, notes = sum(moments[2] for *_, moments, _ in links), []
+    for name, element, moments, axes in links:
+        mended = moments.clip(1e-12)
+        mended[:2] += max(0, 1.001 * mended[2] - mended[:2].sum()) / 2
+        change = (mended - moments).max()
+        impossible = moments[0] < 1e-12 or moments[:2].sum() < moments[2]
+        if impossible and name not in moving and change < NEGLIGIBLE * total:
+            element.attrib.update(zip(ENTRIES, map(repr, (axes * mended @ axes.T).ravel().tolist()), strict=True))
+            notes.append(f"No solid has the inertia of the link {name!r}, which was raised by {change:.1g} kg m².")
+    return tuple(notes)
+
+
+def unweighed_links(root: ET.Element) -> tuple[str, ...]:
+    links = [link for link in root.iterfind("link[collision]") if link.find("inertial") is None]
+    names = ", ".join(repr(link.get("name")) for link in links)
+    return (f"As in MuJoCo, a link with no <inertial> weighs as its shapes full of water: {names}.",) if links else ()
 
 
 def standing(rig: RigDescription, model: mujoco.MjModel) -> RigDescription:
@@ -101,6 +124,10 @@ def _check(root: ET.Element) -> None:
     ):
         if (count := len(root.findall(path))) > most:
             raise ValueError(f"The model has {count} {path} elements, but at most {most} are supported.")
+    movable = {joint.get("name") for joint in root.iterfind("joint") if joint.get("type") != "fixed"}
+    for joint in root.iterfind("joint[mimic]"):
+        if joint.get("name") in movable and (leader := joint.findall("mimic")[0].get("joint")) not in movable:
+            raise ValueError(f"The joint {joint.get('name')!r} mimics {leader!r}, which is no joint that moves.")
     for link in root.iterfind("link"):
         for collision in link.iterfind("collision"):
             if (count := len(collision.findall("geometry/*"))) != 1:
@@ -129,40 +156,6 @@ def _hold(root: ET.Element, fixed_base: bool | None) -> bool:
     return not fixed_base
 
 
-def _find_meshes(root: Element) -> dict[str, Path]:
-    """Give each mesh a name of its own, since MuJoCo takes two files of one name for the same, and find its file."""
-    here = root.file.absolute().parent if root.file else Path.cwd()
-    settings = {name: value for own in root.iterfind("mujoco/compiler") for name, value in own.items()}
-    folder = here / settings.get("meshdir", settings.get("assetdir", "")).replace("\\", "/")
-    names: dict[Path, str] = {}
-    for mesh in root.iterfind("link/*/geometry/mesh[@filename]"):
-        path = _resolve(mesh.attrib["filename"].strip().replace("\\", "/"), here, folder)
-        mesh.set("filename", names.setdefault(path, f"mesh{len(names)}_{path.stem[:40]}.stl"))
-    return {name: path for path, name in names.items()}
-
-
-def _resolve(name: str, here: Path, meshdir: Path) -> Path:
-    """A package is a folder above the file or beside one, whatever it is now called, or one on ROS's path."""
-    scheme, _, rest = name.rpartition("://")
-    parts = PurePosixPath(unquote(rest) if scheme else rest).parts or ("",)
-    whole, inner = str(PurePosixPath(*parts)), "/".join(parts[1:])
-    above = [here, *here.parents]
-    if scheme in ("package", "model"):
-        packages = [folder for folder in above if folder.name == parts[0]]
-        tries = [(inner, packages), (whole, [meshdir, *above, *_ros_folders()]), (inner, [meshdir, *above[:4]])]
-    else:
-        tries = [(whole, [here, meshdir, here.parent])]
-    tries.append((parts[-1], [meshdir]))  # what strippath does
-    return next(filter(None, itertools.starmap(find_file, tries)), here / whole)
-
-
-def _ros_folders() -> list[Path]:
-    def listed(variable: str) -> list[Path]:
-        return [Path(own) for own in os.environ.get(variable, "").split(os.pathsep) if own]
-
-    return [*listed("ROS_PACKAGE_PATH"), *(prefix / "share" for prefix in listed("AMENT_PREFIX_PATH"))]
-
-
 def _add_motors(spec: mujoco.MjSpec, joint: mujoco.MjsJoint) -> None:
     """A control is a torque or a force. MuJoCo has read the effort limit as the joint's `actuatorfrcrange`."""
     ball = joint.type == mujoco.mjtJoint.mjJNT_BALL
@@ -174,7 +167,7 @@ def _add_motors(spec: mujoco.MjSpec, joint: mujoco.MjsJoint) -> None:
 def _within_limits(rig: RigDescription) -> np.ndarray:
     qpos, places = rig.qpos0, rig.qpos_slices
     for joint in (own for own in rig.joints if own.nv == 1):
-        qpos[places[joint.name]] = np.clip(qpos[places[joint.name]], *joint.range)
+        qpos[places[joint.name]] = np.clip(0.0, joint.range[0], joint.range[1])
     for mimic in rig.equalities:
         if isinstance(mimic, Coupling) and mimic.second:
             qpos[places[mimic.first]] = np.polyval(mimic.polycoef[::-1], qpos[places[mimic.second]])

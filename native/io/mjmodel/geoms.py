@@ -1,22 +1,23 @@
+# pyright: reportAttributeAccessIssue=false
 """A compiled model's geoms, sorted into the bodies' own, the ground, the terrain, and what is only drawn."""
 
 from collections import defaultdict
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import mujoco
 import numpy as np
 
-from ..model.hull import simplified
-from ..model.parts import SIZES, Geom, HeightField, Vector
-from ..model.shape_checks import MAX_HULL, MAX_STATIC_HULL, check_height_count
-from ..model.visuals import Triangles, Visual
-from ..rotations import inverse, multiply, rotate
-from .assets import may_touch
+from ...model.hull import simplified
+from ...model.parts import SIZES, Geom, HeightField, Vector
+from ...model.shape_checks import MAX_HULL, MAX_STATIC_HULL, check_height_count
+from ...model.visuals import Triangles, Visual
+from ...rotations import inverse, multiply, rotate
+from ..heights import spanning
+from ..spec.assets import may_touch
+from ..spec.meshes import MeshInMemory
 from .compiled import Compiled, softness, vector, word
-from .heights import spanning
-from .meshes import MeshInMemory
 
 ALWAYS_KEPT = ("sphere", "capsule", "box")  # on a body, even if they touch nothing
 DRAWN_GROUPS = 3
@@ -33,28 +34,28 @@ class Geoms:
         self.kept: set[int] = set()
         self._contacts = compiled.enabled("CONTACT", "CONSTRAINT")
         own = compiled.in_rig[model.geom_bodyid]
-        self.touching = may_touch(model.geom_contype, model.geom_conaffinity, own)
+        self.touching = may_touch(model.geom_contype, model.geom_conaffinity, own, any_floor=True)
         self.touching[np.r_[model.pair_geom1, model.pair_geom2]] = True
         self.touching &= self._contacts
         check_height_count(model.nhfielddata)
         self.ground = self._ground(own)
-        is_ours = "contact_model" in compiled.texts  # then every geom is one of a rig's
-        names = {code: word(mujoco.mjtGeom, code) for code in np.unique(model.geom_type).tolist()}
+        wanted = self.touching | ("contact_model" in compiled.texts)  # in a file of ours, every geom is a rig's
+        wanted[list(measured)] = True
+        kinds = {code: word(mujoco.mjtGeom, code) for code in np.unique(model.geom_type).tolist()}
         for index, code in enumerate(model.geom_type.tolist()):
-            kind, fits = (
-                names[code],
-                names[code] in SIZES and names[code] not in ("plane", *["hfield"] * int(own[index])),
-            )
-            if self.touching[index] and not fits and index not in self.kept:
-                self._refuse(index, kind)
-            wanted = self.touching[index] or is_ours or index in measured or (own[index] and kind in ALWAYS_KEPT)
-            if wanted and fits and index not in compiled.assets.boxes:
-                self.kept.add(index)
-                (self.of_bodies[model.geom_bodyid[index]] if own[index] else self.terrain).append(
-                    self._geom(index, kind)
-                )
-            if (kind == "mesh" or index not in self.kept) and kind in SIZES and model.geom_group[index] < DRAWN_GROUPS:
-                self._draw(index, kind)
+            if index not in self.kept:
+                self._sort(index, kinds[code], own[index], wanted[index])
+
+    def _sort(self, index: int, kind: str, own: bool, wanted: bool) -> None:
+        fits = kind in SIZES and kind != "plane" and not (own and kind == "hfield")
+        if self.touching[index] and not fits:
+            self._refuse(index, kind)
+        if fits and (wanted or (own and kind in ALWAYS_KEPT)) and index not in self._compiled.assets.boxes:
+            self.kept.add(index)
+            (self.of_bodies[self._model.geom_bodyid[index]] if own else self.terrain).append(self._geom(index, kind))
+        shown = kind in SIZES and self._model.geom_group[index] < DRAWN_GROUPS
+        if shown and (kind == "mesh" or index not in self.kept):
+            self._draw(index, kind)
 
     def _ground(self, own: np.ndarray) -> Geom | None:
         """The plane that the rig can touch or, failing that, the first."""
@@ -153,6 +154,7 @@ class Geoms:
         return HeightField(rows, columns, heights.astype("<f4").tobytes())
 
 
+@lru_cache(256)
 def _as_typed(singles: bytes) -> Vector:
     """The shortest decimals that give these single-precision numbers."""
     return tuple(float(str(own)) for own in np.frombuffer(singles, np.float32))

@@ -1,3 +1,4 @@
+# pyright: reportAttributeAccessIssue=false
 """Calling MuJoCo's compiler: in silence, and with its refusals as one line."""
 
 import re
@@ -38,3 +39,8 @@ def parse(sources: Sources, name: str) -> mujoco.MjSpec:
     spec.compiler.fusestatic = spec.compiler.discardvisual = spec.compiler.usethread = False
     spec.compiler.LRopt.mode = mujoco.mjtLRMode.mjLRMODE_NONE
     return spec
+
+
+def compile_spec(spec: mujoco.MjSpec, sources: Sources) -> mujoco.MjModel:
+    with quietly(sources):
+        return spec.compile()

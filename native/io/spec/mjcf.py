@@ -4,13 +4,14 @@ import xml.etree.ElementTree as ET
 from collections import Counter
 from pathlib import Path, PurePosixPath
 
-from ..model.shape_checks import check_height_count
+from ...model.shape_checks import check_height_count
+from ..names import UNREADABLE
 from .document import Element, Sources, find_file
 from .limits import check_attributes, count_elements, numbers
-from .writer import UNREADABLE
 
 # What neither moves nor is read. <size> only reserves memory, and <extension> only declares plugins.
 DROPPED = {"texture", "layer", "skin", "light", "size", "numeric", "tuple", "extension"}
+GROUP = 512
 
 
 def prepare(root: Element, sources: Sources) -> Counter[str]:
@@ -23,18 +24,20 @@ def prepare(root: Element, sources: Sources) -> Counter[str]:
     for material in root.iter("material"):
         material.attrib.pop("texture", None)
     _replace_plugins(root)
-    for kind in ("flexcomp", "flex", "composite"):
-        for element in (own for own in root.iter(kind) if own.attrib):
+    for path in (".//flexcomp", "deformable/flex", ".//composite"):
+        for element in root.iterfind(path):
             name = element.get("name") or element.get("prefix", "")
             raise ValueError(
-                f"<{kind}> {name!r} is a soft body, which is not supported. Remove it, or use rigid links."
+                f"<{element.tag}> {name!r} is a soft body, which is not supported. Remove it, or use rigid links."
             )
     check_attributes(root)
     fields = [numbers(f"{own.get('nrow', 0)} {own.get('ncol', 0)}") + [0, 0] for own in root.iterfind("asset/hfield")]  # noqa: RUF005
     check_height_count(int(min(1e18, sum(rows * columns for rows, columns, *_ in fields))))
     _find_assets(root)
     _put_poses_first(root)
-    return count_elements(root, dict(_attachable(model, root, sources) for model in root.iterfind("asset/model")))
+    counts = count_elements(root, dict(_attachable(model, root, sources) for model in root.iterfind("asset/model")))
+    _group_terrain(root)
+    return counts
 
 
 def _replace_plugins(root: ET.Element) -> None:
@@ -71,6 +74,22 @@ def _put_poses_first(root: ET.Element) -> None:
         last.extend([key for key in section if not key.get("qpos")])
         section[:] = [key for key in section if key.get("qpos")]
     root.append(last)
+
+
+def _group_terrain(root: ET.Element) -> None:
+    """The parser's time grows with the square of the geoms in one body, so many are shared among static bodies.
+
+    That changes nothing unless something names the world, or counts the mass of every body.
+    """
+    geoms = root.findall("worldbody/geom")
+    if len(geoms) <= 4 * GROUP or root.find("compiler[@settotalmass]") is not None:
+        return
+    if not any("world" in element.attrib.values() for element in root.iter()):
+        for world in root.iterfind("worldbody"):
+            world[:] = [child for child in world if child.tag != "geom"]
+        root.insert(0, first := ET.Element("worldbody"))
+        for start in range(0, len(geoms), GROUP):
+            ET.SubElement(first, "body").extend(geoms[start : start + GROUP])
 
 
 def _attachable(model: ET.Element, root: Element, sources: Sources) -> tuple[str, Counter[str]]:

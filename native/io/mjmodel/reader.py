@@ -1,3 +1,4 @@
+# pyright: reportAttributeAccessIssue=false
 """A rig from the model that MuJoCo has compiled."""
 
 from collections.abc import Iterator
@@ -6,9 +7,9 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from ..model.description import RigDescription
-from ..model.parts import UNLIMITED, ZERO, Actuator, Body, Inertial, Joint, Option
-from .assets import Assets
+from ...model.description import RigDescription
+from ...model.parts import UNLIMITED, ZERO, Actuator, Body, Inertial, Joint, Option
+from ..spec.assets import Assets
 from .compiled import Compiled, limits, softness, vector, word
 from .constraints import read_equalities, read_excludes, read_pairs
 from .geoms import Geoms

@@ -1,3 +1,4 @@
+# pyright: reportAttributeAccessIssue=false
 """A compiled model as its readers see it: which bodies are the rig, what things are called, and where they stand."""
 
 from typing import Any
@@ -5,11 +6,12 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from ..model.parts import UNLIMITED, Softness, Vector
-from ..rotations import multiply, rotate
-from .assets import Assets
-from .writer import PREFIX
+from ...model.parts import UNLIMITED, Softness, Vector
+from ...rotations import multiply, rotate
+from ..names import PREFIX
+from ..spec.assets import Assets
 
+FAR = 1e14
 KINDS = {"body": "nbody", "joint": "njnt", "geom": "ngeom", "site": "nsite", "camera": "ncam", "key": "nkey"}
 KINDS |= {"actuator": "nactuator", "sensor": "nsensor", "tendon": "ntendon", "equality": "neq", "pair": "npair"}
 KINDS |= {"mesh": "nmesh", "text": "ntext"}
@@ -25,7 +27,9 @@ def vector(values: np.ndarray) -> Vector:
 
 
 def limits(limited: Any, ends: np.ndarray) -> Vector:
-    return vector(ends) if limited else UNLIMITED
+    """Files say that there is no limit with numbers such as 1e16."""
+    near = ends.clip(-FAR, FAR)
+    return vector(near) if limited and vector(near) != (-FAR, FAR) else UNLIMITED
 
 
 def softness(solref: np.ndarray, solimp: np.ndarray, margin: float = 0.0) -> Softness:

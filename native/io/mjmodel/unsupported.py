@@ -1,3 +1,4 @@
+# pyright: reportAttributeAccessIssue=false
 """The physics of a compiled model that the solver lacks, each refused by name, and only where it would act.
 
 tests/native/test_model_fields.py lists every field of MuJoCo's model, as read, refused here, or harmless.

@@ -1,3 +1,4 @@
+# pyright: reportAttributeAccessIssue=false
 """A compiled model's explicit pairs, excludes and equalities."""
 
 from collections.abc import Iterator
@@ -5,7 +6,7 @@ from collections.abc import Iterator
 import mujoco
 import numpy as np
 
-from ..model.parts import Connect, Coupling, Pair
+from ...model.parts import Connect, Coupling, Pair
 from .compiled import Compiled, softness, vector, word
 
 

@@ -1,15 +1,18 @@
 """Mesh files, read when they are wanted."""
 
 import logging
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from ..model.parts import IDENTITY, ZERO, Vector
-from ..model.visuals import Triangles
-from ..rotations import inverse, rotate
+from ...model.parts import IDENTITY, ZERO, Vector
+from ...model.visuals import Triangles
+from ...rotations import inverse, rotate
 from .limits import check_mesh_files
+
+logging.getLogger("collada").addHandler(logging.NullHandler())  # or it prints what it passes over
 
 
 @dataclass(frozen=True)
@@ -46,9 +49,9 @@ def read_triangles(path: Path) -> Triangles:
     check_mesh_files([path])
     import trimesh
 
-    logging.getLogger("collada").addHandler(_SILENCE)
     try:
-        scene = trimesh.load_scene(path, skip_materials=True)
+        with warnings.catch_warnings(action="ignore"):
+            scene = trimesh.load_scene(path, skip_materials=True)
         parts = [(scene.graph[node][0], scene.geometry[scene.graph[node][1]]) for node in scene.graph.nodes_geometry]
         metres = trimesh.units.unit_conversion(scene.units, "m") if path.suffix.lower() == ".dae" and scene.units else 1
         vertices = [metres * trimesh.transform_points(mesh.vertices, pose) for pose, mesh in parts]
@@ -60,6 +63,3 @@ def read_triangles(path: Path) -> Triangles:
     if not (len(faces) and np.isfinite(triangles.vertices).all()):
         raise ValueError(f"The mesh {path.name} has no triangles, or has numbers that are not finite.")
     return triangles
-
-
-_SILENCE = logging.NullHandler()

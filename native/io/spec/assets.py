@@ -1,3 +1,4 @@
+# pyright: reportAttributeAccessIssue=false
 """Leaving out of a spec the mesh and height field files that change nothing in its motion.
 
 A geom that only draws one becomes a massless box with half sides of 1. So whatever names it still compiles, and the
@@ -14,7 +15,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from ..model.shape_checks import check_height_count
+from ...model.shape_checks import check_height_count
 from .limits import check_mesh_files, height_count
 from .meshes import MeshFile
 
@@ -31,8 +32,8 @@ class Assets:
     sites: set[int] = field(default_factory=set)  # that stand for a mesh
 
 
-def may_touch(contype: Any, conaffinity: Any, moving: np.ndarray) -> np.ndarray:
-    """For each geom, whether its masks meet another's. Without a floor, the rig's meet those of an ordinary one."""
+def may_touch(contype: Any, conaffinity: Any, moving: np.ndarray, any_floor: bool) -> np.ndarray:
+    """For each geom, whether its masks meet another's. With `any_floor`, an ordinary floor counts if there is none."""
     contype, conaffinity = np.asarray(contype, np.int64), np.asarray(conaffinity, np.int64)
 
     def meets(others: np.ndarray, extra: int = 0) -> np.ndarray:
@@ -40,7 +41,7 @@ def may_touch(contype: Any, conaffinity: Any, moving: np.ndarray) -> np.ndarray:
         return ((contype & affinities) | (conaffinity & types)) != 0
 
     touched = meets(moving) & ~moving
-    return touched | moving & meets(moving | touched, extra=int(not touched.any()))
+    return touched | moving & meets(moving | touched, extra=int(any_floor and not touched.any()))
 
 
 class Pruned:
@@ -54,25 +55,27 @@ class Pruned:
         for sensor in spec.sensors:  # a tactile sensor's mesh is its own
             if sensor.objtype == mujoco.mjtObj.mjOBJ_MESH:
                 self._meshes.pop(sensor.objname, None)
-        if self._meshes or fields:
-            self._replace_users(spec, fields)
-        self._delete_unused(spec)
+        if self._meshes or spec.hfields:
+            geoms = _roles(spec)
+            self._replace_users(spec, geoms, fields)
+            self._delete_unused(spec, [geom for geom, _ in geoms])
 
     def assets(self) -> Assets:
         """Once the spec is compiled, and its elements have ids."""
         return Assets(self._meshes, {geom.id: mesh for geom, mesh in self._boxes}, {site.id for site in self._sites})
 
-    def _replace_users(self, spec: mujoco.MjSpec, fields: dict[str, Path]) -> None:
+    def _replace_users(self, spec: mujoco.MjSpec, geoms: list[tuple[Any, str]], fields: dict[str, Path]) -> None:
         named = {(kind, name) for own in spec.sensors for kind, name in _named_by(own)}
-        for geom, role in _roles(spec):
+        for geom, role in geoms:
             mesh = self._meshes.get(geom.meshname)
             path = fields.get(geom.hfieldname) if geom.type == mujoco.mjtGeom.mjGEOM_HFIELD else mesh and mesh.path
             if not path:
                 continue
-            if role and not os.path.isfile(path):  # noqa: PTH113
+            exists = os.path.isfile(path)  # noqa: PTH113
+            if role in ("collides", "weighs") and not exists:
                 name = f"the geom {geom.name!r}" if geom.name else f"a geom of {geom.parent.name or 'a body'!r}"
                 raise ValueError(f"The file {str(path)[-200:]!r} does not exist, but {name} {role}, and so needs it.")
-            if role or (os.path.isfile(path) and (not mesh or (GEOM, geom.name) in named)):  # noqa: PTH113
+            if exists and (role or not mesh or (GEOM, geom.name) in named):
                 continue
             self._boxes.append((geom, mesh if geom.type == mujoco.mjtGeom.mjGEOM_MESH else None))
             geom.type, geom.size, geom.fromto = mujoco.mjtGeom.mjGEOM_BOX, (1, 1, 1), [np.nan] * 6
@@ -83,8 +86,7 @@ class Pruned:
                 site.type, site.size, site.meshname = mujoco.mjtGeom.mjGEOM_SPHERE, (0.005,) * 3, ""
                 self._sites.append(site)
 
-    def _delete_unused(self, spec: mujoco.MjSpec) -> None:
-        geoms = spec.geoms
+    def _delete_unused(self, spec: mujoco.MjSpec, geoms: list[Any]) -> None:
         meshes, fields = {own.meshname for own in (*geoms, *spec.sites)}, {geom.hfieldname for geom in geoms}
         for mesh in spec.meshes:
             if mesh.name in self._meshes and mesh.name not in meshes:
@@ -104,22 +106,25 @@ def _named_by(sensor: Any) -> list[tuple[Any, str]]:
 
 
 def _roles(spec: mujoco.MjSpec) -> list[tuple[Any, str]]:
-    """Each geom, with "collides", "weighs" or nothing."""
+    """Each geom, with "collides", "weighs", "may collide" with a floor that is added later, or nothing."""
     rows = [(geom, spec.worldbody, False) for geom in spec.worldbody.geoms]
     for root in spec.worldbody.bodies:
         bodies, moving = [root, *root.find_all("body")], bool(root.find_all("joint"))
         rows += [(geom, body, moving) for body in bodies for geom in body.geoms]
-    masks = ([getattr(geom, name) for geom, *_ in rows] for name in ("contype", "conaffinity"))
-    touching = may_touch(*masks, np.array([moving for *_, moving in rows], bool))
+    masks = [[getattr(row[0], name) for row in rows] for name in ("contype", "conaffinity")]
+    moves = np.array([moving for *_, moving in rows], bool)
+    touching = zip(*(may_touch(masks[0], masks[1], moves, any_floor) for any_floor in (False, True)), strict=True)
     paired = {name for pair in spec.pairs for name in (pair.geomname1, pair.geomname2)}
     contacts, all_weigh = not spec.option.disableflags & NO_CONTACTS, spec.compiler.settotalmass > 0
 
-    def role(geom: Any, body: Any, moving: bool, touches: bool) -> str:
+    def role(geom: Any, body: Any, moving: bool, touches: bool, would_touch: bool) -> str:
         if contacts and (touches or geom.name in paired):
             return "collides"
-        return "weighs" if (moving or (all_weigh and body.name != "world")) and _weighs(geom, body) else ""
+        if (moving or (all_weigh and body.name != "world")) and _weighs(geom, body):
+            return "weighs"
+        return "may collide" if contacts and would_touch else ""
 
-    return [(row[0], role(*row, touches)) for row, touches in zip(rows, touching, strict=True)]
+    return [(row[0], role(*row, *touches)) for row, touches in zip(rows, touching, strict=True)]
 
 
 def _weighs(geom: Any, body: Any) -> bool:

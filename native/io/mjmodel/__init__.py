@@ -1,0 +1,1 @@
+"""From the compiled model to a rig."""

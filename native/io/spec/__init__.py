@@ -1,0 +1,1 @@
+"""From the files to a spec that is safe and quick to compile."""
