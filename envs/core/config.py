@@ -14,7 +14,7 @@ from ..mdp.anatomy import Anatomy, on_level_ground
 from ..mdp.batch import Batch
 from ..mdp.blocks import BLOCKS, SCALES
 from ..mdp.registry import choose
-from ..mdp.settings import Settings
+from ..mdp.settings import PHYSICS, Settings
 from ..mdp.task import Task
 from ..mdp.terms import TERMINATIONS, TERMS
 from ..util.options import listed
@@ -30,7 +30,9 @@ class EnvConfig:
             raise ValueError(f"{task.id} has no option {unknown[0]!r}. It has: {', '.join(own + common)}.")
         defaults = {"rig": "humanoid", "control_rate": 30, "observe": task.observe, "reward": task.reward}
         defaults |= {"terminate": task.terminate, **task.defaults()}
-        self.task = task
+        self.task, self.given = task, {name: value for name, value in given.items() if value is not None}
+        self.taken: dict[str, Any] = {}
+        """Options that came with a saved state."""
         self.settings = Settings(**defaults | {name: given[name] for name in common if given.get(name) is not None})
         options = task.options(**{name: given[name] for name in own if name in given})
         self._choose_terms()
@@ -54,13 +56,34 @@ class EnvConfig:
         )
 
     def _prepare_rig(self) -> None:
-        settings, rig = self.settings, Rig.load(self.settings.rig)
+        settings = self.settings
+        self.source = Rig.load(settings.rig)
+        rig = Rig.load(self.source, contact_model=settings.contact_model, integrator=settings.integrator)
         has_muscles = any(actuator.filter != "none" for actuator in rig.actuators)
         kind = settings.actions or (None if has_muscles else rig.task_actions)
-        self.rig = on_level_ground(with_actions(rig, kind, settings.stiffness) if kind else rig)
+        driven = with_actions(rig, kind, settings.stiffness) if kind else rig
+        if kind == "pd" and driven.actuators != rig.actuators and not settings.integrator:
+            # MuJoCo's integrators take a saturated servo explicitly, and it then throws a light limb about.
+            driven = driven.replace(integrator="momentum")
+        self.rig = on_level_ground(driven)
         self.dt = 1 / (settings.control_rate or 1)
         self.substeps = max(1, math.ceil(self.dt / (settings.dt or rig.task_dt or rig.dt) - 1e-6))
         self.physics_dt = self.dt / self.substeps
+
+    def taking_on(self, options: Mapping[str, Any]) -> "EnvConfig":
+        """With a saved state's options in place of defaults. It is itself if that changes nothing."""
+        physics = {name: getattr(self.rig, name) for name in PHYSICS}
+        if any(name in self.given and options.get(name, own) != own for name, own in physics.items()):
+            needed = " and ".join(f'{name}="{options[name]}"' for name in PHYSICS)
+            raise ValueError(
+                f"The state is of other physics than this environment was given. Pass {needed}, or leave both out."
+            )
+        taken = {name: value for name, value in options.items() if name not in self.given}
+        if all((physics | self.taken).get(name) == value for name, value in taken.items()):
+            return self
+        config = EnvConfig(self.task, self.given | taken | {"rig": self.source})
+        config.given, config.taken = self.given, taken
+        return config
 
     def layout(self, example: Batch) -> Layout:
         meanings = {

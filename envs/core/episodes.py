@@ -10,15 +10,18 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode
 
 from ...native import Simulator
+from ...native.migration import VERSION_1_PHYSICS, state_from_version_1
 from ...native.util.arguments import rows_of
 from ..mdp.batch import Batch
 from ..mdp.registry import Checked
+from ..mdp.settings import PHYSICS
 from .config import EnvConfig
 from .evaluation import Evaluation
+from .migration import implied_by_version_1
 from .resets import ResetBuffer
 from .stepping import TaskWorlds
 
-STATE_FORMAT = 1
+STATE_FORMAT = 2
 STEERABLE = ("command", "target_height")  # the variables that a user may set
 LARGEST_COMMAND = 1e3  # m, m/s or rad/s
 
@@ -143,6 +146,7 @@ class Episodes(TaskWorlds):
         starts = self.starts
         state = {
             "format": STATE_FORMAT,
+            "options": self.config.taken | {name: getattr(self.config.rig, name) for name in PHYSICS},
             "layout": self.layout.parts,
             "simulator": self.running_simulator().get_state(),
             "generators": [generator.bit_generator.state for generator in starts.generators],
@@ -157,17 +161,34 @@ class Episodes(TaskWorlds):
         return copy.deepcopy(state)
 
     def set_state(self, state: Mapping[str, Any]) -> None:
+        """Options that this environment was not given become the state's. If it is refused, nothing changes."""
+        if not isinstance(state, Mapping) or state.get("format") not in (1, STATE_FORMAT):
+            raise ValueError(f"The state must be what get_state() gave, in format 1 or {STATE_FORMAT}.")
+        config, simulator = self.config, self.simulator
+        if state["format"] == 1:
+            config = config.taking_on(VERSION_1_PHYSICS | implied_by_version_1(config.task.name, config.source))
+        else:
+            config = config.taking_on(state["options"])
+        if config is self.config:
+            self._restore(state)
+        else:
+            other = Episodes(config, simulator.num_worlds, simulator.threads, self.max_steps, self.autoreset)
+            other._restore(state)
+            self.__dict__ = vars(other)
+
+    def _restore(self, state: Mapping[str, Any]) -> None:
         starts, logic = self.starts, self.config.logic
-        if not isinstance(state, Mapping) or state.get("format") != STATE_FORMAT:
-            raise ValueError(f"The state must be what get_state() gave, in format {STATE_FORMAT}.")
         if differences := self.layout.differences(state["layout"]):
             raise ValueError(f"The state is of an environment that differs from this one in: {', '.join(differences)}.")
         if len(state["finished"]) != len(self.finished):
             raise ValueError(f"The state has {len(state['finished'])} worlds, but there are {len(self.finished)}.")
+        state = copy.deepcopy(dict(state))
+        if state["format"] == 1:
+            for holder, name in ((state, "simulator"), (state["store"], "state")):
+                holder[name] = state_from_version_1(self.simulator, holder[name])
         theirs, ours = state["store"] | state["shared"], starts.store | logic.shared
         if any(theirs[name].shape != values.shape for name, values in ours.items()):
             raise ValueError("The state is of an environment with other clips or other randomisation.")
-        state = copy.deepcopy(state)
         self.simulator.set_state(state["simulator"])
         for generator, saved in zip(starts.generators, state["generators"], strict=True):
             generator.bit_generator.state = saved

@@ -1,9 +1,27 @@
 """The options that every task takes."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
-from ..util.options import Options, Span, number, one_of, option, span
+from ...native.model.description import ContactModel, Integrator
+from ..util.options import Options, Span, number, one_of, option, span, word_of
+
+PHYSICS = ("contact_model", "integrator")
+
+
+def contact_model_option() -> Any:
+    return option(
+        None, '`"soft"`, which is MuJoCo\'s, or `"rigid"`. The default is the rig\'s.', word_of(*get_args(ContactModel))
+    )
+
+
+def integrator_option() -> Any:
+    return option(
+        None,
+        '`"Euler"`, `"implicitfast"`, `"RK4"` or `"momentum"`. The default is the rig\'s, '
+        'or `"momentum"` where `actions="pd"` turns motors into servos.',
+        word_of(*get_args(Integrator)),
+    )
 
 
 @dataclass
@@ -32,6 +50,8 @@ class Settings(Options):
         "The longest physics step. The default is 1/120 s for the built-in rigs, and any other rig's own.",
         number(1e-5, 1),
     )
+    contact_model: str | None = contact_model_option()
+    integrator: str | None = integrator_option()
     feet: Any = option(None, "The names of the bodies that are feet. The default is the lowest in the home pose.")
     push: Span = option(
         0.0, "The speed in m/s that a level push on the root gives the whole body, or a range.", span(0, 100)

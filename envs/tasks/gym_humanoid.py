@@ -21,7 +21,8 @@ MOST_CONTACT = 10 / 5e-7
 @cache
 def _defaults() -> dict[str, Any]:
     # Through the top package, because importing gymnasium.envs.mujoco imports MuJoCo.
-    rig = Rig.from_mjcf((resources.files("gymnasium") / "envs/mujoco/assets/humanoid.xml").read_text("utf-8"))
+    text = (resources.files("gymnasium") / "envs/mujoco/assets/humanoid.xml").read_text("utf-8")
+    rig = Rig.from_mjcf(text, integrator="Euler")
     return {"rig": rig, "control_rate": 1 / (FRAME_SKIP * rig.dt)}
 
 

@@ -12,6 +12,7 @@ from ...native.kinematics import Coordinates
 from ...native.rotations import to_matrix
 from ..mdp.batch import Batch
 from ..mdp.blocks import SCALES, unsensed
+from ..mdp.settings import PHYSICS
 from ..mdp.task import Start, Task
 from ..util.arrays import side_by_side
 from ..util.options import number, one_of, option
@@ -151,5 +152,5 @@ TRACK = Task(
     terminations=(strayed, collapsed),
     reports=(joint_error, clip),
     defaults=_defaults,
-    fixed=("rig", "actions", "action_centre", "stiffness", "control_rate", "dt", "feet", "mass"),
+    fixed=("rig", "actions", "action_centre", "stiffness", "control_rate", "dt", "feet", "mass", *PHYSICS),
 )

@@ -52,6 +52,12 @@ def one_of(*choices: Any) -> Check:
     return partial(choice, choices=choices)
 
 
+def word_of(*words: str) -> Check:
+    """In any letter case."""
+    spelt = {word.lower(): word for word in words}
+    return lambda name, value: choice(name, spelt.get(str(value).lower(), value), words)
+
+
 def listed(value: Any) -> list[Any]:
     """One item stands for a list of it."""
     return list(value) if isinstance(value, list | tuple | np.ndarray) else [value]

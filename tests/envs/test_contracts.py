@@ -174,9 +174,10 @@ import sys, gymnasium
 for task in ("Walk", "GymHumanoid"):
     env = gymnasium.make(f"surefoot.envs:surefoot/{task}-v0", render_mode="rgb_array")
     env.reset(), env.step(env.action_space.sample())
-print({"torch", "stable_baselines3", "mujoco", "scipy", "PIL", "viser"} & set(sys.modules))
+    print({"torch", "stable_baselines3", "mujoco", "scipy", "PIL", "viser"} & set(sys.modules))
 """
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert loaded == ["set()", "{'mujoco'}"]  # only a model file needs the compiler
 
 
 def test_the_sb3_adapter_equals_a_dummy_vec_env_of_single_envs():

@@ -59,6 +59,14 @@ def test_a_policy_whose_rig_has_moved_is_migrated_when_it_is_shown_the_file(name
     moves_as_recorded(load_policy("again.safetensors"), name, rig="moved.xml")
 
 
+def test_gym_humanoid_keeps_the_physics_that_it_had():
+    policy = load_policy(STORED / "gym_humanoid_1.safetensors")
+    assert policy.env_kwargs == {"contact_model": "rigid", "integrator": "momentum"}
+    again, stored = Recording.of(policy, 0, 0.3, {}), Recording.load(STORED / "gym_humanoid_1.npz")
+    np.testing.assert_allclose(again.poses, stored.poses, atol=ROUNDING)
+    assert stored.drift() < ROUNDING
+
+
 def test_a_policy_is_exported_without_the_paths_that_it_held():
     assert b"/data/robots/servos_1.xml" in (STORED / "servos_1.safetensors").read_bytes()
     load_policy(STORED / "servos_1.safetensors").save("again.safetensors")

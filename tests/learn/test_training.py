@@ -51,7 +51,7 @@ def test_it_learns_what_its_policy_can_know(policy, hide, overlap, least, most, 
 
 def test_gymnasiums_humanoid_stays_up_longer(tmp_path):
     train(
-        "GymHumanoid", tmp_path, samples=20_000, threads=1, worlds=64, steps=32, hidden=[32], critic=[32], minibatch=256
+        "GymHumanoid", tmp_path, samples=30_000, threads=1, worlds=64, steps=32, hidden=[32], critic=[32], minibatch=256
     )
     rows = read_log(tmp_path)
     assert rows[-1]["length"] > 1.5 * rows[1]["length"]
