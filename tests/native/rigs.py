@@ -14,6 +14,7 @@ G = 9.81
 GYM_FOLDER = Path(gymnasium.__file__).parent / "envs" / "mujoco" / "assets"
 GYM = {f"gym_{name}": GYM_FOLDER / f"{name}.xml" for name in ("humanoid", "ant", "hopper", "walker2d", "half_cheetah")}
 NAMED = {"humanoid": "humanoid", "creature": "creature", **GYM}
+INTEGRATORS = ("Euler", "implicitfast", "RK4", "momentum")
 PLANE = '<geom type="plane" size="0 0 1"/>'
 JOINT_SETS = [("hinge",), ("ball",), ("slide",), (), ("hinge", "hinge"), ("slide", "hinge"), ("ball", "slide")]
 FIXED_ROOTS = [("hinge",), ("ball",), ("slide", "slide", "hinge"), ()]

@@ -158,6 +158,8 @@ void step(Block<Lane>& block, Arena<Lane>& arena, int steps, bool pushed, Stopwa
     for (int k = 0; k < model.xpbd_substeps; ++k) substep(work, pushed, stopwatch);
     if (model.floating) restore_momentum(work);
     read_speeds(work, block.speed);
+    // A motor's torque moves toward a target within its range, and that target is what is reported.
+    for (int index = 0; index < model.actuators.size; ++index) block.slope[index] = Lane{};
     update_actuators(block);
     if (model.floating) work.frame.velocity.store(block.state.qvel), work.links[0].spin.store(block.state.qvel + 3);
     block.live &= is_bounded(block);
