@@ -1,5 +1,6 @@
 """Rigs and states for the tests of any solver: small ones written out, and random trees."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import gymnasium
@@ -7,8 +8,20 @@ import numpy as np
 from hypothesis import strategies as st
 
 from surefoot.native import Rig
+from surefoot.native.kinematics import ForwardKinematics
 from surefoot.native.model.inertia import combine, solid, tensor
-from surefoot.native.model.parts import UNLIMITED, ZERO, Actuator, Body, Geom, Joint
+from surefoot.native.model.parts import (
+    UNLIMITED,
+    ZERO,
+    Actuator,
+    Body,
+    Connect,
+    Coupling,
+    Geom,
+    Joint,
+    Option,
+    Softness,
+)
 
 G = 9.81
 GYM_FOLDER = Path(gymnasium.__file__).parent / "envs" / "mujoco" / "assets"
@@ -112,6 +125,51 @@ def _actuator(rng, joint):
     return Actuator(joint.name, joint.name, gear, ctrlrange=(-1.0, 1.0), **kinds[rng.integers(len(kinds))])
 
 
+def with_any_physics(rig, rng, *, equalities=True, dissipative=True, **chosen):
+    """Draws a contact model, an integrator and a cone, and adds what the soft law brings. `chosen` fixes any field."""
+
+    def softness(margin=0.0):
+        direct = (-rng.uniform(1e3, 5e3), -rng.uniform(80, 150))
+        solref = direct if rng.random() < 0.2 else (rng.uniform(0.002, 0.04), rng.uniform(0.9, 1.5))
+        curve = rng.uniform((0.3, 0.9, 0.001, 0.2), (0.9, 0.99, 0.05, 0.8)).tolist()
+        return Softness(solref, (*curve, float(rng.choice([1, 2, 2.7, 5]))), margin)
+
+    def geom(own):
+        frictions = dict(zip(("spin_friction", "roll_friction"), rng.uniform(0.001, 0.03, 2).tolist(), strict=True))
+        margin = float(rng.choice([0, 0.005]))
+        return replace(own, condim=int(rng.choice([1, 3, 3, 4, 6])), softness=softness(margin), **frictions)
+
+    def joint(own):
+        if own.kind == "free":
+            return own
+        friction = float(rng.choice([0, 0.3])) * dissipative
+        ends = (-1.0, 1.5) if own.nv == 1 and rng.random() < 0.3 else UNLIMITED
+        own = replace(own, frictionloss=friction, forcerange=ends)
+        return replace(
+            own,
+            softness=softness() if own.limited else own.softness,
+            friction_softness=softness() if friction else own.softness,
+        )
+
+    bodies = [
+        replace(own, geoms=tuple(map(geom, own.geoms)), joints=tuple(map(joint, own.joints))) for own in rig.bodies
+    ]
+    scalars, tied = [own.name for own in rig.joints if own.nv == 1], []
+    if equalities and len(scalars) > 1 and rng.random() < 0.4:
+        tied.append(Coupling("coupled", *scalars[-2:], (0.02, 0.8, 0.3, 0.0, -0.1), softness()))
+    if equalities and len(bodies) > 3 and rng.random() < 0.4:
+        now = ForwardKinematics(rig, 1).pose(rig.qpos0[None])
+        anchor = (now.positions[0, -1] - now.positions[0, 0]) @ now.rotations[0, 0]
+        tied.append(Connect("loop", bodies[-1].name, bodies[0].name, ZERO, _tuple(anchor), softness()))
+    rules = [str(rng.choice(words)) for words in (["max", "geometric", "min"], ["average", "series"])]
+    drawn = {
+        "contact_model": str(rng.choice(["soft", "soft", "rigid"])),
+        "integrator": str(rng.choice(INTEGRATORS)),
+        "option": Option(str(rng.choice(["pyramidal", "elliptic"])), float(rng.choice([1, 10])), *rules),
+    }
+    return rig.replace(bodies=tuple(bodies), equalities=tuple(tied), **drawn | chosen)
+
+
 def _tuple(array):
     return tuple(array.tolist())
 
@@ -137,6 +195,12 @@ def seeds():
 
 def rigs(**kinds):
     return seeds().map(lambda seed: random_rig(np.random.default_rng(seed), **kinds))
+
+
+def any_physics(rigs, **options):
+    return st.tuples(rigs, seeds()).map(
+        lambda two: with_any_physics(two[0], np.random.default_rng([two[1], 2]), **options)
+    )
 
 
 def generators():

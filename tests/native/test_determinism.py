@@ -16,7 +16,7 @@ from surefoot.native.diagnostics.excitation import lay_down, random_controls
 from surefoot.native.extension import instruction_sets
 from surefoot.native.model.inertia import scaled
 
-from .rigs import NAMED, generators, random_states, rigs
+from .rigs import NAMED, any_physics, generators, random_states, rigs
 
 WIDTHS = instruction_sets()
 
@@ -39,7 +39,7 @@ def task(rig, rng, count):
     return random_states(rig, rng, count), random_controls(rig, (8, count), rng)
 
 
-@given(rig=rigs(), rng=generators(), count=st.integers(1, 40), threads=st.integers(1, 4))
+@given(rig=any_physics(rigs()), rng=generators(), count=st.integers(1, 40), threads=st.integers(1, 4))
 def test_a_world_is_unaffected_by_its_batch_lane_and_threads(simulator, rig, rng, count, threads):
     (qpos, qvel), controls = task(rig, rng, count)
     together = outcome(simulator(rig, count, threads=threads), (qpos, qvel), controls)
@@ -48,7 +48,7 @@ def test_a_world_is_unaffected_by_its_batch_lane_and_threads(simulator, rig, rng
         assert apart == [together[world] for world in some]
 
 
-@given(rig=rigs(), rng=generators())
+@given(rig=any_physics(rigs()), rng=generators())
 def test_substeps_can_be_grouped_in_any_way(simulator, rig, rng):
     states, controls = task(rig, rng, 5)
     sim = simulator(rig, 5)
@@ -69,7 +69,7 @@ def outcomes_by_width(simulator, rig, rng, **options):
     return results
 
 
-@given(rig=rigs(), rng=generators(), max_contacts=st.sampled_from([2, 48]))
+@given(rig=any_physics(rigs()), rng=generators(), max_contacts=st.sampled_from([2, 48]))
 def test_every_vector_width_gives_the_same_bits(simulator, rig, rng, max_contacts):
     first, *others = outcomes_by_width(simulator, rig.replace(air_density=1.2), rng, max_contacts=max_contacts)
     assert others and all(other == first for other in others)

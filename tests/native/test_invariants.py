@@ -8,11 +8,10 @@ from hypothesis import given
 from numpy.testing import assert_allclose
 
 from surefoot.native import Rig, Simulator
-from surefoot.native.compile import tables
 from surefoot.native.diagnostics.excitation import random_controls
 from surefoot.native.rotations import multiply, to_matrix
 
-from .rigs import energy, generators, kinetic_energy, random_states, rigs, run, unit
+from .rigs import INTEGRATORS, any_physics, energy, generators, kinetic_energy, random_states, rigs, run, unit
 
 WEIGHTLESS = (0.0, 0.0, 0.0)
 
@@ -22,7 +21,7 @@ def started(sim, rng, **sizes):
     return sim
 
 
-@given(rig=rigs(floating=True), rng=generators())
+@given(rig=any_physics(rigs(floating=True), equalities=False, integrator="momentum"), rng=generators())
 def test_momentum_in_flight_changes_by_gravity_alone(simulator, rounding, rig, rng):
     sim = started(simulator(rig.replace(ground=None), 4), rng)
     start = sim.measure()
@@ -32,10 +31,10 @@ def test_momentum_in_flight_changes_by_gravity_alone(simulator, rounding, rig, r
     assert_allclose(now.angular_momentum, start.angular_momentum, atol=20 * rounding)  # of up to 10 kg m^2/s
 
 
-def drifts(rig, states, ctrl, error):
-    """The error over 0.1 s, at steps of 0.5, 0.25 and 0.125 ms."""
+def drifts(rig, states, ctrl, error, longest=5e-4):
+    """The error over 0.1 s, at a step, at half of it and at a quarter."""
     errors = []
-    for dt in (5e-4, 2.5e-4, 1.25e-4):
+    for dt in (longest, longest / 2, longest / 4):
         sim = Simulator(rig, len(ctrl), dt, 1, "float64")
         sim.set(*states)
         start = error(sim)
@@ -44,49 +43,52 @@ def drifts(rig, states, ctrl, error):
     return np.array(errors)
 
 
-@pytest.fixture(scope="class")
-def uncorrected():
-    """A floating root is integrated like any other joint."""
-    settings = tables._settings
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tables, "_settings", lambda *arguments: settings(*arguments) | {"floating": False})
-        yield
-
-
 def momentum(sim):
     now = sim.measure()
     return np.hstack([sim.rig.mass * now.centre_velocity, now.angular_momentum])
 
 
-@pytest.mark.usefixtures("uncorrected")
 class TestWithoutTheMomentumCorrection:
     """A wrong force between two bodies would leave a drift that no shorter step removes."""
 
-    @given(rig=rigs(floating=True, contacts=False), rng=generators())
-    def test_the_drift_halves_with_the_step(self, rig, rng):
+    @pytest.mark.parametrize("integrator", ["Euler", "implicitfast"])
+    @given(rig=any_physics(rigs(floating=True, contacts=False), equalities=False), rng=generators())
+    def test_the_drift_halves_with_the_step(self, integrator, rig, rng):
         states, ctrl = random_states(rig, rng, 4), random_controls(rig, (4,), rng)
-        errors = drifts(rig.replace(gravity=WEIGHTLESS), states, ctrl, momentum)
+        errors = drifts(rig.replace(gravity=WEIGHTLESS, integrator=integrator), states, ctrl, momentum)
         assert errors[-1] > 1e-9  # the correction is really off
         assert_allclose(errors[:-1] / errors[1:], 2, rtol=0.2)  # with a wrong force, the ratio would go to 1
 
     @pytest.mark.parametrize("name", ["humanoid", "creature"])
-    def test_limits_and_self_contacts_add_no_momentum(self, name):
-        rig, rng = Rig.load(name).replace(gravity=WEIGHTLESS, ground=None), np.random.default_rng(0)
+    @pytest.mark.parametrize("contact_model", ["soft", "rigid"])
+    def test_limits_and_self_contacts_add_no_momentum(self, name, contact_model):
+        rig = Rig.load(name).replace(gravity=WEIGHTLESS, ground=None, integrator="Euler", contact_model=contact_model)
+        rng = np.random.default_rng(0)
         states, ctrl = random_states(rig, rng, 8), np.sign(random_controls(rig, (8,), rng))
         errors = drifts(rig, states, ctrl, momentum)
         assert_allclose(errors[:-1] / errors[1:], 2, rtol=0.2)
 
 
-@given(rig=rigs(contacts=False, passive=False, actuated=False), rng=generators())
-def test_the_energy_drift_of_an_unpowered_rig_halves_with_the_step(rig, rng):
-    errors = drifts(rig, random_states(rig, rng, 4), np.zeros((4, 0)), energy)
-    assert_allclose(errors[:-1] / errors[1:], 2, rtol=0.05)
+@pytest.mark.parametrize("integrator", INTEGRATORS)
+@given(
+    rig=any_physics(rigs(contacts=False, passive=False, actuated=False), equalities=False, dissipative=False),
+    rng=generators(),
+)
+def test_the_energy_drift_of_an_unpowered_rig_falls_at_the_integrators_order(integrator, rig, rng):
+    rig, states = rig.replace(integrator=integrator), random_states(rig, rng, 4, speed=3 if integrator == "RK4" else 1)
+    if integrator == "RK4":  # at shorter steps its drift is lost in rounding
+        errors = drifts(rig, states, np.zeros((4, 0)), energy, longest=0.005)
+        assert (errors[:-1] / errors[1:] > 12).all() or errors[1] < 1e-10  # 16 for the fourth order, 8 for the third
+    else:
+        errors = drifts(rig, states, np.zeros((4, 0)), energy)
+        assert_allclose(errors[:-1] / errors[1:], 2, rtol=0.05)
 
 
-@given(rig=rigs(floating=True, passive=False, actuated=False), rng=generators())
+@given(rig=any_physics(rigs(floating=True, passive=False, actuated=False), equalities=False), rng=generators())
 def test_the_ground_and_the_limits_give_no_energy(simulator, rig, rng):
     apart = [replace(body, geoms=tuple(replace(geom, conaffinity=0) for geom in body.geoms)) for body in rig.bodies]
-    sim = simulator(rig.replace(bodies=tuple(apart)), 4)  # overlaps at the start would hold energy
+    dt = 0.0005 if rig.integrator in ("Euler", "implicitfast") else None  # a spinning limb gains energy under those
+    sim = simulator(rig.replace(bodies=tuple(apart)), 4, dt)  # overlaps at the start would hold energy
     qpos, qvel = random_states(rig, rng, 4, spread=0.05)
     qpos[:, 2] = 1.2
     sim.set(qpos, qvel)
@@ -97,7 +99,7 @@ def test_the_ground_and_the_limits_give_no_energy(simulator, rig, rng):
     assert (energy(sim) < 0.7 * start).all()
 
 
-@given(rig=rigs(), rng=generators())
+@given(rig=any_physics(rigs()), rng=generators())
 def test_quaternions_stay_of_unit_length(simulator, precision, rig, rng):
     sim = started(simulator(rig, 4), rng, speed=10)
     run(sim, 0.5, random_controls(rig, (4,), rng))
@@ -107,7 +109,7 @@ def test_quaternions_stay_of_unit_length(simulator, precision, rig, rng):
         assert_allclose(lengths, 1, atol=4 * np.finfo(precision).eps)
 
 
-@given(rig=rigs(floating=True), rng=generators())
+@given(rig=any_physics(rigs(floating=True)), rng=generators())
 def test_friction_stays_inside_its_cone(simulator, rounding, rig, rng):
     sim, scales = started(simulator(rig, 4), rng), rng.uniform(0, 1.5, 4)
     sim.set_scales(friction=scales)
@@ -120,9 +122,10 @@ def test_friction_stays_inside_its_cone(simulator, rounding, rig, rng):
     ).all()
 
 
-@given(rig=rigs(floating=True), rng=generators())
+@given(rig=any_physics(rigs(floating=True), equalities=False), rng=generators())
 def test_moving_and_turning_the_whole_world_changes_nothing(rig, rng):
-    turn, shift = unit(rng, 4), rng.normal(size=3) * 100
+    """A soft contact's friction rows follow the world's axes, as in MuJoCo, so such a world is only moved."""
+    turn, shift = unit(rng, 4) if rig.contact_model == "rigid" else np.eye(4)[0], rng.normal(size=3) * 100
     rotation = to_matrix(turn)
     ground = replace(rig.ground, pos=tuple(shift), quat=tuple(turn))
     qpos, qvel = random_states(rig, rng, 4)
@@ -136,7 +139,7 @@ def test_moving_and_turning_the_whole_world_changes_nothing(rig, rng):
     assert_allclose((theirs.positions - shift) @ rotation, ours.positions, atol=1e-7)  # impacts magnify rounding
 
 
-@given(rig=rigs(floating=True), rng=generators())
+@given(rig=any_physics(rigs(floating=True)), rng=generators())
 def test_single_precision_is_as_good_a_hundred_kilometres_away(rig, rng):
     qpos, qvel = random_states(rig, rng, 1)
     qpos[:, :2] = 0
