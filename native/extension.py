@@ -27,6 +27,7 @@ __all__ = [
     "instruction_set",
     "instruction_sets",
     "layouts_of",
+    "rasteriser",
     "read_rows",
     "record_types",
     "run_tape",
@@ -48,6 +49,13 @@ def instruction_set() -> str:
     if name not in available:
         raise ValueError(f"SUREFOOT_SIMD is {name!r}, but this processor has: {', '.join(available)}.")
     return name
+
+
+def rasteriser() -> Any:
+    """The renderer's module, which only a program that draws loads."""
+    from . import _raster
+
+    return _raster
 
 
 def record_types(precision: str) -> Mapping[str, np.dtype]:

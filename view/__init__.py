@@ -1,9 +1,10 @@
 """Pictures, videos and pages of rigs and motions, with no display and no OpenGL."""
 
 from .clips import contact_sheet, film
-from .figure import Figure, rig_figure
+from .figure import Figure
 from .mannequin import motion_figure
 from .render.renderer import Renderer
+from .rigs import rig_figure
 from .video import save_video
 from .web.live import LivePage
 

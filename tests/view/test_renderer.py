@@ -8,7 +8,8 @@ from scipy.spatial.transform import Rotation
 from surefoot.native import Rig, Simulator
 from surefoot.view import Figure, Renderer, contact_sheet, film, motion_figure, rig_figure
 from surefoot.view.figure import GHOST_OPACITY
-from surefoot.view.web.meshes import mesh_copies, unit_mesh
+from surefoot.view.geometry import surfaces
+from surefoot.view.instances import instances_of
 
 RED, GREEN = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0)
 TARGET = np.array([0, 0, 1.0])
@@ -147,18 +148,14 @@ def test_a_frame_whose_joints_coincide_can_be_drawn():
     assert covered(Renderer(96, 72).draw(motion_figure(np.ones((22, 3)), colour=RED))).any()
 
 
-def test_the_live_pages_meshes_face_outwards_and_fill_the_same_space():
-    for kind, volume in (("ball", 4 / 3 * math.pi), ("cube", 8), ("tube", 2 / 3 * 2 * math.pi)):  # a tube has no lids
-        vertices, triangles = unit_mesh(kind)
-        assert np.linalg.det(vertices[triangles]).sum() / 6 == pytest.approx(volume, rel=0.04)
+def test_the_meshes_face_outwards_and_fill_the_same_space():
+    for surface, volume in ((surfaces.ball, 4 / 3 * math.pi), (surfaces.cube, 8), (surfaces.cylinder, 2 * math.pi)):
+        mesh = surface(0.01, 1)
+        assert np.linalg.det(mesh.vertices[mesh.faces]).sum() / 6 == pytest.approx(volume, rel=0.005)  # of 64 sides
     figure, _ = posed("humanoid")
-    points = np.concatenate(
-        [
-            Rotation.from_quat(turn, scalar_first=True).apply(unit_mesh(kind)[0] * scale) + position
-            for kind, copies in mesh_copies([figure]).items()
-            for position, turn, scale, _ in zip(*copies, strict=True)
-        ]
-    )
+    shapes = instances_of([figure], 0.005)
+    placed = zip(shapes.meshes, shapes.transforms(np.zeros(3), np.eye(3)), strict=True)
+    points = np.concatenate([mesh.vertices @ matrix[:, :3].T + matrix[:, 3] for mesh, matrix in placed])
     assert points.max(axis=0) == pytest.approx((figure.centres + figure.reach).max(axis=0), abs=2e-3)
     assert points.min(axis=0) == pytest.approx((figure.centres - figure.reach).min(axis=0), abs=2e-3)
 

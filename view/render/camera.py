@@ -9,6 +9,7 @@ from ..figure import Figure
 
 FIELD_OF_VIEW = math.radians(30)  # from the picture's top to its bottom
 MARGIN = 1.36  # the picture's height over the figure's
+AIM_HEIGHT = 0.47  # of the figure's
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,21 @@ class Camera:
     def near(self) -> float:
         return self.distance / 100
 
+    @property
+    def pixel(self) -> float:
+        """A pixel's side in metres, at the point that it looks at."""
+        return self.distance / self.focal
+
+    def sees(self, figure: Figure, farthest: float) -> np.ndarray:
+        """For each shape, whether the ball around it is in view."""
+        x, y, z = self.local(figure.centres).T
+        radii = figure.bounding_radii
+        seen = (z + radii > self.near) & (z - radii < farthest)
+        for across, side in ((x, self.width), (y, self.height)):
+            slope = side / 2 / self.focal
+            seen &= abs(across) - slope * z < radii * math.hypot(1, slope)
+        return seen
+
     def local(self, points: np.ndarray) -> np.ndarray:
         return (points - self.eye) @ self.axes.T
 
@@ -58,9 +74,14 @@ class Camera:
 
 
 def aim(figure: Figure, floor: float) -> np.ndarray:
-    """The point to look at. It stays level through a step or a crouch, and rises with a leap or a drop."""
+    """The point to look at. It stays level through a step or a crouch, and rises with a leap or a hill."""
     x, y, z = figure.centre
-    return np.array([x, y, max(floor + 0.47 * figure.size[1], z - 0.15 * max(figure.size))])
+    if figure.terrain:  # the floor may be far below, so this alone has to frame the figure
+        heights, reach = figure.centres[:, 2], figure.reach[:, 2]
+        z = ((heights - reach).min() + (heights + reach).max()) / 2 - 0.05 * figure.size[1]
+    else:
+        z -= 0.15 * max(figure.size)
+    return np.array([x, y, max(floor + AIM_HEIGHT * figure.size[1], z)])
 
 
 def fitting_distance(size: tuple[float, float], aspect: float) -> float:

@@ -13,8 +13,8 @@ from PIL import Image, ImageDraw, ImageFont
 from ...native.util.arguments import LARGEST, real_number, whole_number
 from ..figure import Figure, drawable
 from .camera import Camera, aim, fitting_distance
-from .ground import SLATE, draw_ground
-from .shapes import draw_shapes
+from .ground import SLATE
+from .scene import Scene
 
 LARGEST_SIDE = 4096
 
@@ -49,9 +49,11 @@ class Renderer:
         turn, rise = math.radians(self.azimuth - 55), math.radians(56)
         return np.array([math.cos(turn) * math.cos(rise), math.sin(turn) * math.cos(rise), math.sin(rise)])
 
-    def camera(self, figures: Sequence[Figure], *, follow: ArrayLike | None = None, floor: float = 0.0) -> Camera:
+    def camera(
+        self, figures: Sequence[Figure], *, follow: ArrayLike | None = None, floor: float | None = None
+    ) -> Camera:
         """The camera that `draw` uses. Its `project` tells where a point of the world is in the picture."""
-        real_number("floor", floor, -LARGEST, LARGEST)
+        floor = floor_of(figures, floor)
         target = aim(figures[0], floor) if figures else np.array([0, 0, floor + 0.85])
         if follow is not None:
             point = np.asarray(follow, float)
@@ -66,31 +68,38 @@ class Renderer:
         figures: Figure | Sequence[Figure],
         *,
         follow: ArrayLike | None = None,
-        floor: float = 0.0,
+        floor: float | None = None,
         caption: str | None = None,
     ) -> np.ndarray:
         """A (height, width, 3) uint8 picture that depends on nothing but the arguments.
 
         The first figure's size sets the camera's distance. The camera looks at that figure, or at the point `follow`;
-        given only x and y, it finds the height itself.
+        given only x and y, it finds the height itself. The terrain, and by default the floor, are that figure's.
         """
         posed = drawable(figures)
-        camera = self.camera(posed, follow=follow, floor=floor)
-        ground = draw_ground(camera, posed, floor, self.light)
+        floor = floor_of(posed, floor)
+        scene = Scene(self.camera(posed, follow=follow, floor=floor), floor, self.light)
+        scene.draw_ground(posed)
         if caption:
-            _write(ground, caption)
-        picture = np.array(ground)
-        if posed:
-            draw_shapes(picture, camera, posed, floor, self.light)
-        return picture
+            scene.picture[:] = _captioned(scene.picture, caption)
+        scene.draw_figures(posed)
+        return scene.picture
 
 
-def _write(picture: Image.Image, caption: str) -> None:
+def floor_of(figures: Sequence[Figure], given: float | None) -> float:
+    if given is None:
+        return figures[0].floor if figures else 0.0
+    return real_number("floor", given, -LARGEST, LARGEST)
+
+
+def _captioned(pixels: np.ndarray, caption: str) -> Image.Image:
     """In the top left corner, wrapped, and cut after three lines."""
+    picture = Image.fromarray(pixels)
     size = max(11, picture.height // 28)
     letters = max(1, round(picture.width / (0.56 * size)) - 2)
     lines = [line for given in caption[:1000].splitlines() for line in textwrap.wrap(given, letters)]
     ImageDraw.Draw(picture).text((0.7 * size, 0.5 * size), "\n".join(lines[:3]), SLATE, _font(size), spacing=2)
+    return picture
 
 
 _font = lru_cache(ImageFont.load_default)

@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...native.util.arguments import whole_number
-from ..figure import GHOST_OPACITY, PALETTE, Figure, drawable
-from ..render.camera import FIELD_OF_VIEW
-from ..render.renderer import Renderer
+from ..figure import PALETTE, Figure, drawable
+from ..instances import instances_of
+from ..render.camera import AIM_HEIGHT, FIELD_OF_VIEW
+from ..render.renderer import Renderer, floor_of
 from .browser import LOOPBACK, open_browser
 from .live_server import start_server, stop_server
-from .meshes import Copies, mesh_copies, unit_mesh
+from .live_shapes import NearbyTerrain, ShapeGroup
 
 if TYPE_CHECKING:
     import viser
@@ -39,7 +40,8 @@ class LivePage:
             "/floor", 200, 200, cell_color=(205, 211, 222), section_color=(170, 179, 196), fade_distance=30,
             shadow_opacity=0.25,
         )  # fmt: skip
-        self._meshes: dict[tuple[str, bool], viser.BatchedMeshHandle] = {}
+        self._figures = ShapeGroup(self._server.scene, "/figures", receives_shadows=False)
+        self._terrain = NearbyTerrain(self._server.scene)
         self._framed: tuple[float, float] | None = None
         if browser:
             open_browser(self.url)
@@ -50,29 +52,27 @@ class LivePage:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def show(self, figures: Figure | Sequence[Figure], *, follow: ArrayLike | None = None, floor: float = 0.0) -> None:
+    def show(
+        self, figures: Figure | Sequence[Figure], *, follow: ArrayLike | None = None, floor: float | None = None
+    ) -> None:
         """Replace what is shown, without waiting. The view follows the first figure, or the x and y of `follow`."""
         if self._closed:
             raise ValueError("the page is closed. Open another LivePage.")
         posed = drawable(figures)
+        floor, terrain = floor_of(posed, floor), posed[0].terrain if posed else None
         camera = Renderer(zoom=0.8).camera(posed, follow=follow, floor=floor)
         # The world slides under the followed point, which leaves the browser's camera to the user's mouse.
-        origin = np.array([*(camera.eye + camera.distance * camera.axes[2])[:2], floor])
+        origin = camera.eye + camera.distance * camera.axes[2]
+        origin[2] = origin[2] - AIM_HEIGHT * posed[0].size[1] if terrain else floor
         if posed and posed[0].size != self._framed:
             self._framed, start = posed[0].size, self._server.initial_camera
             start.look_at = np.array([0, 0, posed[0].size[1] / 2])
             start.position, start.fov = start.look_at - camera.distance * camera.axes[2], FIELD_OF_VIEW
-        wanted = {
-            (kind, ghost): copies
-            for ghost in (False, True)
-            for kind, copies in mesh_copies([each.moved(-origin) for each in posed if each.ghost == ghost]).items()
-        }
+        shapes = instances_of(posed, camera.pixel)
         with self._server.atomic():
-            self._grid.position = (-(origin[0] % 1), -(origin[1] % 1), 0)
-            for key in self._meshes.keys() - wanted.keys():
-                self._meshes.pop(key).remove()
-            for (kind, ghost), copies in wanted.items():
-                self._place(kind, ghost, copies)
+            self._grid.position = (-(origin[0] % 1), -(origin[1] % 1), floor - origin[2])
+            self._terrain.follow(terrain, origin, camera.distance)
+            self._figures.replace(shapes, origin)
 
     def add_button(self, label: str, on_click: Callable[[], None]) -> None:
         self._server.gui.add_button(label).on_click(lambda _: on_click())
@@ -131,20 +131,6 @@ class LivePage:
             self._closed = True
             atexit.unregister(self.close)
             stop_server(self._server)
-
-    def _place(self, kind: str, ghost: bool, copies: Copies) -> None:
-        positions, quaternions, scales = (values.astype(np.float32) for values in copies[:3])
-        colours = (255 * copies.colours**2.2).round().astype(np.uint8)  # copies' colours are linear, not sRGB
-        mesh = self._meshes.get((kind, ghost))
-        if mesh and len(mesh.batched_positions) == len(positions):
-            mesh.batched_positions, mesh.batched_wxyzs = positions, quaternions
-            mesh.batched_scales, mesh.batched_colors = scales, colours
-            return
-        self._meshes[kind, ghost] = self._server.scene.add_batched_meshes_simple(
-            f"/{'ghost' if ghost else 'solid'}_{kind}", *unit_mesh(kind), quaternions, positions, batched_scales=scales,
-            batched_colors=colours, lod="off", opacity=GHOST_OPACITY if ghost else None, flat_shading=kind == "cube",
-            cast_shadow=not ghost, receive_shadow=False,
-        )  # fmt: skip
 
 
 def _padded(lines: Mapping[str, np.ndarray]) -> tuple[np.ndarray, ...]:

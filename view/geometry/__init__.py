@@ -1,0 +1,1 @@
+"""Shapes as triangles, for the renderer and the live page."""
