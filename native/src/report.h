@@ -136,6 +136,7 @@ template <class Lane>
   if (rows.qfrc_actuator >= 0) out.put(rows.qfrc_actuator, block.actuation, dofs);
   if (rows.qfrc_constraint >= 0) report_constraint_torques(block, out, rows.qfrc_constraint);
   report_contacts(block, out, kSelf, rows.self_contacts), report_contacts(block, out, kGround, rows.ground_contacts);
+  report_contacts(block, out, kLimit, rows.limit_contacts);
   if (rows.cfrc_ext >= 0 || rows.cfrc_int >= 0) sum_external_forces(block);
   put_wrenches(rows.cfrc_ext);
   if (rows.cacc >= 0 || rows.cfrc_int >= 0) propagate_acceleration(block);

@@ -65,7 +65,7 @@ constexpr int kContactRows = 17;
 // MuJoCo's mjData, by its names and without the world body. Bit i of `wanted` asks for the i-th field; others are -1.
 struct DynamicsRows {
   long qpos, qvel, diverged, centre_of_mass, xpos, xmat, xipos, cinert, cvel, cacc, cfrc_ext, cfrc_int;
-  long qacc, actuator_force, qfrc_actuator, qfrc_constraint, self_contacts, ground_contacts;
+  long qacc, actuator_force, qfrc_actuator, qfrc_constraint, self_contacts, ground_contacts, limit_contacts;
 
   template <class Real, class Layout>
   DynamicsRows(const Model<Real>& model, Layout&& table, unsigned wanted) {
@@ -83,6 +83,7 @@ struct DynamicsRows {
     qfrc_actuator = add("qfrc_actuator", dofs), qfrc_constraint = add("qfrc_constraint", dofs);
     self_contacts = add("self_contacts", model.slots[kSelf], kContactRows);
     ground_contacts = add("ground_contacts", model.slots[kGround], kContactRows);
+    limit_contacts = add("limit_contacts", model.slots[kLimit], kContactRows);
   }
 };
 

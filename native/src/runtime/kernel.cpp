@@ -43,7 +43,10 @@ void run(const Model<Real>& model, const Job<Real>& job, const Worlds<Real>& wor
   if (job.work != Work::step) forward_kinematics(block);
   switch (job.work) {
     case Work::forward:  // an activation is the last control, unless it has a filter; then the control does not count
-      for (int i = 0; i < model.actuators.size; ++i) block.control[i] = block.state.activation[i];
+      for (int i = 0; i < model.actuators.size; ++i) {
+        const auto& range = model.actuators[i].control_range;  // which the zero of a fresh world may lie outside
+        block.control[i] = clamp(block.state.activation[i], splat<Lane>(range[0]), splat<Lane>(range[1]));
+      }
       block.live = Lane{} == 0;
       forward(block, {}, job);
       report_dynamics(block, out, dynamics), report_state(block, out, dynamics);
