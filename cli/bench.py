@@ -22,10 +22,11 @@ def bench(
     import numpy as np
 
     from ..native import Rig, Simulator
+    from ..native.diagnostics.excitation import with_floor
     from ..native.diagnostics.timing import time_steps
     from ..native.extension import instruction_set
 
-    sim, simd = Simulator(Rig.load(rig), worlds, dt, threads, solver=solver), instruction_set()  # pyright: ignore[reportArgumentType]
+    sim, simd = Simulator(with_floor(Rig.load(rig)), worlds, dt, threads, solver=solver), instruction_set()  # pyright: ignore[reportArgumentType]
     for posture in ("upright", "lying"):
         timing = time_steps(sim, posture == "lying", seconds, np.random.default_rng(seed))
         rate, total = timing.steps_per_second, sum(timing.microseconds.values())

@@ -1,11 +1,17 @@
-"""`surefoot check`: the stability gate."""
+"""`surefoot check`: is a rig stable, and does it follow MuJoCo?"""
 
 import json
-from typing import Annotated
+import textwrap
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from .flags import AsJson, RigName, Seed, Solver, Step, Threads, Worlds
+
+if TYPE_CHECKING:
+    from ..native.diagnostics.gate import Gate
+    from ..native.diagnostics.stability import Reading
 
 ADVICE = {
     "diverged": "Try a shorter --dt, or give light bodies' joints some armature.",
@@ -13,41 +19,72 @@ ADVICE = {
     "ground": "Try a shorter --dt, or a firmer solref and solimp on the geoms.",
     "self": "Exclude bodies that overlap by design, or try a shorter --dt.",
     "limit": "Try a shorter --dt, weaker motors, or a firmer solreflimit and solimplimit.",
+    "speed_error": "It moves otherwise than in MuJoCo: look at what was approximated, and at what overlaps at home.",
 }
+MOST_LISTED = 20
 
 
 def check(
     rig: RigName,
-    seconds: Annotated[float, typer.Option(help="Simulated time of each trial.")] = 50.0,
+    seconds: Annotated[
+        float | None, typer.Option(help="Simulated time of each trial.  [default: 50, or 2 beside MuJoCo]")
+    ] = None,
     worlds: Worlds = 16,
     dt: Step = None,
     solver: Solver = "aba",
-    max_contacts: Annotated[int, typer.Option(help="Slots for a world's contacts, as in Simulator.")] = 48,
+    max_contacts: Annotated[int | None, typer.Option(help="Slots for a world's contacts, as in Simulator.")] = None,
     seed: Seed = 0,
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
-    """Test that a rig is stable, dropped limp and under random torques. Exits with 1 if it is not."""
-    import numpy as np
+    """Test that a rig is stable, and that a file moves as it does in MuJoCo. Exits with 1 if not."""
+    from ..native.diagnostics.gate import Gate
 
-    from ..native import Rig, Simulator
-    from ..native.diagnostics.stability import run_trial
-
-    sim = Simulator(Rig.load(rig), worlds, dt, threads, solver=solver, max_contacts=max_contacts)  # pyright: ignore[reportArgumentType]
-    failures = []
-    for trial, powered in (("passive drop", False), ("random torques", True)):
-        readings = run_trial(sim, powered, seconds, np.random.default_rng(seed))
-        failed = [reading.name for reading in readings if not reading.passed]
-        failures += failed
+    gate = Gate(rig, seconds, worlds, solver, dt=dt, threads=threads, max_contacts=max_contacts)
+    if not as_json:
+        _print_findings(rig, gate)
+    findings: dict[str, Any] = {"overlaps_at_home": [own._asdict() for own in gate.overlaps], "notes": gate.notes}
+    everything: list[Reading] = []
+    for trial, readings in gate.trials(seed):
+        everything += readings
         if as_json:
-            values = {each.name: {"value": each.value, "most": each.most, "unit": each.unit} for each in readings}
-            print(json.dumps({"rig": rig, "trial": trial, "passed": not failed, "failed": failed, **values}))
-            continue
-        print(f"{rig}, {trial}: {worlds} worlds for {seconds:g} s, in steps of {sim.dt * 1000:.3g} ms")
-        for each in readings:
-            verdict = "ok" if each.passed else "FAIL"
-            print(f"  {verdict:<5}{each.name:<17}{each.value:>9.3g}   at most {each.most:.3g} {each.unit}".rstrip())
-    if failures:
-        advice = [text for kind, text in ADVICE.items() if any(name.startswith(kind) for name in failures)]
-        typer.echo(f"{rig} fails the check. {' '.join(advice)}", err=True)
-        raise typer.Exit(1)
+            failed = [each.name for each in readings if not each.passed]
+            values = {(own := asdict(each)).pop("name"): own for each in readings}
+            print(
+                json.dumps({"rig": rig, "trial": trial, "passed": not failed, "failed": failed, **values, **findings})
+            )
+        else:
+            print(f"{trial.capitalize()}: {worlds} worlds for {gate.seconds:g} s, in steps of {gate.sim.dt * 1000:.3g} ms")
+            print(*map(_line, readings), sep="\n")
+    _conclude(rig, everything)
+
+
+def _print_findings(name: str, gate: "Gate") -> None:
+    rig = gate.sim.rig
+    print(f"{name}: {rig.mass:.3g} kg, {rig.nv} degrees of freedom, {rig.nu} actuators, {len(rig.sensors)} sensors")
+    lines = [f"At home, {own.first} and {own.second} overlap by {1000 * own.depth:.1f} mm." for own in gate.overlaps]
+    if len(lines) > MOST_LISTED:
+        lines[MOST_LISTED:] = [f"{len(lines) - MOST_LISTED} more pairs overlap by less; --json lists them."]
+    for line in (*(lines or ["Nothing overlaps at home."]), *gate.notes):
+        print(textwrap.fill(line, 120, initial_indent="  ", subsequent_indent="    "))
+
+
+def _line(reading: "Reading") -> str:
+    verdict, limit = "ok" if reading.passed else "FAIL", f"at most {reading.most:.3g} {reading.unit}"
+    beside = "" if reading.mujoco is None else f"MuJoCo: {reading.mujoco:.3g}"
+    if reading.name == "speed_error":
+        beside = "against MuJoCo: the median, 20 ms after one of its states"
+    return f"  {verdict:<5}{reading.name:<17}{reading.value:>9.3g}   {limit:<25}{beside}".rstrip()
+
+
+def _conclude(name: str, readings: "list[Reading]") -> None:
+    failed = [each.name for each in readings if not each.passed]
+    there = ", ".join(dict.fromkeys(each.name for each in readings if each.fails_in_mujoco))
+    if not failed:
+        if there:
+            typer.echo(f"{name} passes here, but fails in MuJoCo ({there}), so it is near its limits.", err=True)
+        return
+    cause = [f"It fails in MuJoCo too ({there}), so the fault is in the file."] if there else []
+    advice = [text for kind, text in ADVICE.items() if any(own.startswith(kind) for own in failed)]
+    typer.echo(" ".join([f"{name} fails the check.", *cause, *advice]), err=True)
+    raise typer.Exit(1)

@@ -1,1 +1,1 @@
-"""Is a rig stable, and how fast is it?"""
+"""Is a rig stable, does it follow MuJoCo, and how fast is it?"""

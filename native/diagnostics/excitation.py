@@ -2,8 +2,16 @@
 
 import numpy as np
 
+from ..model.parts import Geom
 from ..rig import Rig
 from ..simulator import Simulator
+
+
+def with_floor(rig: Rig) -> Rig:
+    """A floating rig that has nothing to land on gets an ordinary floor, as it does in a task."""
+    if rig.ground or rig.terrain or not rig.floating:
+        return rig
+    return rig.replace(ground=Geom("surefoot:floor", "plane", ()))
 
 
 def random_controls(rig: Rig, shape: tuple[int, ...], rng: np.random.Generator, strength: float = 1.0) -> np.ndarray:

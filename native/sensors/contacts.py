@@ -25,7 +25,7 @@ def _totals(now: Snapshot, contacts: Contacts, values: np.ndarray) -> np.ndarray
 
 
 def _touch(now: Snapshot, sensor: Sensor) -> np.ndarray:
-    """The normal forces on the site's body. A soft contact's point may lie behind the site, so its outward ray counts."""
+    """The normal forces on the site's body. A soft contact may lie behind the site, so its outward ray counts."""
     name, contacts = object_name(sensor), now.contacts
     first, second = (
         now.parts.geom_bodies[own] == now.parts.sites[name][0] for own in (contacts.first, contacts.second)

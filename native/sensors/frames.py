@@ -18,7 +18,7 @@ def along(axes: np.ndarray, components: ArrayLike) -> np.ndarray:
 
 
 class Frame:
-    """Of a site, a geom, a body ("xbody") or its principal axes of inertia ("body"). Vectors are in the world's axes."""
+    """Of a site, a geom, a body ("xbody") or its principal axes of inertia ("body"). Vectors are the world's."""
 
     def __init__(self, now: Snapshot, target: Target | None) -> None:
         self.now = now
@@ -44,7 +44,7 @@ class Frame:
     def axis(self, index: int) -> np.ndarray:
         return along(self._body_axes, self._own_axes[:, index])
 
-    def local(self, vectors: ArrayLike, worlds: np.ndarray | slice = slice(None)) -> np.ndarray:  # noqa: B008
+    def local(self, vectors: ArrayLike, worlds: np.ndarray | slice = slice(None)) -> np.ndarray:
         """In the frame's own axes. `worlds` says whose each vector is, if there is not one for each."""
         axes = self._body_axes if self.body == WORLD else self._body_axes[worlds]
         return within(self._own_axes, within(axes, vectors))

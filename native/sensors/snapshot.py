@@ -16,11 +16,9 @@ from .parts import WORLD, Parts
 
 class Snapshot:
     def __init__(self, rig: RigDescription, parts: Parts, batch: SolverBatch, fields: set[str]) -> None:
-        """`fields` are those of the forward pass that sensors have needed so far. It grows, and outlives the snapshot."""
+        """`fields` are what sensors have needed of the forward pass so far. The set outlives a snapshot."""
         self.rig, self.parts, self.worlds = rig, parts, batch.count
-        self._batch: SolverBatch = weakref.proxy(
-            batch
-        )  # which holds this, and should be freed as soon as it is dropped
+        self._batch: SolverBatch = weakref.proxy(batch)  # it holds this, and a circle would keep its memory
         self._fields = fields
         self._forward: dict[str, np.ndarray] = {}
 

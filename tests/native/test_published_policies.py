@@ -1,0 +1,106 @@
+"""Policies that others trained in other engines walk here, through our sensors, as they do in MuJoCo."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+from surefoot.native import Rig, Simulator
+from surefoot.native.model.sensors import Sensor
+from surefoot.native.rotations import inverse, rotate
+
+pytestmark = pytest.mark.unsanitized
+
+PERIOD, COMMAND, DOWN = 0.02, (0.5, 0, 0), (0, 0, -1)
+
+
+class Playground(NamedTuple):
+    suffix: str  # of the sensors' names
+    site: str
+    keyframe: str
+    dt: float
+    scale: float
+    speeds: dict[str, float]  # in MuJoCo, in m/s
+
+
+PLAYGROUND = {
+    "go1": Playground("", "imu", "home", 0.004, 0.5, {"flat": 0.508, "rough": 0.498}),
+    "g1": Playground("_pelvis", "imu_in_pelvis", "knees_bent", 0.002, 0.5, {"flat": 0.598, "rough": 0.678}),
+    "t1": Playground("", "imu", "home", 0.002, 1.0, {"flat": 0.478, "rough": 0.470}),
+}
+
+
+def mean_speed(sim, act):
+    """Forward, from 2 to 10 s. The robot must stay upright."""
+    speeds = []
+    for step in range(round(10 / PERIOD)):
+        act(step)
+        attitude = sim.qpos[0, 3:7]
+        assert rotate(attitude, (0, 0, 1))[2] > 0.7, f"it falls after {step * PERIOD:.2f} s"
+        speeds.append(rotate(inverse(attitude), sim.qvel[0, :3])[0])
+    return np.mean(speeds[round(2 / PERIOD) :])
+
+
+def playground_speed(shared, robot, terrain, away=0.0):
+    """`away` moves the robot and its terrain that far along x and y."""
+    session = pytest.importorskip("onnxruntime").InferenceSession(shared / f"robots/policies/playground_{robot}.onnx")
+    own, rig = (
+        PLAYGROUND[robot],
+        Rig.load(shared / f"robots/playground_{robot}/scene_mjx_feetonly_{terrain}_terrain.xml"),
+    )
+    shift = np.array([away, away, 0])
+    rig = rig.replace(
+        sensors=(*rig.sensors, Sensor("attitude", "framequat", 4, ("site", own.site))),
+        terrain=tuple(replace(geom, pos=tuple((geom.pos + shift).tolist())) for geom in rig.terrain),
+    )
+    sim, home, action = Simulator(rig, 1, own.dt, threads=1), rig.keyframe(own.keyframe).qpos, np.zeros(rig.nu)
+    sim.set(np.r_[home[:3] + shift, home[3:]])
+
+    def act(step):
+        sensed = [sim.sensor(name + own.suffix)[0] for name in ("local_linvel", "gyro")]
+        sensed.append(rotate(inverse(sim.sensor("attitude")[0]), DOWN))
+        joints = np.array([sim.qpos[0, 7:] - home[7:], sim.qvel[0, 6:]])
+        joints[:, :2] *= robot != "t1"  # its neck
+        phases = 2 * np.pi * 1.5 * PERIOD * step + np.array([0, np.pi])
+        rest = (
+            [*joints, action, COMMAND] if robot == "go1" else [COMMAND, *joints, action, np.cos(phases), np.sin(phases)]
+        )
+        action[:] = session.run(None, {"obs": np.concatenate([*sensed, *rest], dtype=np.float32)[None]})[0][0]
+        sim.step([home[7:] + own.scale * action], round(PERIOD / own.dt))
+
+    return mean_speed(sim, act)
+
+
+def h1_speed(shared):
+    torch = pytest.importorskip("torch")
+    policy = torch.jit.load(shared / "robots/policies/rlgym_h1.pt")
+    sim = Simulator(Rig.load(shared / "robots/rlgym_h1/scene.xml"), 1, 0.002, threads=1)
+    home, kp, kd = np.tile([[0, 0, -0.1, 0.3, -0.2], [150, 150, 150, 200, 40], [2, 2, 2, 4, 2]], 2)
+    action = np.zeros(10)
+
+    def act(step):
+        for _ in range(10):
+            sim.step(kp * (home + 0.25 * action - sim.qpos[:, 7:]) - kd * sim.qvel[:, 6:])
+        qpos, qvel, phase = sim.qpos[0], sim.qvel[0], 2 * np.pi * (step + 1) * PERIOD / 0.8
+        root = [0.25 * qvel[3:6], rotate(inverse(qpos[3:7]), DOWN), np.multiply(COMMAND, (2, 2, 0.25))]
+        seen = np.concatenate([*root, qpos[7:] - home, 0.05 * qvel[6:], action, [np.sin(phase), np.cos(phase)]])
+        with torch.no_grad():
+            action[:] = policy(torch.tensor(seen[None], dtype=torch.float32))[0].numpy()
+
+    return mean_speed(sim, act)
+
+
+@pytest.mark.parametrize("terrain", ["flat", "rough"])
+@pytest.mark.parametrize("robot", PLAYGROUND)
+def test_playgrounds_policies_walk_at_their_speeds(shared, robot, terrain):
+    assert playground_speed(shared, robot, terrain) == pytest.approx(PLAYGROUND[robot].speeds[terrain], rel=0.05)
+
+
+def test_unitrees_h1_walks_at_its_speed(shared):
+    assert h1_speed(shared) == pytest.approx(0.469, rel=0.05)
+
+
+def test_a_kilometre_away_in_single_precision_a_robot_walks_as_at_the_origin(shared):
+    near, far = (playground_speed(shared, "go1", "rough", away) for away in (0, 1000))
+    assert far == pytest.approx(near, rel=0.01)
