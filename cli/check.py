@@ -45,6 +45,7 @@ def check(
         _print_findings(rig, gate)
     findings: dict[str, Any] = {"overlaps_at_home": [own._asdict() for own in gate.overlaps], "notes": gate.notes}
     everything: list[Reading] = []
+    milliseconds = 1000 * gate.sim.dt
     for trial, readings in gate.trials(seed):
         everything += readings
         if as_json:
@@ -54,7 +55,7 @@ def check(
                 json.dumps({"rig": rig, "trial": trial, "passed": not failed, "failed": failed, **values, **findings})
             )
         else:
-            print(f"{trial.capitalize()}: {worlds} worlds for {gate.seconds:g} s, in steps of {gate.sim.dt * 1000:.3g} ms")
+            print(f"{trial.capitalize()}: {worlds} worlds for {gate.seconds:g} s, in steps of {milliseconds:.3g} ms")
             print(*map(_line, readings), sep="\n")
     _conclude(rig, everything)
 

@@ -24,7 +24,9 @@ def random_controls(rig: Rig, shape: tuple[int, ...], rng: np.random.Generator, 
 def place_on_ground(sim: Simulator, qpos: np.ndarray, clearance: float | np.ndarray = 0.0) -> None:
     """Set the worlds at rest in these poses, with a floating rig's lowest point `clearance` above the ground."""
     sim.set(qpos)
-    if sim.rig.floating and sim.rig.ground:
+    # On terrain, a rig that is lifted out of one obstacle may still be in another.
+    passes = 4 if sim.rig.terrain else bool(sim.rig.ground)
+    for _ in range(passes * sim.rig.floating):
         qpos = sim.qpos
         qpos[:, :3] += (clearance - sim.measure().clearances.min(axis=1))[:, None] * sim.rig.ground_normal
         sim.set(qpos)

@@ -37,7 +37,7 @@ def overlaps_at_home(rig: Rig) -> list[Overlap]:
 
 def notes(rig: Rig) -> list[str]:
     """Sentences on what was approximated, and on what the owner may not expect."""
-    coordinates, found = Coordinates(rig), []
+    coordinates, found = Coordinates(rig), list(rig.notes)
     excess = coordinates.difference(rig.home, coordinates.within_limits(rig.home))
     for joint in rig.joints:
         if (past := np.linalg.norm(excess[rig.qvel_slices[joint.name]])) > NEGLIGIBLE:

@@ -5,10 +5,11 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
-from ..io import mjcf, urdf
-from ..io.assets import Pruned
-from ..io.compiler import parse, quietly
-from ..io.document import Sources
+from ..io.spec import mjcf, urdf
+from ..io.spec.assets import Pruned
+from ..io.spec.compiler import compile_spec, parse, quietly
+from ..io.spec.document import Sources
+from ..io.spec.urdf_meshes import convert_meshes
 from ..rig import Rig
 
 ITERATIONS = 100  # of Newton's method. Files made for a GPU stop after a few, far from the solution
@@ -22,17 +23,17 @@ def compile_file(path: Path, rig: Rig) -> mujoco.MjModel:
     sources = Sources(path)
     root = sources.read(path)
     if root.tag == "robot":
+        urdf.mend_inertias(root)
         Pruned(spec := urdf.to_spec(root, sources, None))
-        urdf.convert_meshes(spec)
+        convert_meshes(spec)
         spec.worldbody.bodies[0].pos = rig.bodies[0].pos
     else:
         mjcf.prepare(root, sources)
         Pruned(spec := parse(sources, sources.publish(root)))
         spec.compiler.fusestatic = root.find("compiler[@fusestatic='true']") is not None
-    with quietly(sources):
-        if rig.ground and all(geom.type != mujoco.mjtGeom.mjGEOM_PLANE for geom in spec.geoms):
-            spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), pos=rig.ground.pos)
-        return spec.compile()
+    if rig.ground and all(geom.type != mujoco.mjtGeom.mjGEOM_PLANE for geom in spec.geoms):
+        spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), pos=rig.ground.pos)
+    return compile_spec(spec, sources)
 
 
 class Reference:

@@ -11,7 +11,6 @@ from ..extension import SolverBatch
 from ..model.description import RigDescription
 from ..model.sensors import Sensor
 from . import contacts, frames, joints, subtrees
-from .parts import Parts
 from .snapshot import Snapshot
 
 # Each gives (worlds, size), or what broadcasts to that.
@@ -39,7 +38,8 @@ def refusal(sensor: Sensor) -> str:
 
 def _changing(method: Callable[..., Any]) -> Callable[..., Any]:
     def forgetting(self: "SensedBatch", *arguments: Any, **options: Any) -> Any:
-        self.snapshot = None
+        if self._was_read:
+            self._forget()
         return method(self, *arguments, **options)
 
     return forgetting
@@ -50,8 +50,7 @@ class SensedBatch(SolverBatch):
 
     def __init__(self, rig: RigDescription, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self.snapshot: Snapshot | None = None
-        self._rig, self._fields = rig, set[str]()
+        self._rig, self._snapshot, self._was_read = rig, Snapshot(rig, self), False
 
     write_state = _changing(SolverBatch.write_state)
     write_parameters = _changing(SolverBatch.write_parameters)
@@ -64,12 +63,16 @@ class SensedBatch(SolverBatch):
         self, fields: tuple[str, ...], ctrl: ArrayLike | None = None, substeps: int = 0
     ) -> dict[str, np.ndarray]:
         if substeps:
-            self.snapshot = None
+            self._forget()
         return super().dynamics(fields, ctrl, substeps)
 
     def now(self) -> Snapshot:
-        self.snapshot = self.snapshot or Snapshot(self._rig, self._parts, self, self._fields)
-        return self.snapshot
+        self._was_read = True
+        return self._snapshot
+
+    def _forget(self) -> None:
+        self._snapshot.forget()
+        self._was_read = False
 
     def sensor(self, name: str) -> np.ndarray:
         if not isinstance(name, str) or name not in self._sensors:
@@ -85,7 +88,3 @@ class SensedBatch(SolverBatch):
     @cached_property
     def _sensors(self) -> dict[str, Sensor]:
         return {sensor.name: sensor for sensor in self._rig.sensors}
-
-    @cached_property
-    def _parts(self) -> Parts:
-        return Parts(self._rig)

@@ -10,17 +10,30 @@ from ..measurements import Measurements
 from ..model.description import RigDescription
 from ..model.parts import IDENTITY
 from ..rotations import from_rotation_vector, multiply
-from .contact_list import CONTACT_FIELDS, Contacts, read_contacts
+from .contact_list import CONTACT_FIELDS, ContactReader, Contacts
 from .parts import WORLD, Parts
 
 
 class Snapshot:
-    def __init__(self, rig: RigDescription, parts: Parts, batch: SolverBatch, fields: set[str]) -> None:
-        """`fields` are what sensors have needed of the forward pass so far. The set outlives a snapshot."""
-        self.rig, self.parts, self.worlds = rig, parts, batch.count
+    def __init__(self, rig: RigDescription, batch: SolverBatch) -> None:
+        self.rig, self.worlds = rig, batch.count
         self._batch: SolverBatch = weakref.proxy(batch)  # it holds this, and a circle would keep its memory
-        self._fields = fields
+        self._fields: set[str] = set()  # all that sensors have ever needed of the forward pass
         self._forward: dict[str, np.ndarray] = {}
+
+    def forget(self) -> None:
+        """A world has changed."""
+        self._forward = {}
+        for name in ("kinematics", "contacts", "parameters"):
+            vars(self).pop(name, None)
+
+    @cached_property
+    def parts(self) -> Parts:
+        return Parts(self.rig)
+
+    @cached_property
+    def _reader(self) -> ContactReader:
+        return ContactReader(self.parts, self._batch.tables)
 
     @cached_property
     def kinematics(self) -> Measurements:
@@ -38,7 +51,7 @@ class Snapshot:
 
     @cached_property
     def contacts(self) -> Contacts:
-        return read_contacts(self.parts, self._batch.tables, *self.forward(*CONTACT_FIELDS))
+        return self._reader.read(*self.forward(*CONTACT_FIELDS))
 
     @property
     def limited_joints(self) -> np.ndarray:

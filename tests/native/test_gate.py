@@ -13,7 +13,7 @@ from surefoot.native import Rig, Simulator
 from surefoot.native.diagnostics.reference import Reference
 from surefoot.native.diagnostics.stability import extent, run_trial
 
-from .rigs import GYM, NAMED, PLANE, make_rig, mjcf
+from .rigs import GYM, NAMED, PLANE, make_rig, mjcf, unit, words
 
 pytestmark = pytest.mark.unsanitized
 
@@ -134,23 +134,45 @@ def test_the_rig_that_those_spoil_passes_and_a_seed_repeats(tmp_path):
 def test_it_names_what_overlaps_at_home_and_what_it_cannot_do(tmp_path):
     body = """<body name="trunk" pos="0 0 .09"><freejoint/><geom name="shell" size=".1"/><site name="eye"/>
         <body pos="0 0 .3"><joint name="neck" range="10 20"/><geom size=".02"/>
-        <body name="head" pos="0 0 -.18"><joint axis="1 0 0" pos="0 0 .18"/><geom name="nose" size=".05"/></body></body></body>"""
+        <body name="head" pos="0 0 -.18"><joint axis="1 0 0" pos="0 0 .18"/><geom name="nose" size=".05"/>
+        </body></body></body>"""
     text = mjcf(
         '<geom name="floor" type="plane" size="0 0 1"/>' + body,
         '<sensor><rangefinder name="lidar" site="eye"/></sensor>',
         iterations=2,
     )
     result, _ = check(tmp_path, text, "--seconds", 0.1)
-    for words in (
+    for phrase in (
         "trunk/shell and head/nose overlap by 30.0 mm",
         "floor and trunk/shell overlap by 10.0 mm",
         "'neck' is 0.175 rad past its range",
         "rangefinder sensor 'lidar' cannot be read",
         "iterations=2",
     ):
-        assert words in result.stdout
+        assert phrase in result.stdout
     first = check(tmp_path, text, "--seconds", 0.1, "--json")[1][0]["overlaps_at_home"][0]
     assert first == {"first": "trunk/shell", "second": "head/nose", "depth": pytest.approx(0.03)}
+
+
+def test_it_names_a_simplified_hull_with_its_error(tmp_path):
+    mesh = f'<asset><mesh name="ball" vertex="{words(0.1 * unit(np.random.default_rng(0), 2000, 3).ravel())}"/></asset>'
+    text = mjcf(
+        PLANE + '<body name="pod" pos="0 0 1"><freejoint/><geom name="skin" type="mesh" mesh="ball"/></body>', mesh
+    )
+    error = 1000 * Rig.from_mjcf(text).hull_errors["skin"]
+    assert error > 0.1 and f"pod/skin {error:.2g} mm" in " ".join(check(tmp_path, text)[0].stdout.split())
+
+
+def test_a_urdf_is_judged_with_its_floor_and_motors(tmp_path):
+    link = """<link name="{}"><collision><geometry><sphere radius=".1"/></geometry></collision>
+        <inertial><mass value="1"/><inertia ixx=".01" iyy=".01" izz=".01" ixy="0" ixz="0" iyz="0"/></inertial></link>"""
+    joint = """<joint name="j" type="revolute"><parent link="a"/><child link="b"/><origin xyz=".3 0 0"/>
+        <axis xyz="0 1 0"/><limit lower="-1" upper="1" effort="1" velocity="9"/></joint>"""
+    result, (drop, thrash) = check(
+        tmp_path, f'<robot name="r">{link.format("a")}{link.format("b")}{joint}</robot>', "--json"
+    )
+    assert result.exit_code == 0 and thrash["speed_error"]["value"] < 0.5
+    assert 0 < drop["ground_worst"]["mujoco"] < 50 and thrash["limit_worst"]["mujoco"] > drop["limit_worst"]["mujoco"]
 
 
 def test_a_file_without_a_floor_is_given_one_in_both_engines(tmp_path):
@@ -164,6 +186,9 @@ def test_a_rigs_extent_is_its_longest_side():
     assert extent(Rig.load("humanoid")) == pytest.approx(1.75, abs=0.01)
     box = '<body><freejoint/><geom type="box" size="1 1 0.1" euler="0 0 45"/></body>'
     assert extent(make_rig(box)) == pytest.approx(8**0.5)
+    for kind, size, longest in (("cylinder", "1 1", 8**0.5), ("ellipsoid", "3 0.1 1", 20**0.5)):
+        body = f'<body><freejoint/><geom type="{kind}" size="{size}" euler="0 45 0"/></body>'
+        assert extent(make_rig(body)) == pytest.approx(longest)
 
 
 @pytest.mark.parametrize("command", ["check", "bench"])

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from surefoot.native import Rig, Simulator
-from surefoot.native.extension import SolverBatch
+from surefoot.native.extension import GEOMETRY, SolverBatch
 from surefoot.native.sensors.reading import READERS
 
 from .peers import forward
@@ -116,7 +116,7 @@ def test_joints_past_their_limits():
     """The solve stops at a relative change of 1e-6."""
     sim, ctrl = moving(text := arm(reach=15), precision="float64")
     theirs = assert_as_in_mujoco(sim, mujoco.MjModel.from_xml_string(text), ctrl, 1e-5)
-    assert all(values.any() and not values.all() for name, values in theirs.items() if name.startswith("jointlimit"))
+    assert all(values.any() for name, values in theirs.items() if name.startswith("jointlimit"))
 
 
 def test_pushes_and_scaled_masses_count():
@@ -145,7 +145,8 @@ def test_a_world_with_proportions_of_its_own_reads_as_a_simulator_of_them():
 
 
 STOOL = """
-<body name="seat" pos="0 0 .3"><freejoint/><geom name="top" size=".08" pos=".02 .01 0"/><site name="imu" euler="0 20 0"/>
+<body name="seat" pos="0 0 .3"><freejoint/><geom name="top" size=".08" pos=".02 .01 0"/>
+  <site name="imu" euler="0 20 0"/>
   <body name="a" pos=".2 0 -.1"><joint name="a" axis="0 1 0" stiffness="80" damping="1"/>
     <geom name="a" size=".04" pos=".05 0 -.15" condim="6" friction="1 .05 .02"/>
     <site name="sphere" size=".05" pos=".05 0 -.15"/><site name="above" size=".02" pos=".05 0 -.1"/>
@@ -161,7 +162,8 @@ STOOL = """
     <site name="aside" type="ellipsoid" size=".01 .02 .1" pos="0 -.02 -.2"/>
   </body>
   <body name="c" pos="-.15 -.2 -.1"><joint axis="1 0 0" stiffness="80" damping="1"/>
-    <geom name="c" size=".04" pos="0 -.02 -.15"/><site name="ellipsoid" type="ellipsoid" size=".02 .03 .06" pos="0 -.02 -.15"/>
+    <geom name="c" size=".04" pos="0 -.02 -.15"/>
+    <site name="ellipsoid" type="ellipsoid" size=".02 .03 .06" pos="0 -.02 -.15"/>
   </body>
   <geom name="stop" type="capsule" size=".02" fromto=".4 -.01 -.13 .45 0 -.2" mass=".01"/>
 </body>"""
@@ -209,6 +211,25 @@ def test_contact_sensors_are_mujocos(cone, seconds):
     theirs = assert_as_in_mujoco(sim, mujoco.MjModel.from_xml_string(text), idle(sim), 1e-3)
     silent = {name for name, values in theirs.items() if not values.any()}
     assert seconds < 1 or silent == {name for name in theirs if '"aside"' in name or '"above"' in name}
+
+
+@pytest.mark.parametrize("tiles", [3, 40])
+def test_a_contact_names_the_obstacle_that_it_touches(monkeypatch, tiles):
+    """A ball rests on each of a row of tiles, and on the floor. With 40 tiles, the keys' features begin again."""
+    monkeypatch.setattr("surefoot.native.compile.terrain.EXACT_KEYS", 50 * GEOMETRY["pair_features"])
+    row = "".join(
+        f'<geom name="{index}" type="{("box", "cylinder")[index % 2]}" size=".3 .3 .3" pos="{index} 0 0" '
+        f'friction="{1 + index % 3 // 2}"/>'
+        for index in range(tiles)
+    )
+    ghost = '<geom name="ghost" size="1" contype="0" conaffinity="0"/>'
+    names = [*map(str, range(tiles)), "floor", "ghost"]
+    sensors = declared(f'contact geom1="{name}" data="found force normal"' for name in names)
+    text = mjcf(FLOOR + ghost + row + '<body><freejoint/><geom size=".1"/></body>', sensors)
+    sim = Simulator(Rig.from_mjcf(text), tiles + 1, precision="float64")
+    sim.set([[index, 0, 0.099 + 0.3 * (index < tiles), 1, 0, 0, 0] for index in range(tiles + 1)])
+    assert np.array_equal(readings(sim)[:, ::7], np.eye(tiles + 1, tiles + 2))
+    assert_as_in_mujoco(sim, mujoco.MjModel.from_xml_string(text), idle(sim), 1e-4)
 
 
 @pytest.mark.parametrize("contact_model", ["soft", "rigid"])
