@@ -148,9 +148,9 @@ def test_what_only_reserves_memory_or_is_drawn_is_never_made():
     assert Rig.from_mjcf(mjcf(ARM, rest)).nu == 1
 
 
-def test_the_longest_chain_loads_saves_and_steps():
-    rig = Rig.from_mjcf(chain(1023))
-    assert rig.nv == rig.to_mjcf().count("<joint") == 1023
+def test_a_chain_deeper_than_mujocos_parser_goes_loads_saves_and_steps():
+    rig = Rig.from_mjcf(chain(520))
+    assert Rig.from_mjcf(rig.to_mjcf()) == rig
     sim = Simulator(rig, 1, precision="float64")
     sim.step(idle(sim))
     assert not sim.diverged.any()

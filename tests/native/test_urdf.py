@@ -142,6 +142,16 @@ def test_colladas_unit_and_nodes_count(load, tmp_path):
     assert sides(load(TOE, '<mesh filename="toe.dae"/>').geoms[-1]) == pytest.approx((0.2, 0.1, 0.3), abs=1e-6)
 
 
+@pytest.mark.parametrize(("corner", "index"), [(1, 9), (1e30, 3), (math.nan, 3)])
+def test_a_damaged_mesh_is_refused_in_silence(load, tmp_path, capfd, corner, index):
+    header = "ply\nformat ascii 1.0\nelement vertex 4\n" + "".join(f"property float {axis}\n" for axis in "xyz")
+    header += "element face 2\nproperty list uchar int vertex_indices\nend_header\n"
+    (tmp_path / "toe.ply").write_text(f"{header}0 0 0\n1 0 0\n0 1 0\n0 0 {corner}\n3 0 1 2\n3 0 1 {index}\n")
+    with pytest.raises(ValueError, match=r"toe\.ply"):
+        load(TOE, '<mesh filename="../../toe.ply"/>')
+    assert capfd.readouterr() == ("", "")
+
+
 def test_meshes_of_one_name_in_two_folders_stay_apart(load, tmp_path):
     for side, folder in enumerate(("left", "right"), 1):
         save_box(tmp_path / f"walker-main/urdf/{folder}/part.stl", (side, 1, 1))

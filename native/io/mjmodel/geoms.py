@@ -136,7 +136,11 @@ class Geoms:
         if start >= 0:
             count = self._model.mesh_graph[start]
             points = points[np.sort(self._model.mesh_graph[start + 2 + count :][:count])]
-        points, error = simplified(points, most)
+        try:
+            points, error = simplified(points, most)
+        except RuntimeError:  # Qhull's
+            name = self._compiled.names["mesh"][mesh]
+            raise ValueError(f"The mesh {name!r} is too flat to have a convex hull. Use a thin box.") from None
         return tuple(tuple(float(str(own)) for own in point) for point in points.astype(np.float32)), error
 
     def _read_mesh(self, mesh: int) -> Any:

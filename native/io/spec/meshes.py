@@ -12,6 +12,7 @@ from ...model.visuals import Triangles
 from ...rotations import inverse, rotate
 from .limits import check_mesh_files
 
+FARTHEST = 1 << 30  # as MuJoCo asks of an STL
 logging.getLogger("collada").addHandler(logging.NullHandler())  # or it prints what it passes over
 
 
@@ -51,7 +52,7 @@ def read_triangles(path: Path) -> Triangles:
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            scene = trimesh.load_scene(path, skip_materials=True)
+            scene = trimesh.load_scene(path, skip_materials=True, process=False)  # processing drops bad vertices
         parts = [(scene.graph[node][0], scene.geometry[scene.graph[node][1]]) for node in scene.graph.nodes_geometry]
         metres = trimesh.units.unit_conversion(scene.units, "m") if path.suffix.lower() == ".dae" and scene.units else 1
         vertices = [metres * trimesh.transform_points(mesh.vertices, pose) for pose, mesh in parts]
@@ -59,7 +60,11 @@ def read_triangles(path: Path) -> Triangles:
         faces = np.concatenate([mesh.faces + start for (_, mesh), start in zip(parts, starts, strict=False)])
     except Exception as error:  # each of its readers fails in its own way
         raise ValueError(f"The mesh {path.name} cannot be read: {' '.join(str(error).split())[:200]}.") from None
-    triangles = Triangles(np.concatenate(vertices), faces.astype(np.int32))
-    if not (len(faces) and np.isfinite(triangles.vertices).all()):
-        raise ValueError(f"The mesh {path.name} has no triangles, or has numbers that are not finite.")
-    return triangles
+    points = np.concatenate(vertices)
+    if not (len(faces) and 0 <= faces.min() <= faces.max() < len(points) and (abs(points) < FARTHEST).all()):
+        raise ValueError(
+            f"The mesh {path.name} is damaged: it has no triangles, or vertices that are absent or absurd."
+        )
+    points = np.ascontiguousarray(points, float) + 0.0  # so that -0 and 0 have the same bytes
+    _, firsts, merged = np.unique(points.view("V24").ravel(), return_index=True, return_inverse=True)
+    return Triangles(points[firsts], merged[faces].astype(np.int32))

@@ -7,7 +7,6 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 import mujoco
-import numpy as np
 
 from .document import Element, find_file
 from .meshes import read_triangles
@@ -56,5 +55,4 @@ def convert_meshes(spec: mujoco.MjSpec) -> None:
             count = int.from_bytes(file.read(84)[80:], "little")
         if not (path.suffix.lower() == ".stl" and 0 < count <= 200_000 and path.stat().st_size == 84 + 50 * count):
             vertices, faces = read_triangles(path)
-            vertices, merged = np.unique(vertices, axis=0, return_inverse=True)
-            mesh.file, mesh.uservert, mesh.userface = "", vertices.ravel(), merged.ravel()[faces].ravel()
+            mesh.file, mesh.uservert, mesh.userface = "", vertices.ravel(), faces.ravel()
