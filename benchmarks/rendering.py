@@ -1,8 +1,9 @@
 """Frames a second on one core, beside matplotlib's 3D stick figure, the usual picture of a motion without OpenGL.
 
-python benchmarks/rendering.py
+python benchmarks/rendering.py [MODEL_FILE ...]
 """
 
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -14,6 +15,7 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from surefoot.native import Measurements, Rig, Simulator
+from surefoot.native.model.parts import Geom, HeightField
 from surefoot.view import Renderer, rig_figure, save_video
 
 FRAMES = 60
@@ -25,6 +27,19 @@ def falling(rig: Rig) -> list[Measurements]:
     simulator = Simulator(rig, 1, threads=1)
     simulator.set(rig.home)
     return [simulator.step_and_measure(np.zeros((1, rig.nu)), max(1, round(0.008 / rig.dt))) for _ in range(FRAMES)]
+
+
+def on_terrains(rig: Rig) -> dict[str, Rig]:
+    """On a height field of 5 cm cells, and among one box to the square metre."""
+    random = np.random.default_rng(0)
+    heights = HeightField(1024, 1024, random.random((1024, 1024), np.float32).tobytes())
+    field = Geom("field", "hfield", (25.6, 25.6, 0.03, 0.1), (0, 0, -0.03), field=heights)
+    places = random.uniform(-50, 50, (10_000, 2)).tolist()
+    boxes = tuple(Geom(f"box{index}", "box", (0.15, 0.15, 0.1), (x, y, 0)) for index, (x, y) in enumerate(places))
+    return {
+        "on a 1024 x 1024 height field": rig.replace(ground=None, terrain=(field,)),
+        "among 10,000 boxes": rig.replace(terrain=boxes),
+    }
 
 
 def shaded(rig: Rig, ghost: bool) -> Callable[[Measurements], np.ndarray]:
@@ -64,6 +79,8 @@ def main() -> None:
     assets = Path(gymnasium.__file__).parent / "envs/mujoco/assets"
     rigs = {name: Rig.load(name) for name in ("creature", "humanoid")}
     rigs |= {f"Gymnasium's {name}": Rig.load(assets / f"{name}.xml") for name in ("humanoid", "ant", "hopper")}
+    rigs |= {f"humanoid {where}": rig for where, rig in on_terrains(rigs["humanoid"]).items()}
+    rigs |= {"/".join(Path(file).parts[-2:]): Rig.load(file) for file in sys.argv[1:]}
     print("| Rig | Frames a second | With a ghost | matplotlib's sticks | Ratio |\n|---|---|---|---|---|")
     for name, rig in rigs.items():
         poses = falling(rig)

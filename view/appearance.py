@@ -48,12 +48,17 @@ def body_shapes(rig: Rig, rest: np.ndarray) -> list[list[Shape]]:
 
 
 def terrain_shapes(rig: Rig) -> list[Shape]:
-    """Terrain in a hidden group is shown unless something else is drawn for it. A wall of no opacity never is."""
+    """Terrain in a hidden group is shown if a mesh is absent or nothing else is. A wall of no opacity never is."""
     visuals = [own for own in rig.visuals if own.body == "world" and own.geom.kind != "plane"]
     shapes, lacks_mesh = _drawn(rig.terrain, visuals, _meshes(rig.visuals))
-    if lacks_mesh or not visuals:
+    if lacks_mesh or not shapes:
         return shapes + _stand_ins([geom for geom in rig.terrain if geom.rgba[3] > 0], shapes)
     return shapes
+
+
+def lacking_meshes(rig: Rig) -> Rig:
+    """For a rig whose visuals are lost: it is drawn as if each body, and the world, had a mesh that is absent."""
+    return rig.replace(visuals=tuple(Visual(name, Geom("", "mesh", ())) for name in ("world", *rig.body_names)))
 
 
 def _drawn(geoms: Sequence[Geom], visuals: Sequence[Visual], meshes: dict[Callable, Polyhedron | None]) -> _Drawn:

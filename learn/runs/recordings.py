@@ -5,7 +5,7 @@ import json
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -16,6 +16,7 @@ from ...native import Rig
 from ...native.kinematics import ForwardKinematics
 from ...native.util.files import replacing
 from ...view import Figure, rig_figure
+from ...view.appearance import lacking_meshes
 from .env_factory import make_envs
 from .inputs import Checksums, changes, checksums_of, input_files, located, require_files
 from .migration import options_from_version_1
@@ -87,9 +88,18 @@ class Recording:
 
     def figures(self, fps: float) -> Iterator[list[Figure]]:
         """The nearest recorded poses, `fps` times a second."""
-        kinematics = ForwardKinematics(Rig.from_mjcf(self.mjcf), self.poses.shape[1])
+        kinematics = ForwardKinematics(self._drawn_rig(), self.poses.shape[1])
         for frame in np.arange(0, len(self.poses) - 0.5, 1 / (fps * self.dt)):
             yield figures_of(kinematics, self.poses[round(frame)])
+
+    def _drawn_rig(self) -> Rig:
+        """With the meshes of the rig's own file, if that is still there and has the same bodies."""
+        rig = Rig.from_mjcf(self.mjcf)
+        with suppress(ValueError, OSError):
+            source = Rig.load(self.env_kwargs.get("rig", rig))
+            if source.body_names == rig.body_names:
+                return rig.replace(visuals=source.visuals)
+        return lacking_meshes(rig)
 
     def drift(self) -> float:
         """The greatest difference in `qpos` when the actions are simulated again from the seed."""

@@ -3,6 +3,8 @@ import pytest
 
 from surefoot.motion import PARENTS, Motion
 from surefoot.motion.body.joints import ADULT_OFFSETS
+from surefoot.native.kinematics import ForwardKinematics
+from surefoot.view import rig_figure
 
 
 @pytest.fixture(scope="session")
@@ -16,3 +18,14 @@ def wave():
     positions = joints + np.outer(times, (0.7, 0, 0))[:, None]
     positions[:, 20] = positions[:, 18] + 0.26 * np.column_stack([0 * times, np.cos(times), np.sin(times)])
     return Motion.from_positions(positions, 20, floor=0.0)
+
+
+@pytest.fixture(scope="session")
+def at_home():
+    """Gives a rig's figure in its natural pose."""
+
+    def figure(rig):
+        posed = ForwardKinematics(rig, 1).pose(rig.home[None])
+        return rig_figure(rig, posed.positions[0], posed.rotations[0])
+
+    return figure

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from surefoot.native import Rig
 from surefoot.view import LivePage, motion_figure
 from surefoot.view.web.browser import open_browser
 
@@ -54,6 +55,29 @@ def test_the_page_shows_the_newest_figure_and_its_controls_work(tab, wave):
         with tab.expect_download() as download:
             tab.get_by_text("Save", exact=True).dispatch_event("click")
         assert (download.value.suggested_filename, download.value.path().read_bytes()) == ("moves.json", b"{}")
+        tab.goto("about:blank")
+
+
+def test_the_page_shows_a_mesh_and_the_terrain_that_the_figure_has_come_to(tab, at_home):
+    rig = Rig.from_mjcf("""<mujoco>
+      <asset>
+        <mesh name="tent" vertex="-.3 -.3 0  .3 -.3 0  .3 .3 0  -.3 .3 0  0 0 .6"/>
+        <hfield name="hill" nrow="2" ncol="2" size="3 3 .1 .1" elevation="0 0 0 1"/>
+      </asset>
+      <worldbody>
+        <geom type="hfield" hfield="hill" pos="1000 0 20" rgba="0 1 0 1"/>
+        <body><freejoint/><geom type="mesh" mesh="tent" rgba="1 0 0 1"/></body>
+      </worldbody></mujoco>""")
+    tab.set_viewport_size({"width": 240, "height": 240})
+    with LivePage(browser=False) as page:
+        page.add_text()  # without a control, viser's own settings cover the view
+        page.show(at_home(rig))
+        tab.goto(page.url, timeout=60_000)
+        tab.add_style_tag(content=".mantine-Notifications-root { display: none }")
+        assert wait_for_colour(tab, 0)
+        page.show(at_home(rig).moved((1000, 0, 20.1)))
+        assert wait_for_colour(tab, 1) > 0.2
+        assert wait_for_colour(tab, 0)
         tab.goto("about:blank")
 
 

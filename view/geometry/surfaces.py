@@ -69,8 +69,9 @@ def _ball(sides: int) -> Mesh:
 
 @cache
 def _cylinder(sides: int) -> Mesh:
-    points = _revolved(np.array([0, 1, 1, 0]), np.array([-1, -1, 1, 1]), sides)
-    return make_mesh(points, points * (1, 1, 0), grid_faces(4, sides + 1))
+    """Each rim is there twice, since a browser smooths across any vertex that faces share."""
+    points = _revolved(np.array([0, 1, 1, 1, 1, 0]), np.repeat([-1, 1], 3), sides)
+    return make_mesh(points, points * (1, 1, 0), grid_faces(6, sides + 1).reshape(5, -1, 3)[::2].reshape(-1, 3))
 
 
 def _revolved(radii: np.ndarray, heights: np.ndarray, sides: int) -> np.ndarray:

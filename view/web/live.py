@@ -35,12 +35,13 @@ class LivePage:
         self.url = f"http://{LOOPBACK}:{self._server.get_port()}"
         self._server.gui.configure_theme(show_logo=False, show_share_button=False)  # sharing would leave the machine
         self._server.scene.configure_environment_map(None)  # plain lights cost far less where there is no GPU
-        self._server.scene.add_light_hemisphere("/sky", ground_color=(150, 150, 160), intensity=2.4, position=(0, 0, 1))
+        self._sky = self._server.scene.add_light_hemisphere("/sky", ground_color=(150, 150, 160), position=(0, 0, 1))
+        self._low_sun = self._server.scene.add_light_directional("/low_sun", intensity=2.2, position=(-1, -3, 1.5))
         self._grid = self._server.scene.add_grid(
             "/floor", 200, 200, cell_color=(205, 211, 222), section_color=(170, 179, 196), fade_distance=30,
             shadow_opacity=0.25,
         )  # fmt: skip
-        self._figures = ShapeGroup(self._server.scene, "/figures", receives_shadows=False)
+        self._figures = ShapeGroup(self._server.scene, "/figures", is_terrain=False)
         self._terrain = NearbyTerrain(self._server.scene)
         self._framed: tuple[float, float] | None = None
         if browser:
@@ -71,6 +72,7 @@ class LivePage:
         shapes = instances_of(posed, camera.pixel)
         with self._server.atomic():
             self._grid.position = (-(origin[0] % 1), -(origin[1] % 1), floor - origin[2])
+            self._sky.intensity, self._low_sun.visible = (0.9, True) if terrain else (2.4, False)  # for its relief
             self._terrain.follow(terrain, origin, camera.distance)
             self._figures.replace(shapes, origin)
 

@@ -16,14 +16,14 @@ if TYPE_CHECKING:
 
 TERRAIN_REACH = 6  # around the followed point, in the camera's distances
 TERRAIN_PIXELS = 800  # across that reach: it bounds the triangles of a fine height field
-TERRAIN_SHADE = 0.8  # so that white terrain stands out from the white page
+BRIGHTEST = 0.7  # whiter terrain would not show its relief
 
 
 class ShapeGroup:
     """A node of the page's scene, with one batch of copies for each mesh and opacity."""
 
-    def __init__(self, scene: "viser.SceneApi", name: str, receives_shadows: bool) -> None:
-        self._scene, self._name, self._receives_shadows = scene, name, receives_shadows
+    def __init__(self, scene: "viser.SceneApi", name: str, is_terrain: bool) -> None:
+        self._scene, self._name, self._is_terrain = scene, name, is_terrain
         self.frame = scene.add_frame(name, show_axes=False)
         self._batches: dict[tuple[int, float], tuple[Mesh, viser.BatchedMeshHandle]] = {}
         self._serials = itertools.count()
@@ -52,8 +52,9 @@ class ShapeGroup:
         return self._scene.add_batched_meshes_simple(
             f"{self._name}/{next(self._serials)}", mesh.vertices, mesh.faces, quaternions, positions,
             batched_scales=scales, batched_colors=colours, lod="off", opacity=opacity if opacity < 1 else None,
-            flat_shading=not mesh.closed or not mesh.normals.any(), side="front" if mesh.closed else "double",
-            cast_shadow=opacity >= 1, receive_shadow=self._receives_shadows,
+            flat_shading=self._is_terrain or not (mesh.closed and mesh.normals.any()),
+            side="front" if mesh.closed else "double",
+            cast_shadow=opacity >= 1, receive_shadow=self._is_terrain,
         )  # fmt: skip
 
 
@@ -61,7 +62,7 @@ class NearbyTerrain:
     """The terrain around the followed point, which is sent anew only when that point has gone some way."""
 
     def __init__(self, scene: "viser.SceneApi") -> None:
-        self._group = ShapeGroup(scene, "/terrain", receives_shadows=True)
+        self._group = ShapeGroup(scene, "/terrain", is_terrain=True)
         self._terrain: Figure | None = None
         self._anchor = np.zeros(3)
 
@@ -74,7 +75,7 @@ class NearbyTerrain:
                     terrain.select(np.linalg.norm(terrain.centres - point, axis=1) - terrain.bounding_radii < reach)
                 ]
             shapes = instances_of(near, reach / TERRAIN_PIXELS)
-            shapes.colours[:, :3] *= TERRAIN_SHADE
+            shapes.colours[:, :3] *= BRIGHTEST / shapes.colours[:, :3].max(axis=1, keepdims=True).clip(BRIGHTEST)
             self._group.replace(shapes, point)
         if terrain:
             self._group.frame.position = self._anchor - point
