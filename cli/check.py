@@ -46,17 +46,18 @@ def check(
     findings: dict[str, Any] = {"overlaps_at_home": [own._asdict() for own in gate.overlaps], "notes": gate.notes}
     everything: list[Reading] = []
     milliseconds = 1000 * gate.sim.dt
-    for trial, readings in gate.trials(seed):
+    for trial, strength, readings in gate.trials(seed):
         everything += readings
         if as_json:
             failed = [each.name for each in readings if not each.passed]
             values = {(own := asdict(each)).pop("name"): own for each in readings}
-            print(
-                json.dumps({"rig": rig, "trial": trial, "passed": not failed, "failed": failed, **values, **findings})
-            )
-        else:
-            print(f"{trial.capitalize()}: {worlds} worlds for {gate.seconds:g} s, in steps of {milliseconds:.3g} ms")
-            print(*map(_line, readings), sep="\n")
+            verdict = {"rig": rig, "trial": trial, "passed": not failed, "failed": failed, "strength": strength}
+            print(json.dumps(verdict | values | findings))
+            continue
+        print(f"{trial.capitalize()}: {worlds} worlds for {gate.seconds:g} s, in steps of {milliseconds:.3g} ms")
+        if 0 < strength < 1:
+            print(f"  Stronger controls break it in MuJoCo too, so these span {strength:.0%} of their range.")
+        print(*map(_line, readings), sep="\n")
     _conclude(rig, everything)
 
 
@@ -86,6 +87,8 @@ def _conclude(name: str, readings: "list[Reading]") -> None:
             typer.echo(f"{name} passes here, but fails in MuJoCo ({there}), so it is near its limits.", err=True)
         return
     cause = [f"It fails in MuJoCo too ({there}), so the fault is in the file."] if there else []
+    if "diverged" in failed:  # the other readings are then of worlds that were flying apart
+        failed = ["diverged"]
     advice = [text for kind, text in ADVICE.items() if any(own.startswith(kind) for own in failed)]
     typer.echo(" ".join([f"{name} fails the check.", *cause, *advice]), err=True)
     raise typer.Exit(1)

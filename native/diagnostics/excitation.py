@@ -6,6 +6,9 @@ from ..model.parts import Geom
 from ..rig import Rig
 from ..simulator import Simulator
 
+# Shares of the controls' range. A sound robot's motors may be too strong for random controls in any engine.
+EASING = (1.0, 0.3, 0.1)
+
 
 def with_floor(rig: Rig) -> Rig:
     """A floating rig that has nothing to land on gets an ordinary floor, as it does in a task."""

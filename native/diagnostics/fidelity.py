@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..simulator import Simulator
-from .excitation import random_controls
+from .excitation import EASING, random_controls
 
 if TYPE_CHECKING:
     from .reference import Reference
@@ -28,10 +28,19 @@ class Samples(NamedTuple):
 
 
 def sample_runs(sim: Simulator, reference: "Reference", rng: np.random.Generator) -> Samples:
-    """Controls are drawn from their whole range for each interval. A run ends if it diverges."""
+    """Controls are drawn for each interval, from as much of their range as MuJoCo withstands."""
+    for strength in EASING[:-1]:
+        samples = _sample_runs(sim, reference, rng, strength)
+        if not reference.diverged.any():
+            return samples
+    return _sample_runs(sim, reference, rng, EASING[-1])
+
+
+def _sample_runs(sim: Simulator, reference: "Reference", rng: np.random.Generator, strength: float) -> Samples:
+    """A run ends if it diverges."""
     rig, steps, rows = sim.rig, max(1, round(INTERVAL / sim.dt)), []
     reference.set(np.tile(rig.home, (RUNS, 1)), np.zeros((RUNS, rig.nv)))
-    for ctrl in random_controls(rig, (INTERVALS, RUNS), rng):
+    for ctrl in random_controls(rig, (INTERVALS, RUNS), rng, strength):
         start = reference.qpos, reference.qvel, reference.activations, ctrl
         reference.step(ctrl, steps)
         rows.append([values[~reference.diverged] for values in (*start, reference.qvel)])

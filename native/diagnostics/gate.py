@@ -1,15 +1,16 @@
 """All that `surefoot check` finds out about a built-in rig or a model file."""
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ..model.builtin import BUILT_IN
 from ..rig import Rig
 from ..simulator import Simulator
-from .excitation import with_floor
+from .excitation import EASING, with_floor
 from .fidelity import sample_runs, speed_errors
 from .inspection import notes, overlaps_at_home
 from .stability import Reading, run_trial
@@ -19,6 +20,13 @@ if TYPE_CHECKING:
 
 MOST_SPEED_ERROR = 3.0  # %
 SECONDS_ALONE, SECONDS_BESIDE_MUJOCO = 50.0, 2.0  # of each trial
+MORE_DRAWS = 4
+
+
+class Trial(NamedTuple):
+    name: str
+    strength: float  # the share of the controls' range
+    readings: list[Reading]
 
 
 class Gate:
@@ -50,12 +58,28 @@ class Gate:
             )
         return reference
 
-    def trials(self, seed: int) -> Iterator[tuple[str, list[Reading]]]:
-        for name, powered in (("passive drop", False), ("random torques", True)):
-            readings = run_trial(self.sim, powered, self.seconds, np.random.default_rng(seed), self.reference)
-            if powered and self.reference:
-                readings += self._fidelity(self.reference, np.random.default_rng(seed))
-            yield name, readings
+    def trials(self, seed: int) -> Iterator[Trial]:
+        yield Trial("passive drop", 0.0, self._run(0.0, seed))
+        strength, readings = self._strongest(seed)
+        fidelity = self._fidelity(self.reference, np.random.default_rng(seed)) if self.reference else []
+        yield Trial("random torques", strength, readings + fidelity)
+
+    def _run(self, strength: float, seed: int) -> list[Reading]:
+        return run_trial(self.sim, strength, self.seconds, np.random.default_rng(seed), self.reference)
+
+    def _strongest(self, seed: int) -> tuple[float, list[Reading]]:
+        """The trial under the strongest controls that MuJoCo withstands.
+
+        One that fails only here may have been unlucky, so MuJoCo must then withstand a few more draws.
+        """
+        *stronger, weakest = EASING if self.reference and self.sim.rig.nu else EASING[:1]
+        for strength in stronger:
+            readings = self._run(strength, seed)
+            more = 0 if all(own.passed for own in readings) else MORE_DRAWS
+            draws = (self._run(strength, seed + 1 + draw) for draw in range(more))
+            if not any(own.fails_in_mujoco for own in chain(readings, chain.from_iterable(draws))):
+                return strength, readings
+        return weakest, self._run(weakest, seed)
 
     def _fidelity(self, reference: "Reference", rng: np.random.Generator) -> list[Reading]:
         """There is none if MuJoCo diverges at once, and so has no states to start from."""

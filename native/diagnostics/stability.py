@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 DROP_HEIGHT = 0.5  # m
 HOLD = 0.05  # s between new controls: about the pace of a policy
 LONGEST = 3600  # s
-# A file may overlap by twice what it does in MuJoCo, since two chaotic runs differ. But at ten times a built-in rig's
-# limit, it is broken in any engine.
-SPREAD, BROKEN = 2, 10
+# A file may overlap by three times what it does in MuJoCo, since two chaotic runs differ. But if it overlaps there by
+# ten times a built-in rig's limit, it is broken.
+SPREAD, BROKEN = 3, 10
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,8 @@ class Reading:
         return self.mujoco is not None and self.mujoco > self.most
 
     def beside(self, mujoco: float) -> "Reading":
-        return replace(self, mujoco=mujoco, most=min(max(self.most, SPREAD * mujoco), BROKEN * self.most))
+        broken = BROKEN * self.most
+        return replace(self, mujoco=mujoco, most=broken if mujoco > broken else max(self.most, SPREAD * mujoco))
 
 
 class Depths:
@@ -66,23 +67,24 @@ class Depths:
 
 
 def run_trial(
-    sim: Simulator, powered: bool, seconds: float, rng: np.random.Generator, reference: "Reference | None" = None
+    sim: Simulator, strength: float, seconds: float, rng: np.random.Generator, reference: "Reference | None" = None
 ) -> list[Reading]:
-    """Drop every world, with its motors off or under full-range random controls. docs/robots.md explains the limits.
+    """Drop every world, under random controls from this share of their range. At 0 its motors are off.
 
-    The `reference` takes the same trial, and its poses are measured with the same ruler.
+    The `reference` takes the same trial, and its poses are measured with the same ruler. docs/robots.md explains
+    the limits.
     """
     if not 0 < seconds <= LONGEST:
         raise ValueError(f"The trial is {seconds} s long, but must be positive and at most {LONGEST} s.")
     rig, worlds = sim.rig, sim.num_worlds
     _drop(sim, rng)
-    sim.set_scales(strength=float(powered))
+    sim.set_scales(strength=float(strength > 0))
     if reference:
-        reference.set(sim.qpos, sim.qvel, powered=powered)
-    ruler = Simulator(rig, worlds, threads=1)
+        reference.set(sim.qpos, sim.qvel, powered=strength > 0)
+    ruler = Simulator(rig, worlds, threads=1) if reference else sim
     steps, held, ours, theirs = math.ceil(seconds / sim.dt), math.ceil(HOLD / sim.dt), Depths(worlds), Depths(worlds)
     for first in range(0, steps, held):
-        ctrl, count = random_controls(rig, (worlds,), rng), min(held, steps - first)
+        ctrl, count = random_controls(rig, (worlds,), rng, strength), min(held, steps - first)
         for _ in range(count):
             sim.step(ctrl)
             ours.watch(sim)

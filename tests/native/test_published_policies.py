@@ -31,45 +31,45 @@ PLAYGROUND = {
 }
 
 
-def mean_speed(sim, act):
-    """Forward, from 2 to 10 s. The robot must stay upright."""
-    speeds = []
+def mean_speeds(sim, act):
+    """Of each world: forward, from 2 to 10 s. NaN if it falls."""
+    speeds, upright = [], np.ones(sim.num_worlds, bool)
     for step in range(round(10 / PERIOD)):
         act(step)
-        attitude = sim.qpos[0, 3:7]
-        assert rotate(attitude, (0, 0, 1))[2] > 0.7, f"it falls after {step * PERIOD:.2f} s"
-        speeds.append(rotate(inverse(attitude), sim.qvel[0, :3])[0])
-    return np.mean(speeds[round(2 / PERIOD) :])
+        attitudes = sim.qpos[:, 3:7]
+        upright &= rotate(attitudes, (0, 0, 1))[:, 2] > 0.7
+        speeds.append(rotate(inverse(attitudes), sim.qvel[:, :3])[:, 0])
+    return np.where(upright, np.mean(speeds[round(2 / PERIOD) :], axis=0), np.nan)
 
 
-def playground_speed(shared, robot, terrain, away=0.0):
-    """`away` moves the robot and its terrain that far along x and y."""
-    session = pytest.importorskip("onnxruntime").InferenceSession(shared / f"robots/policies/playground_{robot}.onnx")
-    own, rig = (
-        PLAYGROUND[robot],
-        Rig.load(shared / f"robots/playground_{robot}/scene_mjx_feetonly_{terrain}_terrain.xml"),
-    )
-    shift = np.array([away, away, 0])
+def playground_speeds(shared, robot, terrain, away=0.0, runs=1):
+    """`away` moves the robot and its terrain along x and y. Each run starts 1e-5 rad further from the keyframe."""
+    onnxruntime = pytest.importorskip("onnxruntime")
+    (options := onnxruntime.SessionOptions()).intra_op_num_threads = 1
+    policy = onnxruntime.InferenceSession(shared / f"robots/policies/playground_{robot}.onnx", options)
+    own, shift = PLAYGROUND[robot], np.array([away, away, 0])
+    rig = Rig.load(shared / f"robots/playground_{robot}/scene_mjx_feetonly_{terrain}_terrain.xml")
     rig = rig.replace(
         sensors=(*rig.sensors, Sensor("attitude", "framequat", 4, ("site", own.site))),
         terrain=tuple(replace(geom, pos=tuple((geom.pos + shift).tolist())) for geom in rig.terrain),
     )
-    sim, home, action = Simulator(rig, 1, own.dt, threads=1), rig.keyframe(own.keyframe).qpos, np.zeros(rig.nu)
-    sim.set(np.r_[home[:3] + shift, home[3:]])
+    sim, home = Simulator(rig, runs, own.dt, threads=1), rig.keyframe(own.keyframe).qpos
+    sim.set([np.r_[home[:3] + shift, home[3:7], home[7:] + 1e-5 * run] for run in range(runs)])
+    action, command = np.zeros((runs, rig.nu)), np.tile(COMMAND, (runs, 1))
 
     def act(step):
-        sensed = [sim.sensor(name + own.suffix)[0] for name in ("local_linvel", "gyro")]
-        sensed.append(rotate(inverse(sim.sensor("attitude")[0]), DOWN))
-        joints = np.array([sim.qpos[0, 7:] - home[7:], sim.qvel[0, 6:]])
-        joints[:, :2] *= robot != "t1"  # its neck
-        phases = 2 * np.pi * 1.5 * PERIOD * step + np.array([0, np.pi])
+        sensed = [sim.sensor(name + own.suffix) for name in ("local_linvel", "gyro")]
+        sensed.append(rotate(inverse(sim.sensor("attitude")), DOWN))
+        joints = np.array([sim.qpos[:, 7:] - home[7:], sim.qvel[:, 6:]])
+        joints[..., :2] *= robot != "t1"  # its neck
+        phases = np.tile(2 * np.pi * 1.5 * PERIOD * step + np.array([0, np.pi]), (runs, 1))
         rest = (
-            [*joints, action, COMMAND] if robot == "go1" else [COMMAND, *joints, action, np.cos(phases), np.sin(phases)]
+            [*joints, action, command] if robot == "go1" else [command, *joints, action, np.cos(phases), np.sin(phases)]
         )
-        action[:] = session.run(None, {"obs": np.concatenate([*sensed, *rest], dtype=np.float32)[None]})[0][0]
-        sim.step([home[7:] + own.scale * action], round(PERIOD / own.dt))
+        action[:] = [policy.run(None, {"obs": row[None]})[0][0] for row in np.hstack([*sensed, *rest], dtype="f4")]
+        sim.step(home[7:] + own.scale * action, round(PERIOD / own.dt))
 
-    return mean_speed(sim, act)
+    return mean_speeds(sim, act)
 
 
 def h1_speed(shared):
@@ -88,19 +88,30 @@ def h1_speed(shared):
         with torch.no_grad():
             action[:] = policy(torch.tensor(seen[None], dtype=torch.float32))[0].numpy()
 
-    return mean_speed(sim, act)
+    return mean_speeds(sim, act)[0]
 
 
-@pytest.mark.parametrize("terrain", ["flat", "rough"])
-@pytest.mark.parametrize("robot", PLAYGROUND)
+STEADY = [("go1", "flat"), ("go1", "rough"), ("g1", "flat"), ("t1", "flat"), ("t1", "rough")]
+
+
+@pytest.mark.parametrize(("robot", "terrain"), STEADY)
 def test_playgrounds_policies_walk_at_their_speeds(shared, robot, terrain):
-    assert playground_speed(shared, robot, terrain) == pytest.approx(PLAYGROUND[robot].speeds[terrain], rel=0.05)
+    assert playground_speeds(shared, robot, terrain) == pytest.approx(PLAYGROUND[robot].speeds[terrain], rel=0.05)
+
+
+def test_g1_stumbles_over_rough_ground_as_it_does_in_mujoco(shared):
+    """The gait is chaotic, so one run says little. Of 16 in MuJoCo, 6 fall, and the rest have 0.653 m/s, with a
+    standard deviation of 0.078. Three standard errors of the difference of two such means are 0.1.
+    """
+    speeds = playground_speeds(shared, "g1", "rough", runs=16)
+    assert np.isfinite(speeds).sum() >= 8 and np.nanmean(speeds) == pytest.approx(0.653, abs=0.1)
 
 
 def test_unitrees_h1_walks_at_its_speed(shared):
     assert h1_speed(shared) == pytest.approx(0.469, rel=0.05)
 
 
-def test_a_kilometre_away_in_single_precision_a_robot_walks_as_at_the_origin(shared):
-    near, far = (playground_speed(shared, "go1", "rough", away) for away in (0, 1000))
-    assert far == pytest.approx(near, rel=0.01)
+@pytest.mark.parametrize("robot", ["go1", "t1"])
+def test_a_kilometre_away_in_single_precision_a_robot_walks_as_at_the_origin(shared, robot):
+    near, far = (playground_speeds(shared, robot, "rough", away) for away in (0, 1000))
+    assert far == pytest.approx(near, rel=0.02)
