@@ -23,18 +23,19 @@ WORLDS, THREADS, ROUNDS = 256, 2, 5
 GYM_HUMANOID = TASKS["GymHumanoid"].id
 CASES = [(task, {"rig": rig}) for task in ("Stand", "Walk") for rig in ("humanoid", "creature")]
 CASES += [("Imitate", {}), ("GymHumanoid", {})]
+NORMALISED, CONTROLS = gym.spaces.Box(-1, 1, (17,)), gym.spaces.Box(-0.4, 0.4, (17,))  # the humanoid's actions
 
 Run = Callable[[], float]  # steps of one world in a second
 
 
-def random_actions(shape: tuple[int, ...], largest: float = 1.0) -> list[np.ndarray]:
+def random_actions(shape: tuple[int, ...], largest: Any = 1.0) -> list[np.ndarray]:
     return list(np.random.default_rng(0).uniform(-largest, largest, (101, *shape)).astype(np.float32))
 
 
-def stepper(envs: Any, steps: int, largest: float = 1.0) -> Run:
-    """After a warm-up in which the episodes fall out of step with each other."""
+def stepper(envs: Any, steps: int, space: Any = NORMALISED) -> Run:
+    """After a warm-up in which the episodes fall out of step with each other. `space` is one world's actions."""
     worlds = getattr(envs, "num_envs", None) or (None if isinstance(envs, gym.Env) else WORLDS)
-    actions = itertools.cycle(random_actions((worlds, 17) if worlds else (17,), largest))
+    actions = itertools.cycle(random_actions((worlds, *space.shape) if worlds else space.shape, space.high))
 
     def run(steps: int = steps) -> float:
         began = time.perf_counter()
@@ -65,10 +66,10 @@ def peers() -> None:
         {
             "GymHumanoid": stepper(gym.make_vec(GYM_HUMANOID, WORLDS, threads=THREADS), 300),
             "EnvPool's Humanoid-v5": stepper(
-                envpool.make_gymnasium("Humanoid-v5", num_envs=WORLDS, num_threads=THREADS), 10, 0.4
+                envpool.make_gymnasium("Humanoid-v5", num_envs=WORLDS, num_threads=THREADS), 10, CONTROLS
             ),
             "Gymnasium's Humanoid-v5, a process a thread": stepper(
-                gym.make_vec("Humanoid-v5", THREADS, vectorization_mode="async"), 400, 0.4
+                gym.make_vec("Humanoid-v5", THREADS, vectorization_mode="async"), 400, CONTROLS
             ),
         }
     )
@@ -83,8 +84,8 @@ def single() -> None:
     _, rk4, euler = race(
         {
             "GymHumanoid": stepper(gym.make(GYM_HUMANOID), 1500),
-            "Gymnasium's Humanoid-v5": stepper(gym.make("Humanoid-v5"), 500, 0.4),
-            "the same with Euler in place of RK4": stepper(with_euler, 1000, 0.4),
+            "Gymnasium's Humanoid-v5": stepper(gym.make("Humanoid-v5"), 500, CONTROLS),
+            "the same with Euler in place of RK4": stepper(with_euler, 1000, CONTROLS),
         }
     ).values()
     print(f"  RK4 accounts for a factor of {euler / rk4:.1f}")

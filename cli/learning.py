@@ -10,7 +10,12 @@ from typing import Annotated, Any
 
 import typer
 
-TaskName = Annotated[str, typer.Argument(metavar="TASK", help="Stand, Walk, Imitate, Track or GymHumanoid.")]
+TaskName = Annotated[
+    str,
+    typer.Argument(
+        metavar="TASK", help="Stand, Walk, Imitate, Track, GymHumanoid, or one of Gymnasium's: Ant, Hopper, ..."
+    ),
+]
 PolicyName = Annotated[str, typer.Argument(metavar="RUN", help="A run's folder, a policy's file or a shipped name.")]
 RigOption = Annotated[str | None, typer.Option("--rig", metavar="RIG", help="humanoid, creature or an MJCF file.")]
 Motions = Annotated[

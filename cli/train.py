@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
@@ -65,7 +66,7 @@ def train(
     from ..learn.runs.stored_options import shareable, storable, untrusted
 
     env_id, options, envs = task_id(task), task_options(rig, motion, env), None
-    folder = out or Path("runs", env_id.split("/")[-1].removesuffix("-v0").lower())
+    folder = out or Path("runs", re.sub(r"-v\d+$", "", env_id.split("/")[-1]).lower())
     settings = with_flags(
         assignments(setting), policy=policy and policy.lower(), worlds=worlds, overlap=overlap or None
     )

@@ -1,4 +1,6 @@
-"""Gymnasium environments. Importing this registers surefoot/{Stand,Walk,Imitate,Track,GymHumanoid}-v0."""
+"""Gymnasium environments. Importing this registers surefoot/{Stand,Walk,Imitate,Track,GymHumanoid}-v0, and
+surefoot/NAME-v5 for nine of Gymnasium's MuJoCo tasks.
+"""
 
 import os
 from collections.abc import Mapping
@@ -8,6 +10,7 @@ import gymnasium
 
 from .adapters.recording import RecordMotion
 from .core.layout import Layout
+from .dropins import DROP_INS
 from .mdp.batch import Batch
 from .remote.client import RemoteEnv
 from .tasks import TASKS
@@ -17,14 +20,16 @@ if TYPE_CHECKING:
 
 __all__ = ["TASKS", "Batch", "Layout", "RecordMotion", "RemoteEnv", "make_sb3"]
 
-for _task in TASKS.values():
-    gymnasium.register(
-        _task.id,
-        entry_point=f"{__name__}.adapters.single:Env",
-        vector_entry_point=f"{__name__}.adapters.vector:VectorEnv",
-        max_episode_steps=_task.max_episode_steps,
-        kwargs={"task": _task.name},
-    )
+for _tasks, _single in ((TASKS, "single:Env"), (DROP_INS, "drop_in:DropInEnv")):
+    for _task in _tasks.values():
+        gymnasium.register(
+            _task.id,
+            entry_point=f"{__name__}.adapters.{_single}",
+            vector_entry_point=f"{__name__}.adapters.vector:VectorEnv",
+            max_episode_steps=_task.max_episode_steps,
+            reward_threshold=getattr(_task, "reward_threshold", None),
+            kwargs={"task": _task.name},
+        )
 
 
 def make_sb3(

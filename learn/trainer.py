@@ -149,10 +149,13 @@ def first_policy(config: RunConfig, envs: Any, resumed: Policy | None, start: Po
         earlier.check(envs)
     if resumed and start and resumed.training.get("start") != start.training:
         raise ValueError("The run did not begin with the policy to start from. Leave that out, or name a new folder.")
-    hyper, layout, actions = config.hyperparameters, layout_of(envs), envs.single_action_space.shape[0]
+    hyper, layout, space = config.hyperparameters, layout_of(envs), envs.single_action_space
+    if not (space.is_bounded() and (space.low < space.high).all()):
+        raise ValueError(f"The actions are {space}, but each needs a finite range, such as an actuator's ctrlrange.")
+    bounds = None if space == Box(-1, 1, space.shape, space.dtype) else [space.low.tolist(), space.high.tolist()]
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(config.seed % 2**64)
-        network = Network(layout.size, actions, hyper.policy, hyper.hidden, hyper.critic, hyper.noise)
+        network = Network(layout.size, space.shape[0], hyper.policy, hyper.hidden, hyper.critic, hyper.noise, bounds)
     clips = getattr(envs, "clips", None)
     data = "Simulation" + (f" of the clips: {_some(clips)}" if clips else " alone")
     training = {"data": data, "samples": 0, "updates": 0, "seconds": 0.0}
@@ -184,8 +187,6 @@ def _checked(envs: Any) -> Any:
     spaces = getattr(envs, "single_observation_space", None), getattr(envs, "single_action_space", None)
     if not all(isinstance(space, Box) and len(space.shape) == 1 for space in spaces):
         raise ValueError("envs must be a Gymnasium vector environment whose observations and actions are flat Boxes.")
-    if (actions := envs.single_action_space) != Box(-1, 1, actions.shape, actions.dtype):
-        raise ValueError(f"The actions are {actions}, but must be from -1 to 1. Wrap envs in RescaleAction.")
     if (mode := envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)) != AutoresetMode.NEXT_STEP:
         raise ValueError(f"envs has {mode}, but the trainer needs the default, which resets on the next step.")
     return envs

@@ -33,15 +33,20 @@ class GuardedAttributes:
         """The names of an episode's variables."""
         return ()
 
+    def _constants(self) -> Collection[str]:
+        """The names of what can be read, and is fixed, besides `FIXED`."""
+        return ()
+
     def _check_assignment(self, name: str) -> None:
         if name in STEERABLE:
             return
         settable = f"Only {' and '.join(STEERABLE)} can be set."
-        if name in FIXED:
+        if name in FIXED or name in self._constants():
             raise ValueError(f"{name} is fixed when the environment is made. Make a new one. {settable}")
         if name in self._variables():
             raise ValueError(f"{name} is fixed by the episode's course. {settable}")
         if name in vars(self) or hasattr(type(self), name):
             return
-        if alike := get_close_matches(name.lower().strip("_"), [*FIXED, *STEERABLE, "render_mode"], 1, LIKENESS):
+        known = [*FIXED, *self._constants(), *STEERABLE, "render_mode"]
+        if alike := get_close_matches(name.lower().strip("_"), known, 1, LIKENESS):
             raise ValueError(f"Setting {name} would change nothing. Was {alike[0]} meant? {settable}")

@@ -10,8 +10,11 @@ from gymnasium.vector import AutoresetMode
 from ...native import Rig, Simulator
 from ...native.util.arguments import choice
 from ..core.config import EnvConfig
-from ..core.episodes import Episodes
 from ..core.layout import Layout
+from ..core.task_episodes import TaskEpisodes
+from ..dropins import DROP_INS
+from ..dropins.config import DropInConfig
+from ..dropins.episodes import DropInEpisodes
 from ..mdp.actions import checked_actions
 from ..tasks import TASKS
 from .attributes import GuardedAttributes
@@ -35,19 +38,21 @@ class EnvBase(GuardedAttributes):
     ) -> tuple[Box, Box]:
         """Returns one world's observation and action spaces."""
         self.render_mode = render_mode
-        config = EnvConfig(TASKS[choice("task", task, TASKS)], options)
-        self._episodes = Episodes(config, worlds, threads, max_steps, autoreset)
+        if choice("task", task, [*TASKS, *DROP_INS]) in TASKS:
+            config, kind = EnvConfig(TASKS[task], options), TaskEpisodes
+        else:
+            config, kind = DropInConfig(DROP_INS[task], options), DropInEpisodes
+        self._episodes = kind(config, worlds, threads, max_steps, autoreset)
         self._renderer = EnvRenderer(self._episodes)
         self.metadata = {"render_modes": list(RENDER_MODES), "render_fps": round(1 / config.dt)}
-        clamp = config.task.clamp
-        return Box(-clamp, clamp, (self.layout.size,), np.float32), Box(-1, 1, (config.rig.nu,), np.float32)
+        return self._episodes.spaces
 
     def _close(self) -> None:
         self._renderer.close()
         self._episodes.close()
 
     def _checked(self, actions: Any) -> np.ndarray:
-        return checked_actions(actions, self.action_space.shape)
+        return checked_actions(actions, self.action_space.shape, self._episodes.clips_actions)
 
     def _observe(self) -> np.ndarray:
         """The caller's copy of the observations. This also updates the live page."""
@@ -58,15 +63,20 @@ class EnvBase(GuardedAttributes):
     def _variables(self) -> Collection[str]:
         return self._episodes.memory
 
+    def _constants(self) -> Collection[str]:
+        return self._episodes.constants
+
     def _steer(self, name: str, values: Any) -> None:
         self._episodes.steer(name, np.arange(len(self._episodes.finished)), values)
 
     def __getattr__(self, name: str) -> Any:
+        if self._guarded and name in self._constants():
+            return self._episodes.constants[name]
         if not (self._guarded and name in self._variables()):
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}.")
         values = self._episodes.memory[name].copy()
         values.flags.writeable = False  # a write into the copy would be lost
-        return values
+        return values if hasattr(self, "num_envs") else values[0]
 
     @property
     def render_mode(self) -> Any:
@@ -87,7 +97,7 @@ class EnvBase(GuardedAttributes):
 
     def rig_of(self, world: int = 0) -> Rig:
         """The body of a world's present episode. In Track, each clip has its own."""
-        return self._episodes.config.logic.rig_of(self._episodes.memory, world)
+        return self._episodes.rig_of(world)
 
     @property
     def dt(self) -> float:
@@ -97,7 +107,7 @@ class EnvBase(GuardedAttributes):
     @property
     def clips(self) -> list[str]:
         """The names of the clips that the task follows."""
-        return list(self._episodes.config.logic.clips)
+        return list(self._episodes.clips)
 
     @property
     def simulator(self) -> Simulator:

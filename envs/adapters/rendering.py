@@ -28,7 +28,8 @@ class EnvRenderer:
     def draw(self, worlds: Iterable[int]) -> list[np.ndarray]:
         from ...view import Renderer
 
-        return [Renderer().draw(self._figures(world)) for world in worlds]
+        renderer = Renderer(**self._episodes.view)
+        return [renderer.draw(self._figures(world)) for world in worlds]
 
     def show(self) -> None:
         """The first world, no faster than real time."""
@@ -49,9 +50,7 @@ class EnvRenderer:
     def _figures(self, world: int) -> "list[Figure]":
         from ...view import rig_figure
 
-        config, simulator = self._episodes.config, self._episodes.running_simulator()
-        own = simulator.qpos[world]
-        ghost = config.logic.ghost(self._episodes.memory)
-        rig = config.logic.rig_of(self._episodes.memory, world)
+        episodes = self._episodes
+        own, ghost, rig = episodes.running_simulator().qpos[world], episodes.ghost(), episodes.rig_of(world)
         posed = ForwardKinematics(rig, 2).pose(np.array([own] if ghost is None else [own, ghost[world]]))
         return [rig_figure(rig, own, posed.rotations[i], ghost=i > 0) for i, own in enumerate(posed.positions)]

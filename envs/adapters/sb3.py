@@ -60,6 +60,9 @@ class _AssignsToBatch(GuardedAttributes):
     def _variables(self) -> Collection[str]:
         return self._batch._variables()
 
+    def _constants(self) -> Collection[str]:
+        return self._batch._constants()
+
     @property
     def render_mode(self) -> Any:
         return self._batch.render_mode
@@ -95,9 +98,11 @@ class SB3Env(_AssignsToBatch, VecEnv):
         with_options = np.array([bool(options) for options in self._options])
         together = ~with_options | (not self.envs._episodes.begun)  # the first reset must be of every world
         observations, _ = self.envs.reset(seed=self._seeds, options={"reset_mask": together})
+        self._keep_start_info(np.flatnonzero(together))
         for world in np.flatnonzero(with_options).tolist():
             alone = {**self._options[world], "reset_mask": np.arange(self.num_envs) == world}
             observations, _ = self.envs.reset(seed=self._seeds, options=alone)
+            self._keep_start_info(np.array([world]))
         self._reset_seeds()
         self._reset_options()
         return observations
@@ -109,11 +114,17 @@ class SB3Env(_AssignsToBatch, VecEnv):
         episodes = self.envs._episodes
         step = episodes.step(self._actions)
         columns = episodes.info(step.table) | {"TimeLimit.truncated": step.truncated & ~step.terminated}
-        rows = zip(*(own.tolist() for own in columns.values()), strict=True)
+        rows = zip(*(own.tolist() if own.ndim == 1 else own for own in columns.values()), strict=True)
         infos: list[dict[str, Any]] = [dict(zip(columns, row, strict=True)) for row in rows]
         for world, observation in step.final_observations.items():
             infos[world]["terminal_observation"] = observation
+        self._keep_start_info(np.flatnonzero(step.was_reset))
         return self.envs._observe(), step.rewards.astype(np.float32), step.was_reset, infos
+
+    def _keep_start_info(self, worlds: np.ndarray) -> None:
+        if worlds.size and (info := self.envs._episodes.start_info(worlds)):
+            for index, world in enumerate(worlds.tolist()):
+                self.reset_infos[world] = {name: rows[index] for name, rows in info.items()}
 
     def close(self) -> None:
         self.envs.close()

@@ -22,9 +22,6 @@ class Env(EnvBase, gymnasium.Env[np.ndarray, np.ndarray]):  # pyright: ignore[re
         self.observation_space, self.action_space = self._open(task, options, render_mode, 1, threads)
         self._guarded = True
 
-    def __getattr__(self, name: str) -> Any:
-        return super().__getattr__(name)[0]
-
     def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
         """A wrapper asks without `force`, and would keep for itself an option that is not refused here."""
         self._check_assignment(name)
@@ -36,11 +33,11 @@ class Env(EnvBase, gymnasium.Env[np.ndarray, np.ndarray]):  # pyright: ignore[re
         super().reset(seed=None if seed is None else whole_number("seed", seed, 0))
         is_new = self.np_random is not self._episodes.starts.generators[0]
         self._episodes.reset(WORLD, {0: (self.np_random, self.np_random_seed)} if is_new else None, options)
-        return self._observe()[0], {}
+        return self._observe()[0], _of_one(self._episodes.start_info(WORLD))
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         step = self._episodes.step(self._checked(action))
-        info = {name: row.item() for name, row in self._episodes.info(step.table).items()}
+        info = _of_one(self._episodes.info(step.table))
         return self._observe()[0], step.rewards.item(), step.terminated.item(), step.truncated.item(), info
 
     def render(self) -> Any:
@@ -53,3 +50,7 @@ class Env(EnvBase, gymnasium.Env[np.ndarray, np.ndarray]):  # pyright: ignore[re
         observation, starts = super().set_state(state)[0], self._episodes.starts
         self._np_random, self._np_random_seed = starts.generators[0], starts.seeds[0]
         return observation
+
+
+def _of_one(info: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    return {name: rows.item() if rows.ndim == 1 else rows[0] for name, rows in info.items()}

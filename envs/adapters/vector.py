@@ -49,11 +49,12 @@ class VectorEnv(EnvBase, gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.n
         seeds = world_seeds(seed, self.num_envs)
         generators = {world: seeding.np_random(seeds[world]) for world in worlds.tolist() if seeds[world] is not None}
         self._episodes.reset(worlds, generators, options)
-        return self._observe(), {}
+        return self._observe(), self._with_start_info({}, worlds)
 
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
         step = self._episodes.step(self._checked(actions))
-        info = self._info(step.table, ~step.was_reset) | (self._final_info(step) if step.final_observations else {})
+        info = self._with_start_info(self._info(step.table, ~step.was_reset), step.was_reset.nonzero()[0])
+        info |= self._final_info(step) if step.final_observations else {}
         return self._observe(), step.rewards, step.terminated, step.truncated, info
 
     def render(self) -> Any:
@@ -103,7 +104,14 @@ class VectorEnv(EnvBase, gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.n
             return {}
         masks = mask[None].repeat(len(table), axis=0)
         info = self._episodes.info(table * masks)
-        return info | {f"_{name}": row for name, row in zip(info, masks, strict=True)}
+        return info | {f"_{name}": row for name, row in zip(info, masks, strict=False)}  # an array has several rows
+
+    def _with_start_info(self, info: Info, worlds: np.ndarray) -> Info:
+        for name, rows in self._episodes.start_info(worlds).items() if worlds.size else ():
+            if name not in info:
+                info[name], info[f"_{name}"] = np.zeros((self.num_envs, *rows.shape[1:])), np.zeros(self.num_envs, bool)
+            info[name][worlds], info[f"_{name}"][worlds] = rows, True
+        return info
 
 
 def checked_mask(given: Any, worlds: int) -> np.ndarray:

@@ -1,7 +1,7 @@
 """A task with its options resolved: all that stays constant while episodes run."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import fields
 from typing import Any
 
@@ -22,17 +22,48 @@ from .layout import Layout
 from .layout_hash import body_parts
 
 
-class EnvConfig:
-    def __init__(self, task: Task, given: Mapping[str, Any]) -> None:
-        common = [each.name for each in fields(Settings) if each.name not in task.fixed]
-        own = [each.name for each in fields(task.options)]
-        if unknown := [name for name in given if name not in common + own]:
-            raise ValueError(f"{task.id} has no option {unknown[0]!r}. It has: {', '.join(own + common)}.")
-        defaults = {"rig": "humanoid", "control_rate": 30, "observe": task.observe, "reward": task.reward}
-        defaults |= {"terminate": task.terminate, **task.defaults()}
+class Config:
+    """What the batch core needs of any task's."""
+
+    source: Rig  # as it was loaded
+    rig: Rig  # as it is simulated
+    dt: float
+
+    def __init__(self, task: Any, given: Mapping[str, Any], known: Collection[str]) -> None:
+        if unknown := [name for name in given if name not in known]:
+            raise ValueError(f"{task.id} has no option {unknown[0]!r}. It has: {', '.join(known)}.")
         self.task, self.given = task, {name: value for name, value in given.items() if value is not None}
         self.taken: dict[str, Any] = {}
         """Options that came with a saved state."""
+
+    def taking_on(self, options: Mapping[str, Any]) -> "Config":
+        """With a saved state's options in place of defaults. It is itself if that changes nothing."""
+        physics = {name: getattr(self.rig, name) for name in PHYSICS}
+        if any(name in self.given and options.get(name, own) != own for name, own in physics.items()):
+            needed = " and ".join(f'{name}="{options[name]}"' for name in PHYSICS)
+            raise ValueError(
+                f"The state is of other physics than this environment was given. Pass {needed}, or leave both out."
+            )
+        taken = {name: value for name, value in options.items() if name not in self.given}
+        if all((physics | self.taken).get(name) == value for name, value in taken.items()):
+            return self
+        config = self._with(taken)
+        config.given, config.taken = self.given, taken
+        return config
+
+    def _with(self, options: Mapping[str, Any]) -> "Config":
+        raise NotImplementedError
+
+
+class EnvConfig(Config):
+    task: Task
+
+    def __init__(self, task: Task, given: Mapping[str, Any]) -> None:
+        common = [each.name for each in fields(Settings) if each.name not in task.fixed]
+        own = [each.name for each in fields(task.options)]
+        super().__init__(task, given, own + common)
+        defaults = {"rig": "humanoid", "control_rate": 30, "observe": task.observe, "reward": task.reward}
+        defaults |= {"terminate": task.terminate, **task.defaults()}
         self.settings = Settings(**defaults | {name: given[name] for name in common if given.get(name) is not None})
         options = task.options(**{name: given[name] for name in own if name in given})
         self._choose_terms()
@@ -70,20 +101,8 @@ class EnvConfig:
         self.substeps = max(1, math.ceil(self.dt / (settings.dt or rig.task_dt or rig.dt) - 1e-6))
         self.physics_dt = self.dt / self.substeps
 
-    def taking_on(self, options: Mapping[str, Any]) -> "EnvConfig":
-        """With a saved state's options in place of defaults. It is itself if that changes nothing."""
-        physics = {name: getattr(self.rig, name) for name in PHYSICS}
-        if any(name in self.given and options.get(name, own) != own for name, own in physics.items()):
-            needed = " and ".join(f'{name}="{options[name]}"' for name in PHYSICS)
-            raise ValueError(
-                f"The state is of other physics than this environment was given. Pass {needed}, or leave both out."
-            )
-        taken = {name: value for name, value in options.items() if name not in self.given}
-        if all((physics | self.taken).get(name) == value for name, value in taken.items()):
-            return self
-        config = EnvConfig(self.task, self.given | taken | {"rig": self.source})
-        config.given, config.taken = self.given, taken
-        return config
+    def _with(self, options: Mapping[str, Any]) -> "EnvConfig":
+        return EnvConfig(self.task, self.given | {"rig": self.source, **options})
 
     def layout(self, example: Batch) -> Layout:
         meanings = {

@@ -1,29 +1,26 @@
 """The batch core: a task's episodes in many worlds, with their resets and autoreset. The adapters are thin on it."""
 
 import copy
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.error import ResetNeeded
+from gymnasium.spaces import Box
 from gymnasium.vector import AutoresetMode
 
-from ...native import Simulator
+from ...native import Rig, Simulator
 from ...native.migration import VERSION_1_PHYSICS, state_from_version_1
-from ...native.util.arguments import rows_of
-from ..mdp.batch import Batch
-from ..mdp.registry import Checked
+from ..mdp.batch import Memory
 from ..mdp.settings import PHYSICS
-from .config import EnvConfig
-from .evaluation import Evaluation
+from .config import Config
+from .layout import Layout
 from .migration import implied_by_version_1
-from .resets import ResetBuffer
-from .stepping import TaskWorlds
+from .resets import BaseResetBuffer
+from .stepping import Worlds
 
 STATE_FORMAT = 2
 STEERABLE = ("command", "target_height")  # the variables that a user may set
-LARGEST_COMMAND = 1e3  # m, m/s or rad/s
 
 
 class Step(NamedTuple):
@@ -35,30 +32,44 @@ class Step(NamedTuple):
     final_observations: dict[int, np.ndarray]  # by world: the last of each episode that a same-step reset replaced
 
 
-class Episodes(TaskWorlds):
+class Episodes(Worlds):
     """`observations` is its own array, of which the adapters hand out copies.
 
     Without an `autoreset` mode, a world goes on past its episode's end, as a single Gymnasium environment does.
     """
 
+    config: Any  # a `Config`
+    layout: Layout
+    starts: BaseResetBuffer
+    spaces: tuple[Box, Box]
+    """One world's observations and actions."""
+    clips_actions = True
+    """Whether actions are clipped to [-1, 1] before the task sees them."""
+    clips: Sequence[str] = ()
+    constants: Mapping[str, Any] = {}
+    """What can be read as an attribute of the environment."""
+    view: Mapping[str, Any] = {}
+    """The arguments of the `Renderer`."""
+
     def __init__(
         self,
-        config: EnvConfig,
+        config: Config,
         worlds: int,
         threads: int | None,
         max_steps: int | None = None,
         autoreset: AutoresetMode | None = None,
     ) -> None:
-        simulator = Simulator(config.rig, worlds, config.physics_dt, threads)
-        self.autoreset, self.starts = autoreset, ResetBuffer(config, worlds)
-        example = self.starts.example()
-        self.layout = config.layout(example)
-        self.memory = {name: values.copy("K") for name, values in example.memory.items()}
-        super().__init__(config, simulator, Evaluation(config, example, self.layout), max_steps)
-        self.starts.allocate(example, self._evaluation.observe_start)
-        self.observations = np.zeros((worlds, self.layout.size), np.float32)
+        self.config, self.max_steps, self.autoreset = config, max_steps, autoreset
+        self.shared: Memory = {}
+        """What the worlds learn together. Seeding all of them sets it to zero."""
+        self._build(worlds, threads)
+        self.observations = np.zeros((worlds, self.layout.size), self.spaces[0].dtype)
         self.finished = np.zeros(worlds, bool)
         self.begun = False
+
+    def _build(self, worlds: int, threads: int | None) -> None:
+        """Make the simulator, `starts`, `memory`, `layout`, `spaces` and `info_types`."""
+        raise NotImplementedError
 
     def running_simulator(self) -> Simulator:
         simulator = self.simulator
@@ -80,7 +91,7 @@ class Episodes(TaskWorlds):
         for world, seed in (seeds or {}).items():
             self.starts.seed(world, *seed)
         if seeds and len(seeds) == len(self.finished):
-            for values in self.config.logic.shared.values():
+            for values in self.shared.values():
                 values[:] = 0
         if not len(worlds):
             return
@@ -95,7 +106,7 @@ class Episodes(TaskWorlds):
     def step(self, actions: np.ndarray) -> Step:
         """`actions` has been checked. All that is returned is new."""
         self.running_simulator()
-        mode, logic, was_finished = self.autoreset, self.config.logic, self.finished
+        mode, was_finished = self.autoreset, self.finished
         if mode == AutoresetMode.DISABLED and was_finished.any():
             raise ResetNeeded(
                 f"World {was_finished.argmax()} has ended, and autoreset is disabled. "
@@ -103,10 +114,10 @@ class Episodes(TaskWorlds):
             )
         rewards, terminated, truncated, table = self.advance(actions)
         self.finished = terminated | truncated
-        if logic.shared:
-            logic.learn(self.memory, self.finished & ~was_finished, terminated)
+        if self.shared:
+            self._learn(self.finished & ~was_finished, terminated)
         if mode is None:
-            return Step(rewards, terminated, truncated, table, np.zeros_like(terminated), {})
+            return Step(rewards, terminated, truncated, table, np.zeros(len(terminated), bool), {})
         due = self.finished.copy() if mode == AutoresetMode.SAME_STEP else was_finished
         worlds, final = np.flatnonzero(due), {}
         if worlds.size:
@@ -117,30 +128,23 @@ class Episodes(TaskWorlds):
             self.reset(worlds)
         return Step(rewards, terminated, truncated, table, due, final)
 
+    def _learn(self, ended: np.ndarray, failed: np.ndarray) -> None:
+        """Update `shared`, after a step."""
+
+    def start_info(self, worlds: np.ndarray) -> dict[str, np.ndarray]:
+        """The `info` of these worlds, which have just been reset."""
+        return {}
+
     def steer(self, name: str, worlds: np.ndarray, values: Any) -> None:
         """Set one of `STEERABLE` in running episodes, from a row for each of these worlds or one for all."""
-        variable = self.memory[name]
-        rows = rows_of(name, values, len(worlds), variable.shape[1:], LARGEST_COMMAND)
-        if not self.begun:
-            raise ValueError(f"{name} belongs to an episode, and reset() draws it anew. Set it after reset().")
-        if name not in self._variables_read:
-            raise ValueError(
-                f"No block, term or termination of this {self.config.task.id} reads {name}, so it would change nothing."
-            )
-        variable[worlds] = rows
+        raise ValueError(f"{self.config.task.id} has no {name}, so setting it would change nothing.")
 
-    @cached_property
-    def _variables_read(self) -> set[str]:
-        """No built-in function branches on a value, so one call shows what it reads. A user's own may read any."""
-        config, memory = self.config, _WatchedMemory(self.memory)
-        functions = [*config.blocks.values(), *config.terms.values(), *config.terminations.values()]
-        if any(isinstance(function, Checked) for function in functions):
-            return set(memory)
-        batch = Batch(config, self.simulator.measure(), memory)
-        with np.errstate(all="ignore"):  # a world may have diverged
-            for function in (*functions, *config.task.reports):
-                function(batch)
-        return memory.read
+    def rig_of(self, world: int) -> Rig:
+        return self.config.rig
+
+    def ghost(self) -> np.ndarray | None:
+        """The `qpos` of a figure to draw beside each world."""
+        return None
 
     def get_state(self) -> dict[str, Any]:
         starts = self.starts
@@ -152,7 +156,7 @@ class Episodes(TaskWorlds):
             "generators": [generator.bit_generator.state for generator in starts.generators],
             "seeds": starts.seeds,
             "memory": self.memory,
-            "shared": self.config.logic.shared,
+            "shared": self.shared,
             "store": starts.store,
             "ready": starts.ready,
             "observations": self.observations,
@@ -172,12 +176,12 @@ class Episodes(TaskWorlds):
         if config is self.config:
             self._restore(state)
         else:
-            other = Episodes(config, simulator.num_worlds, simulator.threads, self.max_steps, self.autoreset)
+            other = type(self)(config, simulator.num_worlds, simulator.threads, self.max_steps, self.autoreset)
             other._restore(state)
             self.__dict__ = vars(other)
 
     def _restore(self, state: Mapping[str, Any]) -> None:
-        starts, logic = self.starts, self.config.logic
+        starts = self.starts
         if differences := self.layout.differences(state["layout"]):
             raise ValueError(f"The state is of an environment that differs from this one in: {', '.join(differences)}.")
         if len(state["finished"]) != len(self.finished):
@@ -186,7 +190,7 @@ class Episodes(TaskWorlds):
         if state["format"] == 1:
             for holder, name in ((state, "simulator"), (state["store"], "state")):
                 holder[name] = state_from_version_1(self.simulator, holder[name])
-        theirs, ours = state["store"] | state["shared"], starts.store | logic.shared
+        theirs, ours = state["store"] | state["shared"], starts.store | self.shared
         if any(theirs[name].shape != values.shape for name, values in ours.items()):
             raise ValueError("The state is of an environment with other clips or other randomisation.")
         self.simulator.set_state(state["simulator"])
@@ -194,14 +198,5 @@ class Episodes(TaskWorlds):
             generator.bit_generator.state = saved
         starts.seeds, starts.store, starts.ready = state["seeds"], state["store"], state["ready"]
         self.memory, self.observations, self.finished = state["memory"], state["observations"], state["finished"]
-        logic.shared, self.begun = state["shared"], True
-
-
-class _WatchedMemory(dict[str, np.ndarray]):
-    def __init__(self, memory: Mapping[str, np.ndarray]) -> None:
-        super().__init__(memory)
-        self.read: set[str] = set()
-
-    def __getitem__(self, name: str) -> np.ndarray:
-        self.read.add(name)
-        return super().__getitem__(name)
+        self.shared |= state["shared"]
+        self.begun = True

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from ...native import Rig
 from ...native.model.inertia import tensor
 from ...native.model.parts import Actuator, Body, Geom, Inertial, Joint
 from ...native.rotations import to_matrix
@@ -40,7 +41,12 @@ def digest(value: Any) -> str:
 
 def body_parts(anatomy: Anatomy, action_map: ActionMap) -> dict[str, str]:
     """The layout's parts `rig` and `actions`."""
-    described = {"rig": _rig(anatomy), "actions": _actions(anatomy, action_map)}
+    return rig_parts(anatomy.rig, anatomy.home, anatomy.feet, action_map.centre, action_map.span)
+
+
+def rig_parts(rig: Rig, home: np.ndarray, feet: Any, centre: np.ndarray, span: np.ndarray) -> dict[str, str]:
+    """The same, from the home pose, the feet's indices, and the controls `centre + span * action`."""
+    described = {"rig": _rig(rig, home, feet), "actions": _actions(rig, centre, span)}
     digests = {name: f"2-{digest(_five_digits(value))}" for name, value in described.items()}
     return {name: KEPT.get(own, own) for name, own in digests.items()}
 
@@ -50,24 +56,23 @@ def is_version_1(part: str | None) -> bool:
     return bool(re.fullmatch("[0-9a-f]{16}", str(part))) and part not in KEPT.values()
 
 
-def _rig(anatomy: Anatomy) -> dict[str, Any]:
-    rig = anatomy.rig
+def _rig(rig: Rig, home: np.ndarray, feet: Any) -> dict[str, Any]:
     return {
-        "bodies": [_body(body, anatomy) for body in rig.bodies],
-        "feet": anatomy.feet,
+        "bodies": [_body(body, rig, home) for body in rig.bodies],
+        "feet": feet,
         "gravity": rig.gravity,
         "air": [rig.air_density, rig.viscosity, rig.wind],
     }
 
 
-def _body(body: Body, anatomy: Anatomy) -> dict[str, Any]:
+def _body(body: Body, rig: Rig, home: np.ndarray) -> dict[str, Any]:
     is_root = body.parent < 0
     is_free = any(joint.kind == "free" for joint in body.joints)
     return {
         "parent": body.parent,
         "frame": [] if is_free else [body.pos, to_matrix(body.quat)],
         "inertia": _inertia(body.inertial),
-        "joints": [_joint(joint, anatomy.home[anatomy.rig.qpos_slices[joint.name]], is_root) for joint in body.joints],
+        "joints": [_joint(joint, home[rig.qpos_slices[joint.name]], is_root) for joint in body.joints],
         "shapes": [_shape(geom) for geom in body.geoms if geom.contype or geom.conaffinity],
     }
 
@@ -103,10 +108,9 @@ def _shape(geom: Geom) -> list[Any]:
     return [geom.kind, geom.pos, axes * halves @ axes.T]
 
 
-def _actions(anatomy: Anatomy, action_map: ActionMap) -> list[Any]:
-    rig = anatomy.rig
+def _actions(rig: Rig, centres: np.ndarray, spans: np.ndarray) -> list[Any]:
     joints = {joint.name: (index, joint.nv) for index, joint in enumerate(rig.joints)}
-    rows = zip(rig.actuators, action_map.centre.tolist(), action_map.span.tolist(), strict=True)
+    rows = zip(rig.actuators, centres.tolist(), spans.tolist(), strict=True)
     return [_action(actuator, *joints[actuator.joint], centre, span) for actuator, centre, span in rows]
 
 

@@ -16,6 +16,8 @@ from ..mdp.task import BatchFunction
 from ..util import rng
 from .config import EnvConfig
 
+TERRAIN_ROUNDS = 6  # of moving a start to its clearance: on a slope or at an edge, an overlap is not measured upwards
+
 
 def initial_memory(config: EnvConfig, keys: np.ndarray) -> Memory:
     """The variables that every task has, at the start of episodes with these random keys."""
@@ -33,22 +35,12 @@ def initial_memory(config: EnvConfig, keys: np.ndarray) -> Memory:
     }
 
 
-class ResetBuffer:
-    def __init__(self, config: EnvConfig, worlds: int) -> None:
-        self._config = config
-        self._scratch = Simulator(config.rig, worlds, config.physics_dt, threads=1)
+class BaseResetBuffer:
+    def __init__(self, worlds: int, draws: int) -> None:
         self.generators, self.seeds = map(list, zip(*(seeding.np_random() for _ in range(worlds)), strict=True))
         self.ready = np.zeros(worlds, bool)
-        self.store: Memory = {"draws": np.full((worlds, config.logic.draws), 0.5)}
+        self.store: Memory = {"draws": np.full((worlds, draws), 0.5)}
         """A row for each world: its `draws`, the simulator's `state`, the `observation`, and each variable."""
-
-    def example(self) -> Batch:
-        """An average start in every world."""
-        return self._place(self.store["draws"], {})
-
-    def allocate(self, example: Batch, observe: BatchFunction) -> None:
-        self._observe = observe
-        self.store |= self._finish(example)
 
     def seed(self, world: int, generator: np.random.Generator, seed: int | None) -> None:
         self.generators[world], self.seeds[world], self.ready[world] = generator, seed, False
@@ -59,7 +51,7 @@ class ResetBuffer:
         if not self.ready[worlds].all():
             lacking = np.flatnonzero(~self.ready)
             for world in lacking.tolist():
-                self.generators[world].random(out=draws[world])
+                self._draw(self.generators[world], draws[world])
             self._make(lacking, {})
             self.ready[:] = True
         if pose:
@@ -68,8 +60,35 @@ class ResetBuffer:
         return self.store
 
     def _make(self, worlds: np.ndarray, pose: dict[str, Any]) -> None:
-        for name, rows in self._finish(self._place(self.store["draws"][worlds], pose)).items():
+        for name, rows in self._starts(self.store["draws"][worlds], pose).items():
             self.store[name][worlds] = rows
+
+    def _draw(self, generator: np.random.Generator, row: np.ndarray) -> None:
+        generator.random(out=row)
+
+    def _starts(self, draws: np.ndarray, pose: dict[str, Any]) -> Memory:
+        """The rest of the store's rows, for these rows of `draws`."""
+        raise NotImplementedError
+
+
+class ResetBuffer(BaseResetBuffer):
+    """Of a task that is declared as blocks and terms."""
+
+    def __init__(self, config: EnvConfig, worlds: int) -> None:
+        super().__init__(worlds, config.logic.draws)
+        self._config = config
+        self._scratch = Simulator(config.rig, worlds, config.physics_dt, threads=1)
+
+    def example(self) -> Batch:
+        """An average start in every world."""
+        return self._place(self.store["draws"], {})
+
+    def allocate(self, example: Batch, observe: BatchFunction) -> None:
+        self._observe = observe
+        self.store |= self._finish(example)
+
+    def _starts(self, draws: np.ndarray, pose: dict[str, Any]) -> Memory:
+        return self._finish(self._place(draws, pose))
 
     def _finish(self, batch: Batch) -> Memory:
         state, observation = self._scratch.get_state(np.arange(len(batch))), self._observe(batch)
@@ -84,9 +103,10 @@ class ResetBuffer:
         self._randomise(memory, worlds)
         qpos, qvel = pose.get("qpos", start.qpos), pose.get("qvel", start.qvel)
         if start.clearance is not None and "qpos" not in pose:
-            self._scratch.set(qpos, worlds=worlds)
-            lowest = self._scratch.measure().clearances[:count].min(axis=1)
-            qpos = qpos + (start.clearance - lowest)[:, None] * config.anatomy.lift
+            for _ in range(TERRAIN_ROUNDS if config.rig.terrain else 1):
+                self._scratch.set(qpos, worlds=worlds)
+                lowest = self._scratch.measure().clearances[:count].min(axis=1)
+                qpos = qpos + (start.clearance - lowest)[:, None] * config.anatomy.lift
         self._scratch.set(qpos, qvel, activations=config.action_map.centre, worlds=worlds)
         measured = self._scratch.measure()
         batch = Batch(config, Measurements(*(getattr(measured, name)[:count] for name in FIELDS)), memory)

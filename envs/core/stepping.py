@@ -17,20 +17,17 @@ class Transition(NamedTuple):
     rewards: np.ndarray
     terminated: np.ndarray
     truncated: np.ndarray
-    table: np.ndarray  # (keys, worlds), for `TaskWorlds.info`
+    table: np.ndarray  # (keys, worlds), for `Worlds.info`
 
 
-class TaskWorlds:
+class Worlds:
     """Worlds that step a task. A subclass starts them: it fills the simulator, `memory` and `observations`."""
 
     memory: Memory
     observations: np.ndarray
-
-    def __init__(self, config: EnvConfig, simulator: Simulator, evaluation: Evaluation, max_steps: int | None) -> None:
-        self.config, self.max_steps = config, max_steps
-        self._simulator: Simulator | None = simulator
-        self._evaluation, self.info_types = evaluation, evaluation.info_types
-        self._spans = np.tile(config.action_map.span, (simulator.num_worlds, 1))  # numpy broadcasts short rows slowly
+    info_types: dict[str, type]
+    max_steps: int | None
+    _simulator: Simulator | None
 
     @property
     def simulator(self) -> Simulator:
@@ -43,6 +40,25 @@ class TaskWorlds:
 
     def advance(self, actions: np.ndarray) -> Transition:
         """Step every world, ended or not, with actions that have been checked. All that is returned is new."""
+        raise NotImplementedError
+
+    def info(self, table: np.ndarray) -> dict[str, np.ndarray]:
+        """The table's rows by name, each of its own type."""
+        types = self.info_types.items()
+        return {
+            name: row if kind is float else row.astype(kind) for (name, kind), row in zip(types, table, strict=True)
+        }
+
+
+class TaskWorlds(Worlds):
+    """Of a task that is declared as blocks and terms."""
+
+    def __init__(self, config: EnvConfig, simulator: Simulator, evaluation: Evaluation, max_steps: int | None) -> None:
+        self.config, self.max_steps, self._simulator = config, max_steps, simulator
+        self._evaluation, self.info_types = evaluation, evaluation.info_types
+        self._spans = np.tile(config.action_map.span, (simulator.num_worlds, 1))  # numpy broadcasts short rows slowly
+
+    def advance(self, actions: np.ndarray) -> Transition:
         config, logic, memory, simulator = self.config, self.config.logic, self.memory, self.simulator
         if config.settings.push[1]:
             apply_pushes(config, simulator, memory)
@@ -55,10 +71,3 @@ class TaskWorlds:
 
     def _simulate(self, controls: np.ndarray) -> Measurements:
         return self.simulator.step_and_measure(controls, self.config.substeps)
-
-    def info(self, table: np.ndarray) -> dict[str, np.ndarray]:
-        """The table's rows by name, each of its own type."""
-        types = self.info_types.items()
-        return {
-            name: row if kind is float else row.astype(kind) for (name, kind), row in zip(types, table, strict=True)
-        }

@@ -9,6 +9,7 @@ import numpy as np
 from ...native import Rig
 from ...native.model.actuation import PD_STIFFNESS, peak_force
 from ...native.model.parts import Actuator, Joint
+from ...native.util.arguments import LARGEST
 from ..util.arrays import column
 from .anatomy import Anatomy
 
@@ -77,8 +78,8 @@ def _control_range(actuator: Actuator, joint: Joint, at_home: float) -> tuple[fl
     return -1.0, 1.0
 
 
-def checked_actions(actions: Any, shape: tuple[int, ...]) -> np.ndarray:
-    """A new float32 array with a row for each world, within [-1, 1]."""
+def checked_actions(actions: Any, shape: tuple[int, ...], clipped: bool = True) -> np.ndarray:
+    """A new float32 array with a row for each world: within [-1, 1] or, unless `clipped`, within what it can hold."""
     array = np.asarray(actions)
     if array.dtype.kind not in "fiu":
         raise ValueError(f"actions must be an array of numbers, of shape {shape}.")
@@ -89,4 +90,8 @@ def checked_actions(actions: Any, shape: tuple[int, ...]) -> np.ndarray:
     if not (finite := np.isfinite(array)).all():
         place = tuple(np.argwhere(~finite)[0])
         raise ValueError(f"actions has {array[place]} in row {place[0]}, but must be finite. No world was advanced.")
-    return np.ascontiguousarray(array.clip(-1, 1), np.float32)
+    if not clipped and array.dtype == np.float32:
+        return array.copy()
+    return np.ascontiguousarray(
+        array.clip(-1, 1) if clipped else array.astype(float).clip(-LARGEST, LARGEST), np.float32
+    )

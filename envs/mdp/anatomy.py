@@ -19,10 +19,10 @@ STRAIGHT, BENDING = 0.2, 1.2  # rad: a straight knee turns less than this one wa
 
 
 def on_level_ground(rig: Rig) -> Rig:
-    """With its ground at height 0. A rig without one is given one."""
+    """With its ground at height 0, and given one if it has none. A rig with terrain stays as it is."""
     if rig.ground_normal[2] < 1 - 1e-9 or any(rig.gravity[:2]) or rig.gravity[2] >= 0:
         raise ValueError(f"The rig {rig.name!r} needs a level floor, and gravity along -z.")
-    return rig.replace(ground=replace(rig.ground or GROUND, pos=ZERO))
+    return rig if rig.terrain else rig.replace(ground=replace(rig.ground or GROUND, pos=ZERO))
 
 
 class Anatomy:
@@ -34,7 +34,8 @@ class Anatomy:
         self.weight = rig.mass * self.gravity
         self._index_joints()
         self.home = np.clip(rig.home, *self.limits)
-        simulator = Simulator(rig, 1, threads=1, precision="float64")
+        level = on_level_ground(rig.replace(terrain=(), pairs=())) if rig.terrain else rig
+        simulator = Simulator(level, 1, threads=1, precision="float64")
         simulator.set(self.home)
         self.lift = self._find_lift(simulator)
         self.home += self.lift * -simulator.measure().clearances.min()
@@ -46,6 +47,17 @@ class Anatomy:
         self._find_feet(standing, feet)
         self.places = standing.positions[0] - standing.positions[0, 0]
         self.foot_places = standing.positions[0, self.feet] - standing.centre_of_mass[0]
+        self.floor = self._find_floor(standing) if rig.terrain else 0.0
+        """The height at which the soles stand at home."""
+        self.home += self.lift * self.floor
+
+    def _find_floor(self, standing: Measurements) -> float:
+        """Looking down from where the file puts the root, so that a roof does not count."""
+        simulator = Simulator(self.rig, 1, threads=1, precision="float64")
+        simulator.set(self.rig.home)
+        points = standing.positions.copy()
+        points[..., 2] = simulator.body_positions[0, 0, 2]
+        return float((simulator.ground_heights(points) - standing.clearances).max())
 
     def _index_joints(self) -> None:
         rig = self.rig

@@ -60,8 +60,9 @@ class Batch:
 
     @property
     def height(self) -> np.ndarray:
-        """The root's, over the ground."""
-        return self.measured.positions[:, 0, 2]
+        """The root's, over the ground below it. Without terrain, that is at 0."""
+        height = self.measured.positions[:, 0, 2]
+        return height - self.measured.ground_height if self.rig.terrain else height
 
     @cached_property
     def root_rotation(self) -> np.ndarray:

@@ -9,7 +9,6 @@ from urllib.parse import urlsplit
 import gymnasium
 import numpy as np
 from gymnasium.error import ClosedEnvironmentError, ResetNeeded
-from gymnasium.spaces import Box
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
@@ -39,9 +38,8 @@ class RemoteEnv(GuardedAttributes, gymnasium.vector.VectorEnv[np.ndarray, np.nda
             if layout_hash not in (None, welcome.layout_hash):
                 raise ProtocolError(f"The layout {layout_hash!r} was asked for, but {welcome.layout_hash!r} came.")
         self.env_id, self.env_kwargs, self.dt = welcome.env_id, welcome.env_kwargs, welcome.dt
-        self.num_envs, self.layout, limit = welcome.worlds, welcome.layout, welcome.observation_limit
-        self.single_observation_space = Box(-limit, limit, (self.layout.size,), np.float32)
-        self.single_action_space = Box(-1, 1, (welcome.action_size,), np.float32)
+        self.num_envs, self.layout = welcome.worlds, welcome.layout
+        self.single_observation_space, self.single_action_space = welcome.spaces()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}
@@ -64,19 +62,22 @@ class RemoteEnv(GuardedAttributes, gymnasium.vector.VectorEnv[np.ndarray, np.nda
         ]
         result = self._ask(Kind.RESET, np.array((seeds, mask), self._formats[Kind.RESET]))
         self._ended = ended
-        return result["observations"].copy(), {}
+        return result["observations"].copy(), self._info(result, np.zeros_like(mask), mask)
 
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
-        stepping, actions = ~self._running(), checked_actions(actions, (self.num_envs, self._welcome.action_size))
+        starting, welcome = self._running(), self._welcome
+        actions = checked_actions(actions, (self.num_envs, welcome.action_size), clipped=not welcome.action_bounds)
         result = self._ask(Kind.STEP, actions.astype("<f4", copy=False))
-        terminated, truncated, info = result["terminated"] != 0, result["truncated"] != 0, {}
-        self._ended = terminated | truncated
-        if stepping.any():
-            info = {
-                name: row.astype(kind) for (name, kind), row in zip(self._welcome.info, result["info"], strict=True)
-            }
-            info |= {f"_{name}": stepping.copy() for name in info}
+        terminated, truncated = result["terminated"] != 0, result["truncated"] != 0
+        self._ended, info = terminated | truncated, self._info(result, ~starting, starting)
         return result["observations"].copy(), result["rewards"].copy(), terminated, truncated, info
+
+    def _info(self, result: Any, stepped: np.ndarray, started: np.ndarray) -> Info:
+        welcome, info = self._welcome, {}
+        for (name, kind), values in zip(welcome.info, welcome.split_info(result["info"]).values(), strict=True):
+            if (mask := stepped | (started & (name in welcome.reset_info))).any():
+                info[name], info[f"_{name}"] = values.astype(kind), mask
+        return info
 
     def close_extras(self, **kwargs: Any) -> None:
         with suppress(OSError):

@@ -5,13 +5,14 @@ import socket
 import struct
 import time
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from enum import IntEnum
 from typing import Any, Self
 
 import numpy as np
+from gymnasium.spaces import Box
 
-from ...native.util.arguments import choice, real_number, whole_number
+from ...native.util.arguments import choice, real_number, rows_of, whole_number
 from ..core.layout import Layout
 
 VERSION = 1
@@ -44,17 +45,23 @@ class Welcome:
     env_kwargs: dict[str, Any]
     worlds: int
     blocks: list[tuple[str, int]]
-    observation_limit: float
+    observation_limit: float | None
     action_size: int
     info: list[tuple[str, str]]
     dt: float
     layout_hash: str
     layout_parts: dict[str, str]
+    # A server may leave these out.
+    observation_type: str = "float32"
+    action_bounds: list[list[float]] | None = None
+    info_sizes: dict[str, int] = field(default_factory=dict)
+    reset_info: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.worlds = whole_number("worlds", self.worlds, 1)
         self.action_size = whole_number("action_size", self.action_size, 1)
-        self.observation_limit = real_number("observation_limit", self.observation_limit, 1e-30, 1e38)
+        if self.observation_limit is not None:
+            self.observation_limit = real_number("observation_limit", self.observation_limit, 1e-30, 1e38)
         self.dt = real_number("dt", self.dt, 1e-9, 1e9)
         self.blocks = [(name, whole_number(f"The size of {name}", size, 1)) for name, size in self.blocks]
         self.info = [(name, choice(f"The type of {name}", kind, INFO_TYPES)) for name, kind in self.info]
@@ -67,15 +74,54 @@ class Welcome:
             raise ValueError("blocks must list one or more, each with a name of its own.")
         if len({own for name, _ in self.info for own in (name, f"_{name}")}) < 2 * len(self.info):
             raise ValueError("Each of info needs a name of its own, and _name is taken by the mask of name.")
-        row = max(4 * self.action_size, 4 * self.layout.size + 8 * len(self.info) + 10)
+        self._check_optional()
+        observed = np.dtype(self.observation_type).itemsize * self.layout.size
+        row = max(4 * self.action_size, observed + 8 * self._info_rows + 10)
         if (size := 16 + self.worlds * row) > MOST_BYTES:
             raise ValueError(f"{self.worlds} worlds need frames of {size:,} bytes, but the limit is {MOST_BYTES:,}.")
+
+    def _check_optional(self) -> None:
+        choice("observation_type", self.observation_type, ("float32", "float64"))
+        if self.action_bounds is not None:
+            low, high = rows_of("action_bounds", self.action_bounds, 1, (2, self.action_size))[0]
+            if (low > high).any():
+                raise ValueError("action_bounds must hold the lowest actions, and then the highest.")
+            self.action_bounds = [low.tolist(), high.tolist()]
+        if not (isinstance(self.info_sizes, dict) and isinstance(self.reset_info, list)):
+            raise ValueError("info_sizes must be an object, and reset_info a list.")
+        if not {*self.info_sizes, *self.reset_info} <= dict(self.info).keys():
+            raise ValueError("info_sizes and reset_info may only name what is in info.")
+        for name, size in self.info_sizes.items():
+            whole_number(f"The size of {name}", size, 0)
+
+    @property
+    def _info_rows(self) -> int:
+        return sum(self.info_sizes.get(name, 1) for name, _ in self.info)
+
+    def split_info(self, table: np.ndarray) -> dict[str, np.ndarray]:
+        """Views of a RESULT's `info`, with the worlds first."""
+        views, row = {}, 0
+        for name, _ in self.info:
+            size = self.info_sizes.get(name)
+            views[name] = table[row] if size is None else table[row : row + size].T
+            row += 1 if size is None else size
+        return views
+
+    def spaces(self) -> tuple[Box, Box]:
+        """One world's observations and actions."""
+        bounds = self.action_bounds or np.outer((-1, 1), np.ones(self.action_size))
+        limit, (low, high) = self.observation_limit or np.inf, np.array(bounds, np.float32)
+        observations = Box(-limit, limit, (self.layout.size,), np.dtype(self.observation_type).type)
+        return observations, Box(low, high, (self.action_size,), np.float32)
 
     @classmethod
     def from_payload(cls, payload: bytes | bytearray) -> Self:
         given = decode_greeting(payload)
         try:
-            return cls(**{own.name: given[own.name] for own in fields(cls)})
+            known = [
+                own for own in fields(cls) if own.name in given or own.default is own.default_factory
+            ]  # both MISSING
+            return cls(**{own.name: given[own.name] for own in known})
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             reason = f"It has no {error}." if isinstance(error, KeyError) else error
             raise ProtocolError(f"The server's WELCOME is not valid. {reason}") from error
@@ -96,8 +142,8 @@ class Welcome:
             ("waited", "<f8"),
             ("worked", "<f8"),
             ("rewards", "<f8", worlds),
-            ("info", "<f8", (len(self.info), *worlds)),
-            ("observations", "<f4", (*worlds, self.layout.size)),
+            ("info", "<f8", (self._info_rows, *worlds)),
+            ("observations", np.dtype(self.observation_type).newbyteorder("<"), (*worlds, self.layout.size)),
             ("terminated", "u1", worlds),
             ("truncated", "u1", worlds),
         ]
@@ -111,7 +157,7 @@ class Welcome:
         """Refuse numbers that would poison a learner, or change when they are given their declared type."""
         for name in ("observations", "rewards"):
             _require(np.isfinite(result[name]), result[name], name, "finite")
-        for (name, kind), row in zip(self.info, result["info"], strict=True):
+        for (name, kind), row in zip(self.info, self.split_info(result["info"]).values(), strict=True):
             with np.errstate(all="ignore"):
                 typed = row.astype(kind)
             fits = np.isfinite(typed) == np.isfinite(row) if typed.dtype.kind == "f" else typed == row

@@ -28,19 +28,24 @@ class Server(socketserver.ThreadingTCPServer):
         self, envs: Any, options: Mapping[str, Any], host: str = LOOPBACK, port: int = 0, timeout: float = TIMEOUT
     ) -> None:
         self.envs, self.frame_timeout = envs, real_number("timeout", timeout, 1e-3, 1e6)
-        envs.reset()
+        at_reset, (observations, actions) = envs.reset()[1], (envs.single_observation_space, envs.single_action_space)
         info = envs.step(np.zeros(envs.action_space.shape))[-1]
+        info = {name: values for name, values in info.items() if f"_{name}" in info}
         self.welcome = Welcome(
             env_id=envs.spec.id,
             env_kwargs=dict(options),
             worlds=envs.num_envs,
             blocks=[(name, place.stop - place.start) for name, place in envs.layout.items()],
-            observation_limit=float(envs.single_observation_space.high[0]),
-            action_size=envs.single_action_space.shape[0],
-            info=[(name, values.dtype.name) for name, values in info.items() if f"_{name}" in info],
+            observation_limit=float(observations.high[0]) if observations.is_bounded() else None,
+            action_size=actions.shape[0],
+            info=[(name, values.dtype.name) for name, values in info.items()],
             dt=envs.dt,
             layout_hash=envs.layout.hash,
             layout_parts=envs.layout.parts,
+            observation_type=observations.dtype.name,
+            action_bounds=None if envs._episodes.clips_actions else [actions.low.tolist(), actions.high.tolist()],
+            info_sizes={name: values.shape[1] for name, values in info.items() if values.ndim > 1},
+            reset_info=[name for name in info if name in at_reset],
         )
         self.in_use = threading.Lock()
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -100,14 +105,18 @@ class _Connection(socketserver.BaseRequestHandler):
 
     def _reset(self, request: Any, result: np.ndarray) -> None:
         seeds = [None if seed == -1 else seed for seed in request["seeds"].tolist()]
-        result["observations"], _ = self.server.envs.reset(seed=seeds, options={"reset_mask": request["mask"] != 0})
+        result["observations"], info = self.server.envs.reset(seed=seeds, options={"reset_mask": request["mask"] != 0})
+        self._fill(result, info)
 
     def _step(self, request: Any, result: np.ndarray) -> None:
         *arrays, info = self.server.envs.step(request["actions"])
         result["observations"], result["rewards"], result["terminated"], result["truncated"] = arrays
-        for row, (name, _) in zip(result["info"], self.server.welcome.info, strict=True):
-            row[:] = info.get(name, 0)
+        self._fill(result, info)
         self.steps += 1
+
+    def _fill(self, result: np.ndarray, info: Mapping[str, Any]) -> None:
+        for name, values in self.server.welcome.split_info(result["info"]).items():
+            values[:] = info.get(name, 0)
 
     def finish(self) -> None:
         """Closing a socket with unread bytes would discard the last answer, so they are read first."""

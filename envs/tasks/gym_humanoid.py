@@ -1,12 +1,12 @@
-"""Gymnasium's Humanoid-v5, on this solver."""
+"""The fast preset of Humanoid-v5: Euler's integrator, its first 45 observations, and actions in [-1, 1]."""
 
 from functools import cache
-from importlib import resources
 from typing import Any
 
 import numpy as np
 
 from ...native import Rig
+from ..dropins.model_file import model_path
 from ..mdp.batch import Batch
 from ..mdp.task import Start, Task, TaskLogic
 from ..util.arrays import side_by_side, squared_length, total
@@ -20,9 +20,7 @@ MOST_CONTACT = 10 / 5e-7
 
 @cache
 def _defaults() -> dict[str, Any]:
-    # Through the top package, because importing gymnasium.envs.mujoco imports MuJoCo.
-    text = (resources.files("gymnasium") / "envs/mujoco/assets/humanoid.xml").read_text("utf-8")
-    rig = Rig.from_mjcf(text, integrator="Euler")
+    rig = Rig.load(model_path("humanoid.xml"), integrator="Euler")
     return {"rig": rig, "control_rate": 1 / (FRAME_SKIP * rig.dt)}
 
 

@@ -32,6 +32,8 @@ class Imitate(Following):
     def fit(self, name: str, motion: "Motion") -> Iterator[Clip]:
         from ...motion import retarget
 
+        if abs(floor := self.anatomy.floor) > 1e-3:
+            raise ValueError(f"The rig stands on ground at a height of {floor:.3g} m, but clips are performed at 0.")
         rig, loop = self.anatomy.rig, self.options.loop
         reference = retarget(motion if loop is None else replace(motion, loop=loop), rig, fps=1 / self.dt)
         chunks = [self._tables(reference, first) for first in range(0, len(reference.qpos), POSED_AT_ONCE)]

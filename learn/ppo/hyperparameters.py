@@ -47,19 +47,27 @@ class Hyperparameters(Options):
             raise ValueError("hidden is empty, but must list at least one layer's width.")
 
 
+# Gymnasium's tasks have short steps, and few numbers to learn from.
+_PLANAR = {"hidden": (64, 64), "critic": (64, 64), "worlds": 128, "steps": 32, "epochs": 2, "minibatch": 512}
+_PLANAR |= {"discount": 0.99, "gae_lambda": 0.95, "action_weight": 0.0}
+_HUMANOID = {"hidden": (128, 128), "epochs": 2, "discount": 0.98, "gae_lambda": 0.9, "target_kl": 0.1}
+_HUMANOID |= {"action_weight": 0.0}
+
 TUNED: dict[str, dict[str, Any]] = {
     "surefoot/Stand-v0": {"episode_steps": 150},
     "surefoot/Walk-v0": {"hidden": (128, 128), "noise": 0.25, "episode_steps": 300, "discount": 0.97},
     "surefoot/Track-v0": {"hidden": (384, 256), "critic": (256, 128), "noise": 0.15, "worlds": 1024, "minibatch": 2048},
     "surefoot/Imitate-v0": {"noise": 0.25},
-    "surefoot/GymHumanoid-v0": {
-        "hidden": (128, 128),
-        "epochs": 2,
-        "discount": 0.98,
-        "gae_lambda": 0.9,
-        "target_kl": 0.1,
-        "action_weight": 0.0,
-    },
+    "surefoot/GymHumanoid-v0": _HUMANOID,
+    "surefoot/Humanoid-v5": _HUMANOID | {"worlds": 256},
+    "surefoot/HumanoidStandup-v5": _HUMANOID | {"worlds": 256},
+    "surefoot/Ant-v5": _PLANAR | {"noise": 0.25, "discount": 0.97, "gae_lambda": 0.85},
+    "surefoot/HalfCheetah-v5": _PLANAR | {"discount": 0.97, "gae_lambda": 0.85},
+    "surefoot/Hopper-v5": _PLANAR,
+    "surefoot/Walker2d-v5": _PLANAR,
+    "surefoot/Swimmer-v5": _PLANAR | {"worlds": 32, "steps": 256, "discount": 0.999, "gae_lambda": 0.98},
+    "surefoot/InvertedPendulum-v5": _PLANAR | {"noise": 0.15},
+    "surefoot/InvertedDoublePendulum-v5": _PLANAR | {"noise": 0.15},
 }
 
 

@@ -49,11 +49,27 @@ class Normaliser(nn.Module):
 class Network(nn.Module):
     """A Gaussian actor whose noise is the same in every state, and a critic. Mamba follows the actor's first layer."""
 
+    low: Tensor
+    high: Tensor
+
     def __init__(
-        self, inputs: int, actions: int, policy: str, hidden: Sequence[int], critic: Sequence[int], noise: float = 1.0
+        self,
+        inputs: int,
+        actions: int,
+        policy: str,
+        hidden: Sequence[int],
+        critic: Sequence[int],
+        noise: float = 1.0,
+        bounds: Sequence[Sequence[float]] | None = None,
     ) -> None:
+        """`bounds` has the environment's lowest and highest actions, where they are not -1 and 1."""
         super().__init__()
         self.shape = {"inputs": inputs, "actions": actions, "policy": policy, "hidden": [*hidden], "critic": [*critic]}
+        if bounds:
+            self.shape["bounds"] = bounds
+        low, high = torch.tensor(bounds or [[-1] * actions, [1] * actions], dtype=torch.float32).reshape(2, actions)
+        self.register_buffer("low", low, persistent=False)
+        self.register_buffer("high", high, persistent=False)
         self.observations, self.returns = Normaliser(inputs), Normaliser(1)
         self.first, self.rest = _layers(inputs, hidden[:1]), _layers(hidden[0], hidden[1:])
         self.memory = Mamba(hidden[0]) if policy == "mamba" else None
@@ -73,6 +89,12 @@ class Network(nn.Module):
         if self.memory:
             features, state = self.memory.step(features, state, starts)
         return self.mean(self._through(self.rest, features)), state
+
+    def to_bounds(self, actions: Tensor) -> Tensor:
+        """The environment's actions from the actor's, for which its range is -1 to 1."""
+        if "bounds" not in self.shape:
+            return actions.clamp(-1, 1)
+        return ((self.low + self.high) / 2 + (self.high - self.low) / 2 * actions).maximum(self.low).minimum(self.high)
 
     def forward(self, normalised: Tensor, state: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
         """The mean actions and the normalised values, from a normalised sequence (frames, worlds, inputs)."""

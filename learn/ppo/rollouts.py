@@ -69,7 +69,7 @@ class Collector:
                 break
             means[step], self._state = network.act(observations[step], self._state, starts[step])
             actions[step] += means[step]
-            controls, began = actions[step].clamp(-1, 1).cpu().numpy(), time.perf_counter()
+            controls, began = network.to_bounds(actions[step]).cpu().numpy(), time.perf_counter()
             self._observations, rewards[step], terminated[step], truncated[step], info = self.envs.step(controls)
             simulating += time.perf_counter() - began
             valid[step] = ~self._ended

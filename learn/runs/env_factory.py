@@ -6,23 +6,24 @@ from typing import Any
 import gymnasium
 
 from ...envs import TASKS, Layout
+from ...envs.dropins import DROP_INS
 
 # Arguments of `gymnasium.make_vec` and of the vector environment, which are the trainer's to choose.
 FIXED = {"id", "task", "num_envs", "threads", "autoreset_mode", "render_mode", "vectorization_mode", "vector_kwargs"}
+IDS = {name: task.id for name, task in (TASKS | DROP_INS).items()}
 
 
 def task_id(task: str) -> str:
     """The id that a built-in task's name stands for, in any letter case. Any other text is returned as it is."""
-    for own in TASKS.values():
-        if task.lower() in (own.name.lower(), f"{own.name.lower()}-v0", own.id.lower()):
-            return own.id
+    for name, own in IDS.items():
+        if task.lower() in (name.lower(), own.lower().removeprefix("surefoot/"), own.lower()):
+            return own
     return task
 
 
 def make_envs(env_id: str, worlds: int, threads: int | None, options: Mapping[str, Any]) -> Any:
-    ids = [own.id for own in TASKS.values()]
-    if env_id not in ids:
-        raise ValueError(f"There is no task {env_id!r}. The tasks are: {', '.join(TASKS)}.")
+    if env_id not in IDS.values():
+        raise ValueError(f"There is no task {env_id!r}. The tasks are: {', '.join(IDS)}.")
     if fixed := sorted(options.keys() & FIXED):
         raise ValueError(f"{fixed[0]} cannot be among the task's options here. Leave it out.")
     return gymnasium.make_vec(env_id, worlds, threads=threads, **options)

@@ -95,7 +95,7 @@ def _files_of(option: str, path: str) -> list[Path]:
             return _with_named(find_motions(path), _companions)
         return []
     file = Path(path)
-    if option == "rig":
+    if option in ("rig", "xml_file"):
         return _with_named([file], lambda own: _includes(own, file.parent))
     return [own for own in (file, *sorted(file.rglob("*"))) if own.is_file()]
 

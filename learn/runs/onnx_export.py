@@ -22,7 +22,8 @@ class _Actor(nn.Module):
 
     def forward(self, observations: Tensor, state: Tensor, starts: Tensor) -> tuple[Tensor, ...]:
         actions, state = self.network.act(observations, state, starts)
-        return (actions.clamp(-1, 1), state) if self.network.memory else (actions.clamp(-1, 1),)
+        actions = self.network.to_bounds(actions)
+        return (actions, state) if self.network.memory else (actions,)
 
 
 def write_onnx(network: Network, metadata: dict[str, str], path: Path) -> None:

@@ -69,7 +69,7 @@ class Policy:
         actions, memory = network.act(rows, memory, starts)
         if not deterministic:
             actions += torch.randn_like(actions) * network.log_std.exp()
-        actions = actions.clamp(-1, 1).numpy()
+        actions = network.to_bounds(actions).numpy()
         return actions if given.ndim == 2 else actions[0], memory.numpy() if network.memory else None
 
     def check(self, envs: Any) -> None:

@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from ...envs.dropins.model_file import is_gymnasiums
 from ...envs.mdp.imports import StoredName
 from ...native.model.builtin import BUILT_IN
 
 Options = Mapping[str, Any]
 
-FILE_OPTIONS = ("rig", "motion")
+FILE_OPTIONS = ("rig", "xml_file", "motion")
 READ_FILES = ("asf", "body_model", "joints", "mean", "std")  # within the option `read`
 FUNCTION_OPTIONS = ("observe", "reward", "terminate")
 
@@ -59,7 +60,10 @@ def map_paths(options: Options, change: Callable[[str, str], Any]) -> dict[str, 
         if isinstance(value, list | tuple):
             return [changed(option, own) for own in value] if option == "motion" else value
         is_path = isinstance(value, str | os.PathLike) and not (option == "rig" and value in BUILT_IN)
-        return change(option, os.fspath(value)) if is_path else value
+        if not is_path or (option == "xml_file" and is_gymnasiums(value)):
+            return value
+        path = change(option, os.fspath(value))
+        return f"./{path}" if option == "xml_file" and is_gymnasiums(path) else path  # a user's own hopper.xml
 
     mapped = {name: changed(name, value) if name in FILE_OPTIONS else value for name, value in options.items()}
     if isinstance(read := options.get("read"), Mapping):

@@ -15,6 +15,7 @@ ROOT = Path(__file__).parents[2]
         ("gymnasium_loop.py --steps 25", r"[1-9]\d* falls"),
         ("custom_term.py --steps 10", r"earned 0\.[1-9]"),
         ("sb3_stand.py --minutes 0.001 --worlds 4", r"640 samples.*times as long"),
+        ("sb3_drop_in.py --samples 500 --worlds 4", r"In surefoot/Hopper-v5: \d"),
         ("cleanrl_ppo.py --samples 2000 --worlds 8", r"1,920 samples: return \d"),
     ],
 )

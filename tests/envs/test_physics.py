@@ -1,4 +1,4 @@
-"""The options `contact_model` and `integrator`, and saved states, which record them."""
+"""The options `contact_model` and `integrator`, saved states, which record them, and terrain."""
 
 import pickle
 from dataclasses import replace
@@ -76,3 +76,45 @@ def test_a_state_that_is_refused_changes_nothing():
     with pytest.raises(ValueError, match="has 1 worlds"):
         envs.set_state(state)
     assert physics(envs) == ("soft", "Euler")
+
+
+SCENES = {
+    "platform": ("", '<geom type="plane" size="9 9 1"/><geom type="box" size="5 5 0.2" pos="0 0 0.2"/>', 0.4),
+    "pit under a roof": (
+        "",
+        '<geom type="box" size="5 5 1" pos="0 0 -3"/><geom type="box" size="5 5 .1" pos="0 0 2"/>',
+        -2,
+    ),
+    "plateau": ('nrow="2" ncol="2" elevation="0 0 0 0"', '<geom type="hfield" hfield="h" pos="0.3 1 1.5"/>', 1.5),
+    "hills": ('nrow="2" ncol="3" elevation="0 1 0 0.5 1 0"', '<geom type="hfield" hfield="h" pos="2 0 -1"/>', None),
+}
+
+
+def in_scene(name):
+    field, geoms, _ = SCENES[name]
+    asset = f'<asset><hfield name="h" size="5 5 1.5 1" {field}/></asset>' * bool(field)
+    return Rig.from_mjcf((STORED / "stool_1.xml").read_text().replace("<worldbody>", f"{asset}<worldbody>{geoms}"))
+
+
+@pytest.mark.parametrize("task", ["Stand", "Walk"])
+@pytest.mark.parametrize("scene", [name for name, (*_, top) in SCENES.items() if top is not None])
+def test_level_terrain_at_any_height_is_as_a_plane(task, scene):
+    """The drop outlasts these steps, so only rounding differs."""
+    options = {"drop": 0.2, "observe": ["root", "bodies", "feet", "airborne", "objective"]}
+    level, raised = (make_vec(task, rig=rig, **options) for rig in (STORED / "stool_1.xml", in_scene(scene)))
+    np.testing.assert_allclose(level.reset(seed=0)[0], raised.reset(seed=0)[0], atol=1e-4)
+    assert raised.simulator.qpos[:, 2] - level.simulator.qpos[:, 2] == pytest.approx(SCENES[scene][2], abs=1e-5)
+    for action in 0.1 * random_actions(level, 3):
+        for ours, theirs in zip(raised.step(action)[:3], level.step(action)[:3], strict=True):
+            np.testing.assert_allclose(ours, theirs, atol=1e-3)
+
+
+def test_on_a_slope_a_start_is_just_clear_of_the_ground_and_lands_on_it():
+    envs = make_vec(worlds=16, rig=in_scene("hills"), drop=0.02, terminate=[])
+    heights = envs.reset(seed=0)[0][:, 0]
+    assert envs.simulator.measure().clearances.min(axis=1) == pytest.approx(0.02, abs=1e-3)
+    assert not envs.simulator.overlaps()["ground"].number.any()
+    root = envs.simulator.qpos[:, None, :3]
+    assert heights == pytest.approx(root[:, 0, 2] - envs.simulator.ground_heights(root)[:, 0], abs=1e-5)
+    run(envs, np.zeros((30, 16, 6)))
+    assert (envs.simulator.ground_forces[..., 2].sum(axis=1) > 0).all()

@@ -211,8 +211,10 @@ def test_environments_that_would_train_wrongly_are_refused(tmp_path):
         train("Cue", tmp_path, envs=Cue(8), worlds=4)
     with pytest.raises(ValueError, match="episode_steps cannot"):
         train("Cue", tmp_path, envs=Cue(8), episode_steps=2)
-    with pytest.raises(ValueError, match="RescaleAction"):
-        train("Pendulum", tmp_path, envs=gym.make_vec("Pendulum-v1", 2))
+    with pytest.raises(ValueError, match="needs a finite range"):
+        unbounded = Cue(8)
+        unbounded.single_action_space = gym.spaces.Box(-np.inf, np.inf, (1,))
+        train("Cue", tmp_path, envs=unbounded)
     with pytest.raises(ValueError, match="module:function"):
         train("Stand", tmp_path, options={"observe": [len]})
     broken = gym.wrappers.vector.TransformReward(Cue(8), lambda rewards: rewards * np.nan)
