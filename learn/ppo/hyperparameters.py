@@ -17,7 +17,9 @@ class Hyperparameters(Options):
     policy: str = option("mlp", '`"mlp"`, or `"mamba"`, which has a memory.', one_of("mlp", "mamba"))
     hidden: tuple[int, ...] = option((256, 256), "The widths of the actor's layers.", _widths)
     critic: tuple[int, ...] = option((128, 128), "The critic's own layers; `[]` shares the actor's.", _widths)
-    noise: float = option(0.4, "The actions' standard deviation at the start. It is learned.", number(1e-3, 10))
+    noise: float = option(
+        0.4, "The actions' standard deviation at the start, in halves of their range. It is learned.", number(1e-3, 10)
+    )
     worlds: int = option(512, "How many are simulated at once.", whole(1, 65536))
     steps: int = option(16, "Steps of each world between updates.", whole(2, 65536))
     episode_steps: int | None = option(None, "Ends training's episodes early, so that starts come oftener.", whole(1))
@@ -48,8 +50,8 @@ class Hyperparameters(Options):
 
 
 # Gymnasium's tasks have short steps, and few numbers to learn from.
-_PLANAR = {"hidden": (64, 64), "critic": (64, 64), "worlds": 128, "steps": 32, "epochs": 2, "minibatch": 512}
-_PLANAR |= {"discount": 0.99, "gae_lambda": 0.95, "action_weight": 0.0}
+_SMALL = {"hidden": (64, 64), "critic": (64, 64), "worlds": 128, "steps": 32, "epochs": 2}
+_SMALL |= {"discount": 0.99, "gae_lambda": 0.95, "action_weight": 0.0}
 _HUMANOID = {"hidden": (128, 128), "epochs": 2, "discount": 0.98, "gae_lambda": 0.9, "target_kl": 0.1}
 _HUMANOID |= {"action_weight": 0.0}
 
@@ -61,13 +63,13 @@ TUNED: dict[str, dict[str, Any]] = {
     "surefoot/GymHumanoid-v0": _HUMANOID,
     "surefoot/Humanoid-v5": _HUMANOID | {"worlds": 256},
     "surefoot/HumanoidStandup-v5": _HUMANOID | {"worlds": 256},
-    "surefoot/Ant-v5": _PLANAR | {"noise": 0.25, "discount": 0.97, "gae_lambda": 0.85},
-    "surefoot/HalfCheetah-v5": _PLANAR | {"discount": 0.97, "gae_lambda": 0.85},
-    "surefoot/Hopper-v5": _PLANAR,
-    "surefoot/Walker2d-v5": _PLANAR,
-    "surefoot/Swimmer-v5": _PLANAR | {"worlds": 32, "steps": 256, "discount": 0.999, "gae_lambda": 0.98},
-    "surefoot/InvertedPendulum-v5": _PLANAR | {"noise": 0.15},
-    "surefoot/InvertedDoublePendulum-v5": _PLANAR | {"noise": 0.15},
+    "surefoot/Ant-v5": _SMALL | {"noise": 0.25, "discount": 0.97, "gae_lambda": 0.85},
+    "surefoot/HalfCheetah-v5": _SMALL | {"noise": 0.6, "discount": 0.97, "gae_lambda": 0.85},
+    "surefoot/Hopper-v5": _SMALL | {"noise": 0.8, "entropy_weight": 0.01, "target_kl": 0.08},
+    "surefoot/Walker2d-v5": _SMALL | {"noise": 0.6, "entropy_weight": 0.003, "target_kl": 0.08},
+    "surefoot/Swimmer-v5": _SMALL | {"worlds": 32, "steps": 256, "discount": 0.999, "gae_lambda": 0.98},
+    "surefoot/InvertedPendulum-v5": _SMALL | {"noise": 0.15},
+    "surefoot/InvertedDoublePendulum-v5": _SMALL | {"noise": 0.15},
 }
 
 
