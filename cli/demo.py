@@ -31,7 +31,6 @@ def demo(
     from ..learn import load_policy
     from ..metrics.report import tables
     from ..metrics.report.page import Section, write_report
-    from ..metrics.scoring import worst_first
 
     for name in (PAGE, FILM, *WALKS):
         check_output(out / name, (), [], replace=force)
@@ -55,7 +54,7 @@ def demo(
             "is a network's estimate, which needs no simulation.",
         ),
     ]
-    write_report(page, rows, [walks[index] for index in worst_first(rows)], "Surefoot", sections)
+    write_report(page, rows, walks, "Surefoot", sections)
     typer.echo(f"Open {page} in a browser.", err=as_json)
 
 

@@ -1,6 +1,5 @@
 """`surefoot rate`."""
 
-from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +10,11 @@ from .flags import AsJson, Port, Seed, announce
 from .outputs import check_output
 from .progress import track
 from .reading import Reading, reading_options
+
+GROUPING = (
+    "To group clips, pass --tags with a CSV whose columns are file and class, such as the row `ours/0.npy,walk`. "
+    "Clips of one class are then compared."
+)
 
 
 @reading_options
@@ -28,9 +32,10 @@ def rate(
     reading: Reading,
 ) -> None:
     """Ask, on a local page, which of two clips of one prompt or class is better. Run it again to resume."""
+    from ..metrics.rating.ratings import SUFFIX, Candidate, Ratings
+    from ..metrics.rating.server import rating_server
+    from ..metrics.rating.session import RatingSession, grouped
     from ..metrics.report.assumptions import assumptions
-    from ..metrics.scorer.rating_page import RatingSession, rating_server
-    from ..metrics.scorer.ratings import SUFFIX, Candidate, Ratings
     from ..metrics.scoring_job import bare, find_files
     from ..metrics.tagging import read_tags, tagged_clips
     from ..view.web.browser import LOOPBACK, open_browser
@@ -51,11 +56,19 @@ def rate(
         refused += bad
     jobs.report_assumptions(assumptions(notes))
     jobs.report_failures(refused, ())
-    if max(Counter(kind for kind, _ in {(one.kind, one.key) for one in clips}).values(), default=0) < 2:
-        raise ValueError(f"no two different clips of the {len(clips)} share a prompt or class. --tags gives classes.")
-    with rating_server(RatingSession(Ratings(out), clips, rater, seed), port) as server:
+    groups = grouped(clips)
+    if not groups:
+        raise ValueError(f"no two different clips of the {len(clips)} share a prompt or class. {GROUPING}")
+    paired = {key for group in groups for key in group}
+    if alone := sum(clip.key not in paired for clip in clips):
+        typer.echo(f"Left out, as sharing no prompt or class: {alone:,} of {len(clips):,} clips. {GROUPING}", err=True)
+    session = RatingSession(Ratings(out), groups, rater, seed)
+    with rating_server(session, port) as server:
         url = f"http://{LOOPBACK}:{server.server_port}"
         announce(url, as_json)
-        typer.echo(f"Each answer is saved to {out} at once.", err=True)
+        typer.echo(
+            f"Pairs rated: {len(session.answers):,} of {session.total:,}. Each answer is saved to {out} at once.",
+            err=True,
+        )
         open_browser(url)
         server.serve_forever()

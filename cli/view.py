@@ -1,19 +1,21 @@
 """`surefoot view`: look at motions."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from .flags import AsJson, Port, announce, say
-from .jobs import report_assumptions
-from .outputs import check_output
+from .jobs import report_assumptions, report_failures
+from .outputs import check_output, write_text
 from .progress import track
 from .reading import Reading, reading_options
 
 if TYPE_CHECKING:
+    from ..metrics.scoring import Row
     from ..motion import Motion
-    from ..view.clips import Shot
+    from ..view.clips import Label, Shot
 
 MOST_CLIPS = 64
 HEIGHT = 360
@@ -44,63 +46,81 @@ def view(
 ) -> None:
     """Play motions side by side in the browser, or write a video, a contact sheet or an offline page."""
     from ..metrics.report.assumptions import assumptions
-    from ..motion import find_motions
+    from ..metrics.scoring_job import find_files
 
     if port and out:
         raise ValueError("--port is for the served page, and with -o nothing is served. Leave one of them out.")
     if height and (out is None or out.suffix.lower() == ".html"):
         raise ValueError("--height is for a .gif, .mp4 or .png, and a page fits its window. Leave it out.")
-    files = find_motions(paths)
+    files, failed = find_files(paths)
     check_output(out, SUFFIXES, [*files, *reading.files])
-    labels, motions = _read(files, reading.clip, reading.options)
+    clips, unread = _read(files, reading, start, end)
+    failed += unread
+    if not clips:
+        report_failures(failed[1:], ())
+        raise ValueError(failed[0]["status"])
     reading.check(files)
-    report_assumptions(assumptions((label, motion.notes) for label, motion in zip(labels, motions, strict=True)))
-    if start or end is not None:
-        motions = [_excerpt(motion, label, start, end) for motion, label in zip(motions, labels, strict=True)]
-    shots: list[Shot] = [motions] if overlay else [*motions]
-    if overlay and len(labels) > 1:
-        labels = [f"{labels[0]} (ghosts: {', '.join(labels[1:])})"]
+    report_assumptions(assumptions((label, motion.notes) for _, label, motion in clips))
+    code = report_failures([*failed, *({"file": file, "status": "ok"} for file, _, _ in clips)], paths)
+    _, names, motions = zip(*clips, strict=True)
+    shots, labels = ([motions], [names]) if overlay else (motions, names)
     if out is None:
-        _serve(_page(shots, labels), port, as_json)
+        return _serve(_page(shots, labels, failed, start), port, as_json)
+    if out.suffix.lower() == ".html":
+        write_text(out, _page(shots, labels, failed, start))
     else:
-        _write(shots, labels, out, height or HEIGHT)
-        say(as_json, out=out)
+        _draw(shots, labels, out, height or HEIGHT)
+    say(as_json, out=out)
+    raise typer.Exit(code)
 
 
-def _read(files: list[Path], clip: str | None, options: dict[str, Any]) -> tuple[list[str], list["Motion"]]:
-    """Every clip, labelled with as much of its file's path as tells it from the others."""
+def _read(
+    files: list[Path], reading: Reading, start: float, end: float | None
+) -> tuple[list[tuple[str, str, "Motion"]], list["Row"]]:
+    """Each clip's file, label and motion, and a row for each that cannot be shown."""
     from ..metrics.report.tables import short_names
-    from ..motion import load, load_all
+    from ..metrics.scoring import row_of
+    from ..motion.io.loading import read_clips
 
     if len(files) > MOST_CLIPS:
         raise ValueError(f"these are {len(files)} files, but at most {MOST_CLIPS} clips fit side by side. Name fewer.")
-    names, labels, motions = short_names(map(str, files)), [], []
-    for file in files:
-        clips = load_all(file, **options) if clip is None else [load(file, clip=clip, **options)]
-        name = names[str(file)]
-        labels += [name if clip is None and len(clips) == 1 else f"{name}: {motion.name}" for motion in clips]
-        motions += clips
-        if len(motions) > MOST_CLIPS:
+    clips, failed = [], []
+    for file, name in short_names(map(str, files)).items():
+        found = read_clips(Path(file), reading.clip, reading.options)
+        for clip, motion in found:
+            label = name if reading.clip is None and len(found) == 1 else f"{name}: {clip}"
+            if not isinstance(motion, Exception) and (start or end is not None):
+                motion = _excerpt(motion, label, start, end)
+            if isinstance(motion, Exception):
+                failed.append(row_of(file, clip, motion))
+            else:
+                clips.append((file, label, motion))
+        if len(clips) > MOST_CLIPS:
             raise ValueError(
-                f"{file} brings the clips to {len(motions)}, but at most {MOST_CLIPS} fit side by side. "
+                f"{file} brings the clips to {len(clips)}, but at most {MOST_CLIPS} fit side by side. "
                 "Name fewer files, or choose one clip with --clip."
             )
-    return labels, motions
+    return clips, failed
 
 
-def _excerpt(motion: "Motion", label: str, start: float, end: float | None) -> "Motion":
+def _excerpt(motion: "Motion", label: str, start: float, end: float | None) -> "Motion | ValueError":
     from dataclasses import replace
 
     try:
         return replace(motion.excerpt(start, end), floor=motion.floor_height)  # a leap alone would have no floor
     except ValueError as error:
-        raise ValueError(f"{label}: {error}") from error
+        return ValueError(f"{label}: {error}")
 
 
-def _page(shots: list["Shot"], labels: list[str]) -> str:
+def _page(shots: Sequence["Shot"], labels: Sequence["Label"], failed: list["Row"], start: float) -> str:
+    from ..metrics.report.problems import without_folders
     from ..view.web.player import pack_panel, player_page
 
-    return player_page([pack_panel(shot, label) for shot, label in zip(shots, labels, strict=True)], labels[0])
+    panels = [
+        pack_panel(shot, label, colour=index) for index, (shot, label) in enumerate(zip(shots, labels, strict=True))
+    ]
+    problems = [without_folders(row["status"], row["file"]) for row in failed]
+    return player_page(panels, panels[0]["clips"][0]["label"], problems, start)
 
 
 def _serve(page: str, port: int, as_json: bool) -> None:
@@ -113,21 +133,17 @@ def _serve(page: str, port: int, as_json: bool) -> None:
         server.serve_forever()
 
 
-def _write(shots: list["Shot"], labels: list[str], out: Path, height: int) -> None:
+def _draw(shots: Sequence["Shot"], labels: Sequence["Label"], out: Path, height: int) -> None:
     from PIL import Image
 
     from ..native.util.files import replacing
     from ..view import Renderer, contact_sheet, film, save_video
     from ..view.clips import frame_count
 
-    suffix = out.suffix.lower()
-    if fps := VIDEO_FPS.get(suffix):
+    if fps := VIDEO_FPS.get(out.suffix.lower()):
         renderer = Renderer(height * 4 // 3 if len(shots) == 1 else height, height)
         frames = film(shots, fps, labels=labels, renderer=renderer)
         save_video(track(frames, "Drawing", frame_count(shots, fps)), out, fps)
         return
     with replacing(out) as draft:
-        if suffix == ".png":
-            Image.fromarray(contact_sheet(shots, labels=labels, renderer=Renderer(height * 3 // 4, height))).save(draft)
-        else:
-            draft.write_text(_page(shots, labels), "utf-8", errors="replace")
+        Image.fromarray(contact_sheet(shots, labels=labels, renderer=Renderer(height * 3 // 4, height))).save(draft)

@@ -1,31 +1,41 @@
-"""Where a clip's physical error lies, and what is wrong there."""
+"""Where a clip's physical error lies, and what is to be seen there."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from ..motion import JOINT_NAMES
-from ..motion.body.joints import SIDES, Array, length, pair
-from ..motion.detect.floor import estimate_floor
-from .flags import smoothed
+from ..motion import JOINT_NAMES, Motion
+from ..motion.body.joints import Array, length
 from .physical_error import Correction
+from .symptoms import Symptom, symptoms
 
 NOTABLE_MM = 15.0  # real capture stays about here
-CLEAR = 0.03  # m: a gap or a depth that the eye sees
-SLIDE, SLIDE_SPEED = 0.05, 0.1  # m and m/s: more than a real foot's roll
+REACH = 0.6  # s: the corrector plans this far ahead, so it strays before a fault and recovers after it
+MOST = 3
+FAULTS = {
+    "sliding": "Foot sliding",
+    "floating": "Floating",
+    "sinking": "Ground penetration",
+    "jitter": "Jitter",
+    "popping": "Popping",
+    "leaning": "Leaning",
+    "fall": "Fell",
+    "tracking": "Hard to follow",
+}
+"""The kinds of a stretch, each with its title."""
 
 
 @dataclass(frozen=True)
 class Stretch:
     start: float  # s
     end: float
-    error_mm: float
-    kind: str
-    fault: str
+    kind: str  # of FAULTS
+    fault: str  # in words
+    joints: tuple[int, ...] = ()  # those at fault
 
     def __str__(self) -> str:
-        return f"{self.start:.1f} to {self.end:.1f} s: {self.fault}"
+        return f"{' to '.join(dict.fromkeys([f'{self.start:.1f}', f'{self.end:.1f}']))} s: {self.fault}"
 
 
 def error_by_frame(correction: Correction) -> Array:
@@ -39,69 +49,69 @@ def error_by_joint(correction: Correction) -> dict[str, float]:
     return {JOINT_NAMES[joint]: float(errors[joint]) for joint in np.argsort(-errors)}
 
 
-def worst_stretches(correction: Correction, most: int = 3) -> list[Stretch]:
-    """The stretches about the error's highest peaks, by their share of it. What follows a fall is one stretch."""
-    fps, errors = correction.clip.fps, error_by_frame(correction)
-    curve = gaussian_filter1d(errors, 0.05 * fps, mode="nearest")
-    stretches = []
-    if correction.fell_at is not None:
-        fall = min(int(correction.fell_at * fps), len(errors) - 1)
-        stretches.append(
-            Stretch(
-                correction.fell_at, correction.clip.duration, float(errors[fall:].mean()), "fall", "the body has fallen"
-            )
-        )
+def worst_stretches(correction: Correction) -> list[Stretch]:
+    return blame(correction.clip, correction.motion, correction.fell_at)
+
+
+def blame(clip: Motion, performance: Motion, fell_at: float | None) -> list[Stretch]:
+    """The faults that lie at the error's highest peaks, by their share of it. What follows a fall is one stretch."""
+    deviations = clip.positions - performance.positions
+    curve = gaussian_filter1d(1000 * length(deviations).mean(axis=1), 0.05 * clip.fps, mode="nearest")
+    shares: dict[Stretch, float] = {}
+    fall = len(curve)
+    if fell_at is not None:
+        fall = min(int(fell_at * clip.fps), len(curve) - 1)
+        shares[Stretch(fell_at, clip.duration, "fall", "the simulated body has fallen")] = curve[fall:].sum()
         curve[fall:] = 0
-    while len(stretches) < most and curve.max() > NOTABLE_MM:
-        peak = int(curve.argmax())
-        outside = np.flatnonzero(curve < curve[peak] / 2)
-        first = int(outside[outside < peak].max(initial=-1)) + 1
-        last = int(outside[outside > peak].min(initial=len(curve))) - 1
-        frames = slice(first, last + 1)
-        stretches.append(Stretch(first / fps, last / fps, float(errors[frames].mean()), *_fault(correction, frames)))
-        curve[_hill(curve, first, last)] = 0
-    return sorted(stretches, key=lambda one: one.error_mm * (one.end - one.start + 1 / fps), reverse=True)[:most]
+    seen = symptoms(clip, performance.floor_height) if curve.max() > NOTABLE_MM else []
+    while curve.max() > NOTABLE_MM:
+        frames = _peak(curve)
+        cause = _cause(seen, frames, curve[frames].mean() / 1000, clip.fps)
+        hill = _hill(curve, frames)
+        if cause or fell_at is None or hill.stop < fall:  # or else it is the fall's beginning
+            cause = cause or _tracking(deviations, frames)
+            times = (cause.frames.start / clip.fps, (cause.frames.stop - 1) / clip.fps)
+            stretch = Stretch(*times, cause.kind, cause.words, cause.joints)
+            shares[stretch] = shares.get(stretch, 0) + curve[frames].sum()
+        curve[hill] = 0
+    return sorted(shares, key=shares.__getitem__, reverse=True)[:MOST]
 
 
-def _hill(curve: Array, first: int, last: int) -> slice:
-    """A stretch with the slopes that lead down from it, which are no second fault."""
-    while first > 0 and curve[first - 1] <= curve[first]:
+def _peak(curve: Array) -> slice:
+    """The highest, taken to half its height."""
+    peak = int(curve.argmax())
+    outside = np.flatnonzero(curve < curve[peak] / 2)
+    return slice(int(outside[outside < peak].max(initial=-1)) + 1, int(outside[outside > peak].min(initial=len(curve))))
+
+
+def _hill(curve: Array, frames: slice) -> slice:
+    """A peak with the slopes that lead down from it, which are no second fault."""
+    first, last = frames.start, frames.stop - 1
+    while first > 0 and 0 < curve[first - 1] <= curve[first]:
         first -= 1
-    while last < len(curve) - 1 and curve[last + 1] <= curve[last]:
+    while last < len(curve) - 1 and 0 < curve[last + 1] <= curve[last]:
         last += 1
     return slice(first, last + 1)
 
 
-def _fault(correction: Correction, frames: slice) -> tuple[str, str]:
-    """The first of the usual causes that fits, or else the joint that is furthest off."""
-    clip, performance = correction.clip.positions[frames], correction.motion.positions[frames]
-    steady = smoothed(correction.clip, 0.05)[frames]
-    deviations = clip - performance
-    tremor = length(deviations - (steady - smoothed(correction.motion, 0.05)[frames])).mean()
-    if tremor > 0.5 * length(deviations).mean():
-        return "jitter", f"the joints shake by {100 * tremor:.1f} cm"
-    gaps = clip[..., 2].min(axis=1) - performance[..., 2].min(axis=1)
-    if (gap := float(np.quantile(gaps, 0.75))) > CLEAR:
-        return "floating", f"the body floats {100 * max(gap, gaps.max()):.0f} cm above what its legs can do"
-    floor = estimate_floor(correction.motion.positions, correction.motion.fps)
-    if np.quantile(depths := floor - clip[..., 2].min(axis=1), 0.75) > CLEAR:
-        return "sinking", f"the body sinks {100 * depths.max():.0f} cm into the floor"
-    slides = _slides(smoothed(correction.clip, 0.02)[frames], floor)
-    if slides.max() > SLIDE and slides.sum() > SLIDE_SPEED * len(clip) / correction.clip.fps:
-        return "sliding", f"the {SIDES[slides.argmax()]} foot slides {100 * slides.max():.0f} cm"
-    shift = length(np.median(deviations, axis=1))
-    if shift.mean() > 0.8 * length(deviations).mean():
-        return "balance", f"the body is {100 * shift.max():.0f} cm from where it could keep its balance"
-    distances = length(deviations)
-    joint = int(distances.mean(axis=0).argmax())
-    name = JOINT_NAMES[joint].replace("_", " ")
-    return "pose", f"the {name} is {100 * distances[:, joint].max():.0f} cm from where a body can bring it"
+def _cause(seen: list[Symptom], frames: slice, error: float, fps: float) -> Symptom | None:
+    """The largest symptom within reach, where one further off counts for less. It must be of the error's order."""
+
+    def weight(symptom: Symptom) -> float:
+        gap = max(symptom.frames.start - frames.stop, frames.start - symptom.frames.stop, 0) / fps
+        return symptom.size * (1 - gap / 2 / REACH) * (gap < REACH)
+
+    largest = max(seen, key=weight, default=None)
+    return largest if largest and weight(largest) > error / 5 else None
 
 
-def _slides(positions: Array, floor: float) -> Array:
-    """How far the left and the right foot travel on the floor. Of two feet down, the stiller bears the weight."""
-    ankles, toes = pair(positions, "ankle"), pair(positions, "foot")
-    down = (np.minimum(ankles[..., 2] - 0.05, toes[..., 2]) - floor < 0.05)[1:]
-    moves = np.minimum(length(np.diff(ankles[..., :2], axis=0)), length(np.diff(toes[..., :2], axis=0)))
-    bearing = moves <= np.where(down, moves, np.inf).min(axis=1, keepdims=True)
-    return (moves * (down & bearing)).sum(axis=0)
+def _tracking(deviations: Array, frames: slice) -> Symptom:
+    """With no symptom, all that shows is where the two bodies part: as wholes, or at one joint."""
+    distances, shift = length(deviations[frames]), length(np.median(deviations[frames], axis=1))
+    if shift.mean() > 0.8 * distances.mean():
+        joint, part, size, other = 0, "body", float(shift.max()), "one"
+    else:
+        joint = int(distances.mean(axis=0).argmax())
+        part, size, other = JOINT_NAMES[joint].replace("_", " "), float(distances[:, joint].max()), "body's"
+    words = f"the {part} is {100 * size:.0f} cm from the simulated {other}"
+    return Symptom("tracking", frames, (joint,), size, words)

@@ -32,6 +32,15 @@ def smoothed(motion: Motion, seconds: float) -> Array:
     return gaussian_filter1d(motion.positions, seconds * motion.fps, axis=0, mode="nearest")
 
 
+def overhang(positions: Array) -> Array:
+    """(frames, 16): how far the weight is beyond the joints on the floor at 0, each way round. In the air, infinite.
+
+    The largest is the distance from their convex hull.
+    """
+    centre = positions[..., :2].mean(axis=1, keepdims=True)  # the joints' mean is near the centre of mass
+    return np.where(positions[..., 2:] < TOUCHING, (centre - positions[..., :2]) @ _AROUND, np.inf).min(axis=1)
+
+
 def _steps_up(positions: Array, resting: np.ndarray, fps: float) -> bool:
     """A foot rests above the floor, while the rest of the body goes from far below it to level with it, or back.
 
@@ -39,7 +48,7 @@ def _steps_up(positions: Array, resting: np.ndarray, fps: float) -> bool:
     """
     lowest = positions[..., 2].min(axis=1)
     for toes in (INDEX["left_foot"], INDEX["right_foot"]):
-        for frames in _runs(resting[:, toes], 0.3 * fps):
+        for frames in runs(resting[:, toes], max(0.3 * fps, 2)):
             height, low = positions[frames, toes, 2], lowest[frames]
             above = height - low
             if np.ptp(height) < 0.05 and above.max() > STEP_HEIGHT and (low[above < 0.02] > STEP_HEIGHT).any():
@@ -51,12 +60,9 @@ def _sits(positions: Array, resting: np.ndarray, fps: float) -> bool:
     """The pelvis rests off the floor with the thighs raised, and the body's weight hangs outside what bears it."""
     thighs = direction(pair(positions, "knee") - pair(positions, "hip"))
     seated = resting[:, 0] & (positions[:, 0, 2] > 0.25) & (thighs[..., 2] > -0.7).all(axis=1)
-    positions = positions[seated]
-    centre = positions[..., :2].mean(axis=1, keepdims=True)  # the joints' mean is near the centre of mass
-    beyond = np.where(positions[..., 2:] < TOUCHING, (centre - positions[..., :2]) @ _AROUND, np.inf)
-    seated[seated] = beyond.min(axis=1).max(axis=1) > OVERHANG  # the distance from their convex hull
-    return bool(_runs(seated, 0.5 * fps))
+    seated[seated] = overhang(positions[seated]).max(axis=1) > OVERHANG
+    return bool(runs(seated, max(0.5 * fps, 2)))
 
 
-def _runs(mask: np.ndarray, fewest: float) -> list[slice]:
-    return [frames for (frames,) in find_objects(label(mask)[0]) if frames.stop - frames.start >= max(fewest, 2)]  # pyright: ignore[reportIndexIssue]
+def runs(mask: np.ndarray, fewest: float) -> list[slice]:
+    return [frames for (frames,) in find_objects(label(mask)[0]) if frames.stop - frames.start >= fewest]  # pyright: ignore[reportIndexIssue]

@@ -3,19 +3,23 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 from numpy.typing import ArrayLike
+from PIL import Image, ImageDraw
 
 from ..motion import Motion
 from ..motion.body.joints import pair
 from ..motion.motion import check_rate
-from .figure import PALETTE
+from .figure import PALETTE, Colour
 from .mannequin import motion_figure
 from .render.renderer import Renderer
 
 Shot = Motion | Sequence[Motion]
 """A motion alone, or a motion followed by others to show as ghosts in the same place."""
+Label = str | Sequence[str]
+"""A shot's name, or a name for each of its motions."""
 
 MAX_PIXELS = 100_000_000
 
@@ -24,12 +28,13 @@ def contact_sheet(
     motions: Motion | Sequence[Shot],
     times: int | Sequence[float] = 8,
     *,
-    labels: Sequence[str] | None = None,
+    labels: Sequence[Label] | None = None,
     renderer: Renderer | None = None,
 ) -> np.ndarray:
     """One uint8 picture with a row for each motion, at the given seconds or at so many evenly spaced moments.
 
-    `[clip, fix.motion]` gives two rows, and `[(fix.motion, clip)]` one, with the clip as a ghost.
+    `[clip, fix.motion]` gives two rows, and `[(fix.motion, clip)]` one, with the clip as a ghost. Each motion
+    has a colour of its own, wherever it appears. A label that lists a row's motions gives it a legend.
     """
     rows = _cameras(motions, labels, renderer or Renderer(200, 260))
     count = times if isinstance(times, int) else len(times)
@@ -49,7 +54,7 @@ def film(
     motions: Motion | Sequence[Shot],
     fps: float = 25.0,
     *,
-    labels: Sequence[str] | None = None,
+    labels: Sequence[Label] | None = None,
     renderer: Renderer | None = None,
 ) -> Iterator[np.ndarray]:
     """Frames for `save_video`, with a panel for each motion. One that ends before the others holds its last pose."""
@@ -67,6 +72,13 @@ def motions_of(shot: Shot) -> list[Motion]:
     if not motions or not all(isinstance(motion, Motion) for motion in motions):
         raise ValueError("each thing to show must be a Motion, or a list of them. `surefoot.motion.load` makes one.")
     return motions
+
+
+def names_of(label: Label, count: int) -> list[str]:
+    names = [label, *[""] * (count - 1)] if isinstance(label, str) else list(label)
+    if len(names) != count:
+        raise ValueError(f"a label has {len(names)} names, for {count} motions. Give one for each, or one text.")
+    return names
 
 
 def frame_count(shots: Sequence[Shot], fps: float) -> int:
@@ -99,31 +111,46 @@ def camera_path(motion: Motion) -> np.ndarray:
 class _TrackingCamera:
     """Follows one shot's first motion, from the same side of the body whichever way its file has it face."""
 
-    def __init__(self, shot: Shot, label: str, renderer: Renderer) -> None:
+    def __init__(self, shot: Shot, label: Label, colours: dict[int, Colour], renderer: Renderer) -> None:
         self.motions = motions_of(shot)
-        self.label = f"{label}\n{self.motions[0].prompt or ''}"
+        self.colours = [colours[id(motion)] for motion in self.motions]
+        self.names = names_of(label, len(self.motions))
+        self.label = f"{self.names[0]}\n{self.motions[0].prompt or ''}"
         self.duration = max(motion.duration for motion in self.motions)
         self.renderer = replace(renderer, azimuth=renderer.azimuth + heading(self.motions[0]))
         self.path = camera_path(self.motions[0])
 
     def draw(self, time: float, caption: str) -> np.ndarray:
         figures = [
-            motion_figure(at_frame(motion.positions, time * motion.fps), ghost=i > 0, colour=PALETTE[i % len(PALETTE)])
+            motion_figure(at_frame(motion.positions, time * motion.fps), ghost=i > 0, colour=self.colours[i])
             for i, motion in enumerate(self.motions)
         ]
         lead = self.motions[0]
         follow = at_frame(self.path, time * lead.fps)
-        return self.renderer.draw(figures, follow=follow, floor=lead.floor_height, caption=caption)
+        picture = self.renderer.draw(figures, follow=follow, floor=lead.floor_height, caption=caption)
+        return _with_legend(picture, self.names, self.colours) if any(self.names[1:]) else picture
+
+
+def _with_legend(picture: np.ndarray, names: list[str], colours: list[Colour]) -> np.ndarray:
+    """Each name in its motion's colour, in the bottom left corner."""
+    image, size = Image.fromarray(picture), max(11, len(picture) // 28)
+    pen = ImageDraw.Draw(image)
+    for line, (name, colour) in enumerate(zip(names, colours, strict=True), -len(names)):
+        ink = tuple(round(215 * value) for value in colour)
+        pen.text((0.7 * size, len(picture) + (1.2 * line - 0.4) * size), name, ink, font_size=size)
+    return np.asarray(image)
 
 
 def _cameras(
-    motions: Motion | Sequence[Shot], labels: Sequence[str] | None, renderer: Renderer
+    motions: Motion | Sequence[Shot], labels: Sequence[Label] | None, renderer: Renderer
 ) -> list[_TrackingCamera]:
     shots = [motions] if isinstance(motions, Motion) else motions
     labels = [""] * len(shots) if labels is None else labels
     if not shots or len(labels) != len(shots):
         raise ValueError(f"there are {len(shots)} motions and {len(labels)} labels. Give at least one, with one each.")
-    return [_TrackingCamera(shot, label, renderer) for shot, label in zip(shots, labels, strict=True)]
+    distinct = dict.fromkeys(id(motion) for shot in shots for motion in motions_of(shot))
+    colours = dict(zip(distinct, cycle(PALETTE), strict=False))
+    return [_TrackingCamera(shot, label, colours, renderer) for shot, label in zip(shots, labels, strict=True)]
 
 
 def _check_area(cameras: list[_TrackingCamera], each: int) -> None:

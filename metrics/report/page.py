@@ -1,29 +1,32 @@
 """The report: one HTML file that needs no network."""
 
+import json
 import os
-import re
+import shlex
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from importlib.resources import files
-from pathlib import Path
+from pathlib import PurePath
 from typing import Any
 
-import jinja2
-import numpy as np
-from markupsafe import Markup
-
 from ...motion import Motion
-from ...motion.body.checks import FEWEST_FRAMES
-from ...motion.body.joints import length
 from ...native.util.files import replacing
-from ...view.web.player import pack_panel, player_script
-from ..scoring import Column, Row, ScorerSource, open_scorer, shown_columns, worst_first
+from ...view.web.page import render_page
+from ..blame import FAULTS
+from ..scoring import Column, Row, ScorerSource, shown_columns
 from .assumptions import row_assumptions
+from .exhibits import exhibit
+from .problems import without_folders
 from .tables import namer
 
-WORST_SHOWN = 12
-LONGEST_SHOWN = 20.0  # s
-_FILES = files(__name__.rpartition(".")[0])
+WORST_SHOWN = 200
+_REAL_CAPTURE = files(__name__.rpartition(".")[0]) / "real_capture.json"
+_DEPENDS_ON = {
+    "score": ("scorer_version",),
+    "predicted_error_mm": ("scorer_version",),
+    "physical_error_mm": ("corrector_version", "method"),
+}
 
 
 @dataclass(frozen=True)
@@ -43,66 +46,57 @@ def write_report(
     sections: Sequence[Section] = (),
     scorer: ScorerSource = None,
 ) -> None:
-    """`worst` holds the rows to play, each with its clip and perhaps the corrected clip."""
-    name = namer(rows)
-    exhibits = [{"name": name(row), **_exhibit(row, clip, corrected, scorer)} for row, clip, corrected in worst]
-    columns, ranked = shown_columns(rows), sorted(worst_first(rows), key=lambda index: rows[index]["score"])
-    order = [*ranked, *sorted(set(range(len(rows))).difference(ranked))]
-    data = {
-        "columns": [asdict(column) for column in columns],
-        "rows": [{"name": name(rows[index]), **_line(rows[index], columns)} for index in order],
-        "exhibits": exhibits,
-    }
+    """`worst` holds those of `rows` that are to play, each with its clip and perhaps the corrected clip."""
+    exhibits = {id(row): exhibit(row, clip, corrected, scorer) for row, clip, corrected in worst}
+    name, columns, clips = namer(rows), shown_columns(rows), Counter(row["file"] for row in rows)
     scored = [row for row in rows if row["status"] == "ok"]
-    template = jinja2.Template((_FILES / "page.html").read_text("utf-8"), autoescape=True)
-    page = template.render(
-        title=title,
+    real = real_capture(scored[0]) if scored else {}
+    lines = [_line(row, columns, real) | {"name": name(row)} for row in rows]
+    for row, line in zip(rows, lines, strict=True):
+        if id(row) in exhibits:
+            line["faults"] += exhibits[id(row)].pop("faults")
+        elif line["scored"]:
+            line["arguments"] = _arguments(row, name(row | {"clip": None}), clips[row["file"]] > 1)
+    data = {"columns": [asdict(column) | {"real": real.get(column.name)} for column in columns], "rows": lines}
+    page = render_page(
+        __name__,
+        "web/report.html",
+        title,
         sections=sections,
-        data=data,
+        data=data | {"faults": list(FAULTS.items())},
+        exhibits={index: exhibits[id(row)] for index, row in enumerate(rows) if id(row) in exhibits},
         scored=scored,
         assumed=row_assumptions(rows),
         unscored=len(rows) - len(scored),
         simulated=next((row for row in scored if row["corrector_version"] is not None), None),
-        flags=[(column, sum(bool(row[column.name]) for row in scored)) for column in columns if column.kind == "flag"],
-        player=player_script(),
-        script=Markup((_FILES / "page.js").read_text("utf-8")),
     )
     with replacing(path) as draft:
         draft.write_text(page, "utf-8", errors="replace")
 
 
-def _line(row: Row, columns: list[Column]) -> dict[str, Any]:
-    values = [None if row[column.name] is None else round(row[column.name], 5) for column in columns]
-    remark = "; ".join(row["blame"][:1]) if row["status"] == "ok" else _without_folders(row["status"], row["file"])
-    return {"prompt": row["prompt"] or "", "remark": remark, "values": values}
+def real_capture(row: Row) -> dict[str, dict[str, float]]:
+    """Each column's `low`, `median` and `high`, unless the row's scorer or corrector has another scale."""
+    measured = json.loads(_REAL_CAPTURE.read_text("utf-8"))
+    return {
+        name: figures
+        for name, figures in measured["columns"].items()
+        if all(row[fact] == measured[fact] for fact in _DEPENDS_ON.get(name, ()))
+    }
 
 
-def _without_folders(problem: str, file: str) -> str:
-    """An error may name the file, a skeleton beside it or any other by its absolute path, and the page gets shared."""
-    for folder in sorted({str(Path(file).absolute().parent), str(Path(file).resolve().parent)}, key=len, reverse=True):
-        problem = problem.replace(" ".join(folder.split()) + os.sep, "")
-    return re.sub(r"""(?<![^\s'"(])/(?:[^/\s]+/)+""", "", problem)
+def _line(row: Row, columns: list[Column], real: dict[str, dict[str, float]]) -> dict[str, Any]:
+    """A clip has a fault if its blame names it, or if that fault's rule metric is above real capture's."""
+    values = [row[column.name] for column in columns]
+    shown = [
+        one.fault for one in columns if one.fault and round(row[one.name] or 0, one.digits) > real[one.name]["high"]
+    ]
+    scored = row["status"] == "ok"
+    remark = "; ".join(row["blame"][:1]) if scored else without_folders(row["status"], row["file"])
+    line = {"prompt": row["prompt"] or "", "remark": remark, "values": values, "scored": scored}
+    return line | {"faults": [*row["faults"], *shown]}
 
 
-def _exhibit(row: Row, clip: Motion, corrected: Motion | None, scorer: ScorerSource) -> dict[str, Any]:
-    """Of a long clip, only the part about its largest error or lowest score."""
-    if corrected is None:
-        values, title = open_scorer(scorer).columns(clip)["curve"], "Score"
-        peak = values.argmin()
-    else:
-        values, title = 1000 * length(corrected.positions - clip.positions).mean(axis=1), "Error (mm)"
-        peak = values.argmax() if row["fell_at"] is None else round(row["fell_at"] * clip.fps)
-    count = max(round(LONGEST_SHOWN * clip.fps) + 1, FEWEST_FRAMES)
-    first = int(np.clip(peak - count // 2, 0, max(len(clip.positions) - count, 0)))
-    frames = slice(first, first + count)
-    floor = (clip if corrected is None else corrected).floor_height
-
-    def cut(motion: Motion) -> Motion:
-        return replace(motion.with_positions(motion.positions[frames]), floor=floor)
-
-    label = f"The clip, from {first / clip.fps:.1f} s" if count < len(clip.positions) else "The clip"
-    panels = [pack_panel(cut(clip), label, curve=values[frames], curve_label=title, max_fps=30)]
-    if corrected is not None:
-        shot = (cut(corrected), cut(clip))
-        panels.append(pack_panel(shot, "What a simulated body can do", prompt="The ghost is the clip.", max_fps=30))
-    return {"blame": row["blame"], "notes": row["notes"], "panels": panels}
+def _arguments(row: Row, short_name: str, one_of_many: bool) -> str:
+    """What names the clip on a command line: its file as it was typed, unless that would give away an absolute path."""
+    file = short_name if PurePath(row["file"]).is_absolute() else row["file"]
+    return shlex.join([f"./{file}" if file.startswith("-") else file, *[f"--clip={row['clip']}"] * one_of_many])

@@ -14,7 +14,7 @@ import numpy as np
 from ...motion import Motion, load
 from ..jobs.labels import Label, LabelSet
 from ..jobs.store import key_of
-from . import ratings
+from ..rating import ratings
 from .network import read_torch
 
 CLEAN = "none"  # the `fault` tag of an uncorrupted clip

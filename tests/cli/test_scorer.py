@@ -1,5 +1,4 @@
 import json
-import threading
 from pathlib import Path
 
 import numpy as np
@@ -7,10 +6,9 @@ import pytest
 import torch
 
 from surefoot.metrics import LabelSet, Scorer, faults, score
+from surefoot.metrics.rating.ratings import Candidate, Rating, Ratings
 from surefoot.metrics.scorer.data import read_data
 from surefoot.metrics.scorer.network import Size, load_checkpoint
-from surefoot.metrics.scorer.rating_page import RatingSession, rating_server
-from surefoot.metrics.scorer.ratings import Candidate, Rating, Ratings
 from surefoot.metrics.scorer.training import Settings, train
 from surefoot.motion import load
 
@@ -82,39 +80,3 @@ def test_a_motionpercept_folder_trains_and_tests_both_networks(run):
     size = Size(width=8, depth=1, latent=4, hidden=4)
     list(train(data, Path("a.pth"), Settings(size, epochs=1)))
     assert load_checkpoint("a.pth", size)(motions[0]).isfinite().all()
-
-
-def test_rating_saves_each_key_press_and_resumes(tmp_path, tab):
-    ratings = Ratings(tmp_path / "a.ratings")
-    clips = [*(Candidate(clip, "<i>walk</i>") for clip in CLIPS), Candidate(WALK, "alone")]
-    asked = list(ratings.unasked(clips, "first", 0))
-    for keys in (["ArrowLeft"], ["ArrowRight", "ArrowDown"]):
-        with rating_server(RatingSession(ratings, clips, "first", 0)) as server:
-            threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-            tab.goto(f"http://127.0.0.1:{server.server_port}")
-            for key in keys:
-                saved = ratings.count("first")
-                tab.get_by_text("<i>walk</i>").first.wait_for()
-                tab.keyboard.press(key)
-                tab.get_by_text(f"Answers saved: {saved + 1}.").wait_for()
-            server.shutdown()
-    assert "Every pair is rated" in tab.inner_text("#count")
-    choices = {(rating.left.key, rating.right.key): rating.choice for rating in ratings}
-    assert [choices[left.key, right.key] for left, right in asked] == ["left", "right", "neither"]
-    assert len(list(ratings.unasked(clips, "second", 0))) == 3
-
-
-def test_an_answer_sent_twice_counts_once_and_one_that_fails_is_asked_again(tmp_path):
-    ratings = Ratings(tmp_path / "folder" / "a.ratings")
-    session = RatingSession(ratings, [Candidate(clip, "") for clip in CLIPS], "", 0)
-    token = session.answer("", "")["token"]
-    (tmp_path / "folder").touch()
-    with pytest.raises(OSError):
-        session.answer(token, "left")
-    (tmp_path / "folder").unlink()
-    assert [session.answer(token, "left")["answered"] for _ in range(2)] == [1, 1] and ratings.count("") == 1
-
-
-def test_rate_needs_two_clips_to_compare(run):
-    WALK.save("clips/walk.npz")
-    assert "no two different clips" in run("rate", "clips")[0]

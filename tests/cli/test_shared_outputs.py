@@ -1,8 +1,6 @@
 """Results say what was assumed, and nothing of the machine that made them."""
 
-import http.client
 import json
-import threading
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +8,8 @@ import pytest
 
 from surefoot.metrics.report.assumptions import assumptions
 from surefoot.metrics.report.tables import short_names
-from surefoot.metrics.scorer.rating_page import RatingSession, rating_server
-from surefoot.metrics.scorer.ratings import Candidate, Ratings
 
-from ..metrics.poses import SHORT, WALK
+from ..metrics.poses import WALK
 
 FAST = "--effort fast --threads 1"
 
@@ -116,25 +112,3 @@ def test_short_names_tell_files_apart():
     assert list(short_names(["data/a/1.npy", "data/b/c/d/1.npy"]).values()) == ["a/1.npy", "b/c/d/1.npy"]
     names = short_names(["/home/me/ours/test/1.npy", "/mnt/disk/theirs/test/1.npy", "2.npy"])
     assert list(names.values()) == ["ours/test/1.npy", "theirs/test/1.npy", "2.npy"]
-
-
-def test_the_rating_page_answers_only_its_own_origin(tmp_path):
-    ratings = Ratings(tmp_path / "a.ratings")
-    session = RatingSession(ratings, [Candidate(clip, "") for clip in (SHORT, SHORT.mirrored())], "", 0)
-    with rating_server(session) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-
-        def ask(method, path, **headers):
-            connection = http.client.HTTPConnection("127.0.0.1", server.server_port)
-            connection.request(method, path, headers=headers)
-            with connection.getresponse() as response:
-                return response.status, response.read().decode()
-
-        address = ask("GET", "/")[1].partition('fetch(`${ "')[2].partition('"')[0]
-        answer = f"{address}?{session.answer('', '')['token']}=left"
-        for headers in ({"Host": "elsewhere.invalid"}, {"Origin": "http://elsewhere.invalid"}, {"Origin": "null"}):
-            assert ask("GET", "/", **headers)[0] == ask("POST", answer, **headers)[0] == 403
-        assert ratings.count("") == 0
-        assert ask("POST", answer, Origin=f"http://127.0.0.1:{server.server_port}")[0] == 200
-        assert ratings.count("") == 1
-        server.shutdown()

@@ -9,9 +9,9 @@ from scipy.spatial.transform import Rotation
 from torch.nn import functional
 
 from surefoot.metrics import Scorer, faults, score
+from surefoot.metrics.rating.ratings import Ratings
 from surefoot.metrics.scorer import module
 from surefoot.metrics.scorer.network import Network, Size, load_checkpoint
-from surefoot.metrics.scorer.ratings import Ratings
 from surefoot.motion import Motion
 
 from ..stored import STORED

@@ -28,6 +28,18 @@ def blue(picture):
     return (picture[..., 2] > picture[..., 0] + 60) & (picture[..., 3] == 255)
 
 
+def orange(picture):
+    return picture[..., 0] > picture[..., 2] + 60
+
+
+def legend(tab):
+    entries = tab.locator("#player figcaption b").evaluate_all(
+        "all => all.map((b) => [b.textContent, b.style.borderColor])"
+    )
+    assert len(set(map(tuple, entries))) == len(dict(entries))  # no name has two colours
+    return dict(entries)
+
+
 def test_packing_keeps_every_joint_within_a_tenth_of_a_millimetre(wave):
     far = wave.with_positions(wave.positions + np.array([3000, -500, 0]))
     (clip,) = pack_panel(far)["clips"]
@@ -68,18 +80,20 @@ def test_it_plays_at_the_chosen_speed_and_pauses(tab, tmp_path, wave):
 
 def test_panels_orbit_together_and_can_be_overlaid(tab, tmp_path, wave):
     aside = wave.with_positions(wave.positions + np.array([0.5, 0, 0]))
-    show(tab, tmp_path, [pack_panel(wave, "one"), pack_panel(aside, "two")])
+    show(tab, tmp_path, [pack_panel(wave, "one"), pack_panel(aside, "two", colour=1)])
     before = pixels(tab, index=1)
     tab.mouse.move(100, 200)
     tab.mouse.down()
     tab.mouse.move(250, 200)
     tab.mouse.up()
-    assert (blue(pixels(tab, index=1)) != blue(before)).sum() > 2000
-    assert not (before[..., 0] > before[..., 2] + 60).any()
+    assert (orange(pixels(tab, index=1)) != orange(before)).sum() > 2000
+    assert not blue(before).any() and not orange(pixels(tab)).any()
+    colours = legend(tab)
     tab.get_by_label("Overlay").check()
     assert tab.locator("figure").count() == 1
     both = pixels(tab)
-    assert (both[..., 0] > both[..., 2] + 60).sum() > 1000  # the orange ghost
+    assert blue(both).sum() > 1000 and orange(both).sum() > 1000
+    assert legend(tab) == colours and len(set(colours.values())) == 2
 
 
 def test_names_and_prompts_stay_text(tab, tmp_path, wave):
@@ -89,10 +103,7 @@ def test_names_and_prompts_stay_text(tab, tmp_path, wave):
     assert tab.locator("img").count() == 0
 
 
-def test_a_page_can_load_other_panels_and_remove_the_player(tab, tmp_path, wave):
+def test_a_page_can_load_other_panels(tab, tmp_path, wave):
     show(tab, tmp_path, [pack_panel(wave)])
     tab.evaluate("(panels) => player.load(panels)", [pack_panel(wave.excerpt(0, 1))] * 3)
     assert (tab.locator("figure").count(), tab.evaluate("player.duration")) == (3, 1)
-    tab.evaluate("player.destroy()")
-    tab.evaluate(NEXT_FRAME)
-    assert tab.locator("canvas").count() == 0

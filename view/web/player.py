@@ -1,47 +1,33 @@
 """Motions packed for player.js, which plays them on any page with no server and no network.
 
-A page embeds `player_script()` once, and then calls `new SurefootPlayer(element, panels)` with a list of what
-`pack_panel` gives. Put that list into the page with jinja's `tojson`, which is safe inside a script.
+A page that extends base.html calls `new SurefootPlayer(element, panels)` with a list of what `pack_panel` gives.
 """
 
 import base64
-import json
 import math
 from collections.abc import Sequence
-from importlib.resources import files
 from typing import Any
 
-import jinja2
 import numpy as np
-from markupsafe import Markup
 from numpy.typing import ArrayLike
 
 from ...motion import Motion
-from ..clips import Shot, at_frame, camera_path, heading, motions_of
-from ..figure import GHOST_OPACITY, PALETTE
-from ..mannequin import PIECES, body_scale
-from ..render.camera import FIELD_OF_VIEW
-
-_FILES = files(__name__.rpartition(".")[0])
-
-
-def player_script() -> Markup:
-    """The player's source, to go between <script> tags."""
-    look = {"pieces": PIECES, "palette": PALETTE, "ghostOpacity": GHOST_OPACITY, "fieldOfView": FIELD_OF_VIEW}
-    source = "".join((_FILES / name).read_text("utf-8") for name in ("scene.js", "player.js"))
-    return Markup(f"(function (LOOK) {{\n'use strict';\n{source}}})({json.dumps(look)});")
+from ..clips import Label, Shot, at_frame, camera_path, heading, motions_of, names_of
+from ..mannequin import body_scale
+from .page import render_page
 
 
 def pack_panel(
     shot: Shot,
-    label: str = "",
+    label: Label = "",
     *,
+    colour: int = 0,
     prompt: str | None = None,
     curve: ArrayLike | None = None,
     curve_label: str = "",
     max_fps: float = 60.0,
 ) -> dict[str, Any]:
-    """One panel, as plain JSON data: a motion, or a motion and its ghosts.
+    """One panel, as plain JSON data: a motion, or a motion and its ghosts, in the palette's colours from `colour` on.
 
     It takes about 190 bytes for each frame of each motion, and faster clips are sampled at `max_fps`. `prompt` is shown
     under the label; it defaults to the first motion's, and "" hides it. `curve` holds values evenly spaced from that
@@ -49,8 +35,12 @@ def pack_panel(
     """
     motions = motions_of(shot)
     lead = motions[0]
-    panel = {"label": label, "prompt": (lead.prompt or "") if prompt is None else prompt, "heading": heading(lead)}
-    panel |= {"floor": float(lead.floor_height), "clips": [_pack_clip(motion, max_fps) for motion in motions]}
+    clips = [
+        _pack_clip(motion, max_fps) | {"label": name, "colour": index}
+        for index, (motion, name) in enumerate(zip(motions, names_of(label, len(motions)), strict=True), colour)
+    ]
+    panel = {"prompt": (lead.prompt or "") if prompt is None else prompt, "heading": heading(lead)}
+    panel |= {"floor": float(lead.floor_height), "clips": clips}
     if curve is not None:
         values = np.asarray(curve, float)
         if values.ndim != 1 or len(values) < 2:
@@ -59,10 +49,14 @@ def pack_panel(
     return panel
 
 
-def player_page(panels: Sequence[dict[str, Any]], title: str = "Surefoot") -> str:
-    """A whole HTML page that plays the panels side by side."""
-    template = jinja2.Template((_FILES / "player.html").read_text("utf-8"), autoescape=True)
-    return template.render(title=title, script=player_script(), panels=list(panels))
+def player_page(
+    panels: Sequence[dict[str, Any]], title: str = "Surefoot", problems: Sequence[str] = (), start: float = 0.0
+) -> str:
+    """A whole HTML page that plays the panels side by side, under a list of what could not be shown.
+
+    Its clock begins at `start` seconds.
+    """
+    return render_page(__name__, "player.html", title, panels=list(panels), problems=problems, start=start)
 
 
 def _pack_clip(motion: Motion, max_fps: float) -> dict[str, Any]:

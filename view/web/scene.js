@@ -1,10 +1,10 @@
-// Draws a packed clip on a canvas: its floor, its shadow and its body. player.py joins this file to player.js.
+// Draws a panel on a canvas: its floor, its shadow, its bodies and its marked joints. page.py supplies LOOK.
 
+const MARK = "#d1132e";
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const mix = (a, b, share) => a.map((value, i) => value + share * (b[i] - value));
 const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 const css = (colour, gain = 1) => `rgb(${colour.map((value) => Math.round(255 * value * gain))})`;
-const colourOf = (index) => LOOK.palette[index % LOOK.palette.length];
 const decode = (text, Type) => new Type(Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0)).buffer);
 const polar = (turn, rise) => [Math.cos(turn) * Math.cos(rise), Math.sin(turn) * Math.cos(rise), Math.sin(rise)];
 
@@ -21,19 +21,21 @@ function prepare(canvas, width = canvas.clientWidth, height = canvas.clientHeigh
 class Clip {
   constructor(packed) {
     Object.assign(this, packed);
+    this.colour = LOOK.palette[packed.colour % LOOK.palette.length];
     this.anchors = decode(packed.anchors, Float32Array);
     this.joints = decode(packed.joints, Int16Array);
   }
 
-  // The anchor and the 22 joints at a time. A clip that has ended holds its last pose.
+  // The anchor and the joints at a time. A clip that has ended holds its last pose.
   pose(time) {
     const frame = clamp(time / this.duration, 0, 1) * (this.frames - 1);
     const before = Math.min(Math.floor(frame), this.frames - 2);
     const read = (values, stride, offset) =>
       mix(...[before, before + 1].map((f) => [0, 1, 2].map((i) => values[f * stride + offset + i])), frame - before);
     const anchor = read(this.anchors, 3, 0);
-    const joint = (_, j) => read(this.joints, 66, 3 * j).map((value, i) => anchor[i] + this.step * value);
-    return { anchor, joints: Array.from({ length: 22 }, joint) };
+    const count = this.joints.length / this.anchors.length;
+    const joint = (_, j) => read(this.joints, 3 * count, 3 * j).map((value, i) => anchor[i] + this.step * value);
+    return { anchor, joints: Array.from({ length: count }, joint) };
   }
 
   capsules(time) {
@@ -139,4 +141,71 @@ function drawBody(pen, camera, capsules, colour) {
       pen.stroke();
     }
   }
+}
+
+// A canvas has no depth to hide what is under the floor, so that part is painted over in the floor's colour.
+function drawSunken(pen, camera, capsules, floor) {
+  pen.strokeStyle = "rgba(219,223,231,0.8)";
+  for (const { ends, radius } of capsules) {
+    const [low, high] = ends.toSorted((a, b) => a[2] - b[2]);
+    if (low[2] >= floor) continue;
+    const share = Math.min(1, (floor - low[2]) / (high[2] - low[2]));
+    const [a, b] = [low, mix(low, high, share)].map((end) => camera.project(end));
+    if (!a || !b) continue;
+    pen.beginPath();
+    pen.moveTo(a[0], a[1]);
+    pen.lineTo(b[0] + 0.01, b[1]);
+    pen.lineWidth = 2 * radius * a[2];
+    pen.stroke();
+  }
+}
+
+function drawMarks(pen, camera, points) {
+  for (const [x, y, scale] of points.map((point) => camera.project(point)).filter(Boolean)) {
+    pen.beginPath();
+    pen.arc(x, y, 0.06 * scale, 0, 2 * Math.PI);
+    for (const [width, colour] of [
+      [4, "#fff"],
+      [2, MARK],
+    ]) {
+      [pen.lineWidth, pen.strokeStyle] = [width, colour];
+      pen.stroke();
+    }
+  }
+}
+
+const glass = document.createElement("canvas"); // a ghost is drawn whole here, and then blended in
+
+// The camera follows the first clip, to which the marked joints belong. The others are ghosts.
+function drawScene({ canvas, clips: [lead, ...ghosts], floor, heading }, { turn, rise, zoom }, time, marked) {
+  const [width, height, radians] = [canvas.clientWidth, canvas.clientHeight, Math.PI / 180];
+  const {
+    anchor: [x, y, pelvis],
+    joints,
+  } = lead.pose(time);
+  const target = [x, y, Math.max(floor + 0.85 * lead.scale, pelvis - 0.25 * lead.scale)];
+  const camera = new Camera(
+    target,
+    (4.6 * lead.scale) / zoom,
+    (heading + turn) * radians,
+    rise * radians,
+    width,
+    height,
+  );
+  const [pen, body] = [prepare(canvas), lead.capsules(time)];
+  drawFloor(pen, camera, floor);
+  drawShadow(pen, camera, body, floor, polar((heading - 113) * radians, 56 * radians));
+  for (const ghost of ghosts) {
+    drawBody(prepare(glass, width, height), camera, ghost.capsules(time), ghost.colour);
+    pen.globalAlpha = LOOK.ghostOpacity;
+    pen.drawImage(glass, 0, 0, width, height);
+    pen.globalAlpha = 1;
+  }
+  drawBody(pen, camera, body, lead.colour);
+  drawSunken(pen, camera, body, floor);
+  drawMarks(
+    pen,
+    camera,
+    marked.map((joint) => joints[joint]),
+  );
 }

@@ -1,9 +1,7 @@
 """Ratings: which of two clips a person preferred. The file holds the clips too, so it outlives their folder."""
 
-import itertools
 import os
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -55,28 +53,14 @@ class Ratings:
         motions = [{"fps": one.fps, "floor": one.floor, "name": one.name} for one in (left.motion, right.motion)]
         facts = {"motions": motions, "left_frames": len(left.motion.positions), "class": left.kind}
         self._store.put(
-            _key(left.key, right.key, rater), facts | {"choice": choice, "rater": rater}, left.data + right.data
+            pair_key(left.key, right.key, rater), facts | {"choice": choice, "rater": rater}, left.data + right.data
         )
 
-    def unasked(self, clips: Sequence[Candidate], rater: str, seed: int) -> Iterator[tuple[Candidate, Candidate]]:
-        """The pairs of one kind that this rater has not answered. Kinds take turns, and a coin chooses the sides."""
-        answered, rng, kinds = self._store.facts(), np.random.default_rng(seed), defaultdict(dict)
-        for clip in clips:
-            kinds[clip.kind][clip.key] = clip
-        rounds = [_pairs(sorted(kind.items(), key=lambda _: rng.random())) for kind in kinds.values()]
-        for pair in filter(None, itertools.chain.from_iterable(itertools.zip_longest(*rounds))):
-            (left_key, left), (right_key, right) = pair if rng.random() < 0.5 else pair[::-1]
-            if _key(left_key, right_key, rater) not in answered:
-                yield left, right
-
-    def count(self, rater: str) -> int:
-        return sum(facts["rater"] == rater for facts in self._store.facts().values())
+    def remove(self, key: str) -> None:
+        """Take back the answer with this `pair_key`."""
+        self._store.delete([key])
 
 
-def _key(one: str, other: str, rater: str) -> str:
+def pair_key(one: str, other: str, rater: str) -> str:
+    """Of a rater's answer about the clips with these keys, whichever was on the left."""
     return key_of(sorted([one, other]), rater)
-
-
-def _pairs(items: list[tuple[str, Candidate]]) -> Iterator[tuple[tuple[str, Candidate], ...]]:
-    """Every pair once, neighbours first, so that every clip is seen early."""
-    return ((items[i], items[i + gap]) for gap in range(1, len(items)) for i in range(len(items) - gap))

@@ -1,0 +1,1 @@
+"""Asking people which of two clips is better, and keeping their answers."""

@@ -1,0 +1,55 @@
+"""A clip as the report plays it: its excerpts, and the stretches to blame. Every time is on the whole clip's clock."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from ...motion import Motion
+from ...motion.body.checks import FEWEST_FRAMES
+from ...motion.body.joints import Array, length
+from ...view.web.player import pack_panel
+from ..blame import blame
+from ..scoring import Row, ScorerSource, open_scorer
+from ..symptoms import plain_faults
+
+LONGEST_SHOWN = 20.0  # s of a clip, shared among its stretches
+LEAD_IN = 0.25  # the share of an excerpt that comes before its stretch
+RATE = 30
+
+
+def exhibit(row: Row, clip: Motion, corrected: Motion | None, scorer: ScorerSource) -> dict[str, Any]:
+    """A long clip has an excerpt for each stretch, or one about its largest error or lowest score."""
+    if corrected is None:
+        curve, stretches = open_scorer(scorer).columns(clip)["curve"], []
+        peak = curve.argmin()
+    else:
+        curve = 1000 * length(corrected.positions - clip.positions).mean(axis=1)
+        peak, stretches = curve.argmax(), blame(clip, corrected, row["fell_at"])
+    moments = [round(stretch.start * clip.fps) for stretch in stretches] or [peak]
+    seconds = LONGEST_SHOWN if clip.duration <= LONGEST_SHOWN else LONGEST_SHOWN / len(moments)
+    count = max(round(seconds * clip.fps) + 1, FEWEST_FRAMES)
+    firsts = [int(np.clip(moment - LEAD_IN * count, 0, max(len(curve) - count, 0))) for moment in moments]
+    distinct = list(dict.fromkeys(firsts))
+    return {
+        "duration": clip.duration,
+        "faults": plain_faults(clip),
+        "notes": row["notes"],
+        "excerpts": [_excerpt(clip, corrected, curve, slice(first, first + count)) for first in distinct],
+        "stretches": [
+            asdict(stretch) | {"text": str(stretch), "excerpt": distinct.index(first)}
+            for stretch, first in zip(stretches, firsts, strict=False)
+        ],
+    }
+
+
+def _excerpt(clip: Motion, corrected: Motion | None, curve: Array, frames: slice) -> dict[str, Any]:
+    floor, title = (clip.floor_height, "Score") if corrected is None else (corrected.floor_height, "Error (mm)")
+
+    def cut(motion: Motion) -> Motion:
+        return replace(motion.with_positions(motion.positions[frames]), floor=floor)
+
+    panels = [pack_panel(cut(clip), "The clip", curve=curve[frames], curve_label=title, max_fps=RATE)]
+    if corrected is not None:
+        panels.append(pack_panel(cut(corrected), "The simulated body", colour=1, prompt="", max_fps=RATE))
+    return {"start": frames.start / clip.fps, "panels": panels}

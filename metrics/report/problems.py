@@ -1,0 +1,12 @@
+"""Errors, for a page that may be shared."""
+
+import os
+import re
+from pathlib import Path
+
+
+def without_folders(problem: str, file: str) -> str:
+    """An error may name the file, a skeleton beside it or any other by its absolute path."""
+    for folder in sorted({str(Path(file).absolute().parent), str(Path(file).resolve().parent)}, key=len, reverse=True):
+        problem = problem.replace(" ".join(folder.split()) + os.sep, "")
+    return re.sub(r"""(?<![^\s'"(])/(?:[^/\s]+/)+""", "", problem)
