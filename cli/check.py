@@ -56,7 +56,7 @@ def check(
             continue
         print(f"{trial.capitalize()}: {worlds} worlds for {gate.seconds:g} s, in steps of {milliseconds:.3g} ms")
         if 0 < strength < 1:
-            print(f"  Stronger controls break it in MuJoCo too, so these span {strength:.0%} of their range.")
+            print(f"  Stronger controls make it diverge in MuJoCo too, so these span {strength:.0%} of their range.")
         print(*map(_line, readings), sep="\n")
     _conclude(rig, everything)
 

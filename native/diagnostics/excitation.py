@@ -7,7 +7,7 @@ from ..rig import Rig
 from ..simulator import Simulator
 
 # Shares of the controls' range. A sound robot's motors may be too strong for random controls in any engine.
-EASING = (1.0, 0.3, 0.1)
+EASING = (1.0, 0.3, 0.1, 0.03)
 
 
 def with_floor(rig: Rig) -> Rig:

@@ -1,3 +1,4 @@
+# pyright: reportAttributeAccessIssue=false
 """MuJoCo's own simulation of a model file: what `surefoot check` judges a rig by."""
 
 from pathlib import Path

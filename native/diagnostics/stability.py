@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 DROP_HEIGHT = 0.5  # m
 HOLD = 0.05  # s between new controls: about the pace of a policy
 LONGEST = 3600  # s
-# A file may overlap by three times what it does in MuJoCo, since two chaotic runs differ. But if it overlaps there by
-# ten times a built-in rig's limit, it is broken.
+# A file may overlap by three times what it does in MuJoCo, since two chaotic runs differ. If its own weight sinks it
+# there by ten times a built-in rig's limit, it is broken. Motors may push a sound one further.
 SPREAD, BROKEN = 3, 10
 
 
@@ -39,8 +39,8 @@ class Reading:
     def fails_in_mujoco(self) -> bool:
         return self.mujoco is not None and self.mujoco > self.most
 
-    def beside(self, mujoco: float) -> "Reading":
-        broken = BROKEN * self.most
+    def beside(self, mujoco: float, powered: bool) -> "Reading":
+        broken = math.inf if powered else BROKEN * self.most
         return replace(self, mujoco=mujoco, most=broken if mujoco > broken else max(self.most, SPREAD * mujoco))
 
 
@@ -93,8 +93,10 @@ def run_trial(
             theirs.watch(ruler)
     diverged, depths = Reading("diverged", int(sim.diverged.sum()), 0, "worlds"), ours.readings(size := extent(rig))
     if reference:
-        diverged = diverged.beside(int(reference.diverged.sum()))
-        depths = [own.beside(other.value) for own, other in zip(depths, theirs.readings(size), strict=True)]
+        diverged = replace(diverged, mujoco=int(reference.diverged.sum()))
+        depths = [
+            own.beside(other.value, strength > 0) for own, other in zip(depths, theirs.readings(size), strict=True)
+        ]
     return [diverged, Reading("dropped_contacts", int(sim.dropped_contacts.sum()), 0), *depths]
 
 

@@ -96,7 +96,7 @@ BROKEN = {
     "diverged": arm(gear=1e7),
     "ground_worst": arm().replace("<geom", f"<geom {MUSH}"),
     "self_mean": JAMMED.replace('size="0.12"', 'size="0.2"'),
-    "limit_mean": arm(joint='range="-10 10" solimplimit="0.001 0.001" solreflimit="9 1"', gear=10),
+    "limit_mean": arm(joint='range="-10 10" solimplimit="0.001 0.001" solreflimit="9 1"'),
 }
 
 
@@ -109,7 +109,7 @@ def test_a_file_that_is_broken_in_mujoco_too_is_told_so(tmp_path, monkeypatch, f
 
 
 def test_controls_that_mujoco_cannot_withstand_are_eased(tmp_path):
-    text = arm(joint='range="-10 10" solimplimit="0.1 0.1" solreflimit="0.1 1" damping="0.5"', gear=20)
+    text = arm(gear=300)
     result, (_, thrash) = check(tmp_path, text, "--json")
     assert result.exit_code == 0 and thrash["strength"] < 1
     assert f"span {thrash['strength']:.0%} of their range" in check(tmp_path, text)[0].stdout
