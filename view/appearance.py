@@ -41,9 +41,10 @@ def body_shapes(rig: Rig, rest: np.ndarray) -> list[list[Shape]]:
     radius = BONE_RADIUS * (float(np.ptp(rest, axis=0).max()) or 1.0)
     shapes = []
     for index, (body, own) in enumerate(zip(rig.bodies, drawn, strict=True)):
-        shapes.append(own.shapes)
+        extra = []
         if own.lacks_mesh or (sparse and not own.shapes):
-            shapes[-1] += _stand_ins(body.geoms, own.shapes) if body.geoms else _bones(rig, index, radius)
+            extra = _stand_ins(body.geoms, own.shapes) if body.geoms else _bones(rig, index, radius)
+        shapes.append(own.shapes + extra)
     return shapes
 
 

@@ -55,7 +55,7 @@ class Figure:
         """The floor and the terrain stay where they are."""
         return replace(self, centres=self.centres + np.asarray(offset))
 
-    def select(self, chosen: np.ndarray) -> "Figure":
+    def select(self, chosen: ArrayLike) -> "Figure":
         """With only the shapes of a mask."""
         indices = np.flatnonzero(chosen)
         names = ("centres", "rotations", "half_sides", "radii", "colours", "surfaces", "opacities")

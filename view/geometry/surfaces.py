@@ -75,8 +75,9 @@ def _cylinder(sides: int) -> Mesh:
 
 
 def _revolved(radii: np.ndarray, heights: np.ndarray, sides: int) -> np.ndarray:
-    rings = np.outer(radii, np.exp(2j * np.pi * (np.arange(sides + 1) % sides) / sides)).ravel()
-    return np.column_stack([rings.real, rings.imag, heights.repeat(sides + 1)])
+    angles = 2 * np.pi * (np.arange(sides + 1) % sides) / sides
+    x, y = (np.outer(radii, wave(angles)).ravel() for wave in (np.cos, np.sin))
+    return np.column_stack([x, y, heights.repeat(sides + 1)])
 
 
 class Polyhedron:

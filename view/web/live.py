@@ -69,7 +69,7 @@ class LivePage:
             self._framed, start = posed[0].size, self._server.initial_camera
             start.look_at = np.array([0, 0, posed[0].size[1] / 2])
             start.position, start.fov = start.look_at - camera.distance * camera.axes[2], FIELD_OF_VIEW
-        shapes = instances_of(posed, camera.pixel)
+        shapes = instances_of(posed, camera.pixel / 2)  # a window is larger than a video
         with self._server.atomic():
             self._grid.position = (-(origin[0] % 1), -(origin[1] % 1), floor - origin[2])
             self._sky.intensity, self._low_sun.visible = (0.9, True) if terrain else (2.4, False)  # for its relief

@@ -39,7 +39,7 @@ class ShapeGroup:
         poses = [own.astype(np.float32) for own in (to_quaternion(shapes.rotations), shapes.positions - origin)]
         colours = (255 * shapes.colours[:, :3] ** 2.2).round().astype(np.uint8)  # copies' colours are linear, not sRGB
         for key, indices in wanted.items():
-            values = [own[indices] for own in (*poses, shapes.scales.astype(np.float32), colours)]
+            values: list[np.ndarray] = [own[indices] for own in (*poses, shapes.scales.astype(np.float32), colours)]
             if key in self._batches:
                 batch = self._batches[key][1]
                 batch.batched_wxyzs, batch.batched_positions, batch.batched_scales, batch.batched_colors = values
