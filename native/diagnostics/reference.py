@@ -1,6 +1,7 @@
 # pyright: reportAttributeAccessIssue=false
 """MuJoCo's own simulation of a model file: what `surefoot check` judges a rig by."""
 
+from dataclasses import asdict
 from pathlib import Path
 
 import mujoco
@@ -11,6 +12,7 @@ from ..io.spec.assets import Pruned
 from ..io.spec.compiler import compile_spec, parse, quietly
 from ..io.spec.document import Sources
 from ..io.spec.urdf_meshes import convert_meshes
+from ..model.parts import Geom
 from ..rig import Rig
 
 ITERATIONS = 100  # of Newton's method. Files made for a GPU stop after a few, far from the solution
@@ -33,8 +35,16 @@ def compile_file(path: Path, rig: Rig) -> mujoco.MjModel:
         Pruned(spec := parse(sources, sources.publish(root)))
         spec.compiler.fusestatic = root.find("compiler[@fusestatic='true']") is not None
     if rig.ground and all(geom.type != mujoco.mjtGeom.mjGEOM_PLANE for geom in spec.geoms):
-        spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), pos=rig.ground.pos)
+        _add_floor(spec, rig.ground)
     return compile_spec(spec, sources)
+
+
+def _add_floor(spec: mujoco.MjSpec, floor: Geom) -> None:
+    """Whatever is not given here would come from the file's defaults."""
+    kept = {name: getattr(floor, name) for name in ("pos", "quat", "condim", "contype", "conaffinity", "priority")}
+    friction = floor.friction, floor.spin_friction, floor.roll_friction
+    shape = {"type": mujoco.mjtGeom.mjGEOM_PLANE, "size": (0, 0, 1), "gap": 0}
+    spec.worldbody.add_geom(**shape, **kept, **asdict(floor.softness), friction=friction)
 
 
 class Reference:
