@@ -62,9 +62,8 @@ class Snapshot:
     def parameters(self) -> np.ndarray:
         """A record of masses and shapes for each world, or one for all."""
         batch = self._batch
-        return batch.read_parameters(batch.all[: None if batch.varied else 1]).view(batch.layouts.parameters.record)[
-            :, 0
-        ]
+        rows = batch.read_parameters(batch.all if batch.varied else batch.all[:1])
+        return rows.view(batch.layouts.parameters.record)[:, 0]
 
     def orientation(self, index: int) -> np.ndarray:
         """A body's quaternion, as the product along its chain: that has MuJoCo's sign, which a matrix has lost."""

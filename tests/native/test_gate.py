@@ -184,7 +184,7 @@ def test_a_urdf_is_judged_with_its_floor_and_motors(tmp_path):
 
 
 def test_a_file_without_a_floor_is_given_one_in_both_engines(tmp_path):
-    defaults = '<default><geom conaffinity="1" contype="0" solref="0.05 1"/></default></mujoco>'  # not the floor's
+    defaults = '<default><geom conaffinity="1" contype="0"/></default></mujoco>'  # not the floor's
     result, (drop, _) = check(tmp_path, arm().replace(PLANE, "").replace("</mujoco>", defaults), "--json")
     assert result.exit_code == 0 and "no floor" in drop["notes"][0]
     assert drop["ground_worst"]["value"] == pytest.approx(drop["ground_worst"]["mujoco"], rel=0.05)
