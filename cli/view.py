@@ -69,7 +69,7 @@ def view(
     if out.suffix.lower() == ".html":
         write_text(out, _page(shots, labels, failed, start))
     else:
-        _draw(shots, labels, out, height or HEIGHT)
+        _draw(shots, labels, out, height or HEIGHT, start)
     say(as_json, out=out)
     raise typer.Exit(code)
 
@@ -113,13 +113,13 @@ def _excerpt(motion: "Motion", label: str, start: float, end: float | None) -> "
 
 
 def _page(shots: Sequence["Shot"], labels: Sequence["Label"], failed: list["Row"], start: float) -> str:
-    from ..metrics.report.problems import without_folders
+    from ..metrics.report.problems import named_problem
     from ..view.web.player import pack_panel, player_page
 
     panels = [
         pack_panel(shot, label, colour=index) for index, (shot, label) in enumerate(zip(shots, labels, strict=True))
     ]
-    problems = [without_folders(row["status"], row["file"]) for row in failed]
+    problems = [named_problem(row) for row in failed]
     return player_page(panels, panels[0]["clips"][0]["label"], problems, start)
 
 
@@ -133,7 +133,7 @@ def _serve(page: str, port: int, as_json: bool) -> None:
         server.serve_forever()
 
 
-def _draw(shots: Sequence["Shot"], labels: Sequence["Label"], out: Path, height: int) -> None:
+def _draw(shots: Sequence["Shot"], labels: Sequence["Label"], out: Path, height: int, start: float) -> None:
     from PIL import Image
 
     from ..native.util.files import replacing
@@ -145,5 +145,6 @@ def _draw(shots: Sequence["Shot"], labels: Sequence["Label"], out: Path, height:
         frames = film(shots, fps, labels=labels, renderer=renderer)
         save_video(track(frames, "Drawing", frame_count(shots, fps)), out, fps)
         return
+    sheet = contact_sheet(shots, labels=labels, renderer=Renderer(height * 3 // 4, height), start=start)
     with replacing(out) as draft:
-        Image.fromarray(contact_sheet(shots, labels=labels, renderer=Renderer(height * 3 // 4, height))).save(draft)
+        Image.fromarray(sheet).save(draft)

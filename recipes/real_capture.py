@@ -36,7 +36,7 @@ def main(motions: Path) -> None:
     columns = {}
     for column in COLUMNS:
         values = [value for result in scores if (value := getattr(result, column.name)) is not None]
-        if column.kind == "measure":
+        if column.kind == "measure" and values:
             figures = {name: round(float(np.percentile(values, share)), 3) for name, share in PERCENTILES.items()}
             columns[column.name] = figures | {"clips": len(values)}
     versions = {name: getattr(scores[0], name) for name in ("scorer_version", "corrector_version", "method")}

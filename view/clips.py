@@ -30,11 +30,13 @@ def contact_sheet(
     *,
     labels: Sequence[Label] | None = None,
     renderer: Renderer | None = None,
+    start: float = 0.0,
 ) -> np.ndarray:
     """One uint8 picture with a row for each motion, at the given seconds or at so many evenly spaced moments.
 
     `[clip, fix.motion]` gives two rows, and `[(fix.motion, clip)]` one, with the clip as a ghost. Each motion
     has a colour of its own, wherever it appears. A label that lists a row's motions gives it a legend.
+    For excerpts, `start` is added to the seconds that are printed.
     """
     rows = _cameras(motions, labels, renderer or Renderer(200, 260))
     count = times if isinstance(times, int) else len(times)
@@ -44,7 +46,9 @@ def contact_sheet(
     moments = [np.linspace(0, row.duration, times) if isinstance(times, int) else times for row in rows]
     return np.vstack(
         [
-            np.hstack([row.draw(time, f"{time:.2f} s   {'' if i else row.label}") for i, time in enumerate(chosen)])
+            np.hstack(
+                [row.draw(time, f"{start + time:.2f} s   {'' if i else row.label}") for i, time in enumerate(chosen)]
+            )
             for row, chosen in zip(rows, moments, strict=True)
         ]
     )

@@ -6,7 +6,7 @@ const NAMES = { left: "Left", right: "Right", neither: "Cannot tell" };
 
 const player = new SurefootPlayer(part("#player"), [], { height: "max(200px, 100vh - 270px)", overlay: false });
 const votes = [...part("#votes").children];
-const mine = JSON.parse(sessionStorage.getItem("mine") ?? "[]"); // the pairs that this tab answered, for undoing
+const mine = JSON.parse(sessionStorage.getItem(ADDRESS) ?? "[]"); // the pairs that this tab answered, for undoing
 let [key, watched, waiting] = [null, 0, false];
 
 const isOpen = () => key !== null && watched >= WATCH && !waiting;
@@ -45,7 +45,8 @@ function show({ panels, prompt, answered, total, ...question }) {
 }
 
 async function vote(choice) {
-  if (!isOpen()) return;
+  if (waiting || key === null) return;
+  if (!isOpen()) return tell("Not counted: watch this pair first.");
   const pair = key;
   const reply = await send(`${pair}=${choice}`, "That answer was not saved.");
   if (!reply) return;
@@ -54,14 +55,14 @@ async function vote(choice) {
     return tell(`${stands} Undo it there to change it.`, "problem");
   }
   mine.push(pair);
-  sessionStorage.setItem("mine", JSON.stringify(mine));
+  sessionStorage.setItem(ADDRESS, JSON.stringify(mine));
   tell(`Saved: ${NAMES[choice]}.`);
 }
 
 async function undo() {
   if (waiting || !mine.length || !(await send(`${mine.at(-1)}=undo`, "Nothing was undone."))) return;
   mine.pop();
-  sessionStorage.setItem("mine", JSON.stringify(mine));
+  sessionStorage.setItem(ADDRESS, JSON.stringify(mine));
   tell("Your answer to this pair was taken back.");
 }
 

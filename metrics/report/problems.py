@@ -4,6 +4,14 @@ import os
 import re
 from pathlib import Path
 
+from ..scoring import Row
+
+
+def named_problem(row: Row) -> str:
+    """Why a row failed, with its file's name if the error lacks it."""
+    problem, name = without_folders(row["status"], row["file"]), Path(row["file"]).name
+    return problem if name in problem else f"{name}: {problem}"
+
 
 def without_folders(problem: str, file: str) -> str:
     """An error may name the file, a skeleton beside it or any other by its absolute path."""

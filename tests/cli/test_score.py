@@ -59,7 +59,7 @@ def test_the_csv_and_the_json_hold_the_same_simulated_rows(run, clips):
     with Path("out/a.CSV").open(encoding="utf-8", newline="") as file:
         table = [(row["file"], float(row["physical_error_mm"])) for row in csv.DictReader(file)]
     assert (code, table) == (0, [(row["file"], row["physical_error_mm"]) for row in lines(out)])
-    assert Path("out/a.html").read_text("utf-8").count("What a simulated body can do") == 2
+    assert Path("out/a.html").read_text("utf-8").count('"The simulated body"') == 2
     assert sorted(path.name for path in Path("out").iterdir()) == ["a.CSV", "a.html"]
 
 

@@ -84,6 +84,7 @@ def test_only_a_deliberate_vote_on_clips_that_have_shown_counts(tab, ratings):
     with serving(session_of(ratings)) as port:
         visit(tab, port)
         tab.keyboard.press("ArrowLeft")
+        assert tab.inner_text("#notice").startswith("Not counted") and tab.is_disabled("[value=left]")
         tab.keyboard.down("ArrowLeft")
         watch(tab)
         tab.keyboard.down("ArrowLeft")  # held since before the pair showed

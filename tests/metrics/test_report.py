@@ -8,9 +8,10 @@ import pytest
 from typer.testing import CliRunner
 
 from surefoot.cli.app import app
-from surefoot.metrics import faults, score
+from surefoot.metrics import faults, score, scoring_job
 from surefoot.metrics.blame import blame
 from surefoot.metrics.corrector.correction import VERSION
+from surefoot.metrics.jobs.journal import Journal
 from surefoot.metrics.report import page
 from surefoot.metrics.report.page import real_capture, write_report
 from surefoot.metrics.scoring import COLUMNS, row_of
@@ -122,6 +123,24 @@ def test_of_too_many_the_worst_by_each_column_play_and_the_rest_say_how(tab, hun
     assert tab.locator("#player figure").is_hidden()
     (row,) = run(*shlex.split(tab.inner_text("#commands").splitlines()[1])[1:], "--json").splitlines()
     assert f"my clips.npz: {json.loads(row)['clip']}" == tab.inner_text("#chosen")
+
+
+def test_a_resumed_job_has_its_corrections_without_simulating_again(tmp_path, monkeypatch):
+    def corrections():
+        settings = {"effort": "fast", "method": "search", "tracker": None, "seed": 0}
+        job = scoring_job.ScoringJob(settings, journal=Journal(tmp_path / "progress"), shown=1)
+        job.run([tmp_path / "a.npz"])
+        monkeypatch.setattr(scoring_job, "correct", lambda clips, **_: clips and pytest.fail("simulated again"))
+        return [corrected.positions.tobytes() for _, _, corrected in job.worst()]
+
+    SHORT.save(tmp_path / "a.npz")
+    (first,) = corrections()
+    assert corrections() == [first]
+
+
+def test_a_report_of_no_good_clip_says_why(tab, show):
+    show([], [row_of("broken.npy", None, ValueError("frame 3 holds NaN"))])
+    assert (tab.inner_text("#chosen"), tab.inner_text("#problem")) == ("broken.npy", "Not scored: frame 3 holds NaN")
 
 
 def test_the_chosen_column_decides_which_clip_is_worst(tab, show):
