@@ -40,17 +40,21 @@ class Workload:
         lay_down(self.start, rng, strength, 3.0 if lying else 0.02)
         self.controls = random_controls(rig, (round(SECONDS / rig.dt / HOLD), worlds), rng, strength)
 
-    def ours(self, worlds: int, threads: int = 1, call: int = HOLD, controls: int | None = None) -> Run:
+    def ours(
+        self, worlds: int, threads: int = 1, call: int = HOLD, controls: int | None = None, by_the_clock: bool = False
+    ) -> Run:
         sim, rows = Simulator(self.rig, worlds, threads=threads), np.arange(worlds) % self.start.num_worlds
         state = self.start.get_state(rows)
         calls = [row for row in self.controls[:controls, rows].copy() for _ in range(HOLD // call)]
 
+        clock = time.process_time if threads == 1 and not by_the_clock else time.perf_counter
+
         def run() -> float:
             sim.set_state(state)
-            began = time.perf_counter()
+            began = clock()
             for ctrl in calls:
                 sim.step(ctrl, call)
-            return (time.perf_counter() - began) / (len(calls) * call * worlds)
+            return (clock() - began) / (len(calls) * call * worlds)
 
         return run
 
@@ -70,12 +74,12 @@ class Workload:
 
         def run() -> float:
             self.begin(batch, slice(worlds))
-            began = time.perf_counter()
+            began = time.process_time()
             for ctrl in self.controls:
                 batch.ctrl = ctrl[:worlds]
                 for _ in range(HOLD // call):
                     batch.step(None, call)
-            return (time.perf_counter() - began) / (len(self.controls) * HOLD * worlds)
+            return (time.process_time() - began) / (len(self.controls) * HOLD * worlds)
 
         return run
 
@@ -84,12 +88,12 @@ class Workload:
 
         def run() -> float:
             self.begin(data, 0)
-            began = time.perf_counter()
+            began = time.process_time()
             for ctrl in self.controls:
                 data.ctrl = ctrl[0]
                 for _ in range(HOLD):
                     mujoco.mj_step(model, data)
-            return (time.perf_counter() - began) / (len(self.controls) * HOLD)
+            return (time.process_time() - began) / (len(self.controls) * HOLD)
 
         return run
 
@@ -110,9 +114,15 @@ class Workload:
         return tuple(1000 * sums[:, 0] / sums[:, 1])
 
 
+def rig_of(source: str | Path) -> Rig:
+    """Gymnasium's file asks for RK4. Both sides take it with Euler."""
+    rig = Rig.load(source)
+    return rig.replace(integrator="Euler") if rig.integrator == "RK4" else rig
+
+
 def workloads(postures: tuple[bool, ...] = (False, True)) -> dict[str, Workload]:
     return {
-        f"{name}, {'lying' if lying else 'upright'}": Workload(Rig.load(source), strength, lying)
+        f"{name}, {'lying' if lying else 'upright'}": Workload(rig_of(source), strength, lying)
         for name, (source, strength) in MODELS.items()
         for lying in postures
     }
@@ -141,7 +151,7 @@ def single() -> None:
 
 def threads() -> None:
     for name, load in workloads((True,)).items():
-        one, two = race(load.ours(256), load.ours(256, threads=2))
+        one, two = race(load.ours(256, by_the_clock=True), load.ours(256, threads=2))
         print(f"Two threads over one, 256 worlds, {name}: {one / two:.2f}x")
 
 
