@@ -82,46 +82,47 @@ SUREFOOT_PASS void sweep(Block<Lane>& block, const Mask<Lane>& active) {
   for (int i = 0; i < RootDofs; ++i) velocity[i] = root[i];
 }
 
-// Sweeps each world until a sweep changes its solution by less than `tolerance`, measured in the norm of A.
+// Sweeps each world until a sweep changes its velocity by less than `tolerance` of all that the constraints do to it.
+// With `shares`, a change in how redundant contacts share their load counts too, weighted by R.
 //
-// Between sweeps the iterate moves on along a conjugate direction (Silcowitz-Hansen, Niebe and Erleben 2010, "A
-// nonsmooth nonlinear conjugate gradient method for interactive contact force problems"). A sweep always comes last, so
-// the impulses end within their bounds.
+// Between sweeps the iterate moves on by Nesterov's momentum, which starts anew whenever a sweep changes more than the
+// one before. A sweep always comes last, so the impulses end within their bounds.
 template <class Lane>
-SUREFOOT_PASS void solve_constraints(Block<Lane>& block, int most_sweeps, RealOf<Lane> tolerance) {
+SUREFOOT_PASS void solve_constraints(Block<Lane>& block, int most_sweeps, RealOf<Lane> tolerance, bool shares) {
   const auto& model = block.model;
   const int unknowns = block.unknowns, dofs = model.dofs.size;
-  Lane *impulse = block.impulse, *velocity = block.whitened, *last = block.last_iterate, *direction = block.direction;
   Mask<Lane> active = Lane{} == 0;
   const auto sweep_once = [&] { model.floating ? sweep<kRootDofs>(block, active) : sweep<0>(block, active); };
   const int plain = most_sweeps == model.fewest_sweeps ? most_sweeps : model.fewest_sweeps - 1;
   for (int pass = 0; pass < plain; ++pass) sweep_once();
   if (plain == most_sweeps) return;
 
-  for (int i = 0; i < unknowns; ++i) last[i] = impulse[i], direction[i] = Lane{};
-  for (int i = 0; i < dofs; ++i) last[unknowns + i] = velocity[i], direction[unknowns + i] = Lane{};
-  Lane last_change{};
+  Lane *impulse = block.impulse, *velocity = block.whitened, *before = block.before_sweep;
+  Lane *last_impulse = block.last_impulse, *last_velocity = block.last_velocity;  // as the last sweep left them
+  for (int i = 0; i < unknowns; ++i) last_impulse[i] = impulse[i];
+  for (int i = 0; i < dofs; ++i) before[i] = last_velocity[i] = velocity[i];
+  Lane last_change{}, streak{};
   for (int pass = plain + 1;; ++pass) {
     sweep_once();
     if (pass == most_sweeps) return;
-    Lane change{}, soft_change{}, size{};
-    for (int i = 0; i < unknowns; ++i)
-      soft_change += block.regularisation[i] * (impulse[i] - last[i]) * (impulse[i] - last[i]);
+    Lane change{}, size{};
     for (int i = 0; i < dofs; ++i) {
-      const Lane step = velocity[i] - last[unknowns + i], whole = velocity[i] - block.whitened_free[i];
+      const Lane step = velocity[i] - before[i], whole = velocity[i] - block.whitened_free[i];
       change += step * step, size += whole * whole;
     }
-    change += soft_change;
+    for (int i = 0; shares && i < unknowns; ++i) {
+      change += block.regularisation[i] * (impulse[i] - last_impulse[i]) * (impulse[i] - last_impulse[i]);
+    }
     active &= (change > tolerance * tolerance * size) & block.live;
     if (!any<Lane>(active)) return;
-    const Lane momentum = masked(active & (change < last_change), change / last_change);
-    const auto extrapolate = [&](Lane& value, int i) {
-      const Lane further = momentum * direction[i];
-      direction[i] = further + (value - last[i]), last[i] = value += further;
+    streak = masked((change < last_change) | (last_change == 0), streak + 1), last_change = change;
+    const Lane momentum = masked(active, max(streak - 1, Lane{}) / (streak + 2));
+    const auto extrapolate = [momentum](Lane& value, Lane& last) {
+      const Lane now = value, further = now + momentum * (now - last);
+      return last = now, value = further;
     };
-    for (int i = 0; i < unknowns; ++i) extrapolate(impulse[i], i);
-    for (int i = 0; i < dofs; ++i) extrapolate(velocity[i], unknowns + i);
-    last_change = change;
+    for (int i = 0; i < unknowns; ++i) extrapolate(impulse[i], last_impulse[i]);
+    for (int i = 0; i < dofs; ++i) before[i] = extrapolate(velocity[i], last_velocity[i]);
   }
 }
 

@@ -138,8 +138,8 @@ struct Scratch {
   Rows<Lane>* rows;
   Cone<Lane>* cones;  // beside the rows
   int rows_count, unknowns;
-  Lane *impulse, *regularisation;  // by unknown
-  Lane *last_iterate, *direction;  // by unknown, and then by degree of freedom
+  Lane *impulse, *regularisation, *last_impulse;  // by unknown
+  Lane *before_sweep, *last_velocity;             // by degree of freedom
   int* entry_dof;
   Vec3<Lane>* entry;
 
@@ -162,8 +162,8 @@ struct Scratch {
     }
     take(sets, rows);
     take(sets * model.soft, cones);
-    take(5 * sets, impulse, regularisation);
-    take(5 * sets + model.dofs.size, last_iterate, direction);
+    take(5 * sets, impulse, regularisation, last_impulse);
+    take(model.dofs.size, before_sweep, last_velocity);
     take(sets * model.dofs.size, entry_dof, entry);
   }
 };
