@@ -86,7 +86,7 @@ def _bodies(rig: Rig) -> list[dict[str, Any]]:
 
 
 def _rig(entry: dict[str, Any]) -> Rig:
-    rig, ragdoll = Rig.from_mjcf(entry["mjcf"]), Rig.load("ragdoll")
+    rig, ragdoll = Rig.from_mjcf(entry["mjcf"], contact_model="rigid", integrator="momentum"), Rig.load("ragdoll")
 
     def layout(rig: Rig) -> tuple[object, ...]:
         shapes = [(body.name, body.parent, len(body.joints), [geom.kind for geom in body.geoms]) for body in rig.bodies]

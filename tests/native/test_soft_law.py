@@ -153,3 +153,41 @@ def test_a_free_body_hangs_from_a_connect_to_the_world(simulator, contact_model,
     run(sim, 1)
     assert 0 < 0.1 - sim.qpos[0, 2] < G * 0.1 * 0.02**2 * 1.2  # the depth at the softest impedance, and a little
     assert abs(sim.step_and_measure(idle(sim)).qvel).max() < 1e-4
+
+
+def test_spinning_friction_is_an_outside_torque_for_the_momentum_correction(simulator):
+    """At the cone's edge the torque is its coefficient times the weight, and the ball's inertia is 0.008."""
+    rig = soft_rig(PLANE + BALL.format('condim="4" friction="1 0.005"')).replace(integrator="momentum")
+    sim = simulator(rig, 1)
+    sim.set(rig.qpos0, [0, 0, 0, 0, 0, 20])
+    run(sim, 1)
+    assert 20 - sim.qvel[0, 5] == pytest.approx(0.005 * 2 * G / 0.008, rel=0.02)
+
+
+@pytest.mark.parametrize("cone", ["pyramidal", "elliptic"])
+def test_a_pairs_two_sliding_frictions_are_mujocos(cone):
+    pair = '<contact><pair geom1="floor" geom2="ball" friction="0.9 0.2"/></contact>'
+    rig = soft_rig(PLANE.replace("<geom", '<geom name="floor"') + BALL.format('name="ball"'), pair, cone=cone)
+    qpos, qvel = [0, 0, 0.099, 1, 0, 0, 0], [1, 2, 0, 0, 0, 0]
+    sim = Simulator(rig, 1, precision="float64")
+    sim.set(qpos, qvel)
+    assert relative(sim.batch.dynamics(("qacc",))["qacc"][0], forward(exact(compiled(rig)), qpos, qvel).qacc) < 1e-4
+
+
+@pytest.mark.parametrize("contact_model", ["soft", "rigid"])
+def test_under_its_dry_friction_a_joint_creeps_at_the_speed_that_the_soft_law_gives(simulator, contact_model):
+    """The force is b v / R, with b = 2 / (0.95 * 0.02) and R = (1 - 0.9) / 0.9 / mass."""
+    slider = '<body><joint type="slide" frictionloss="100"/><geom size="0.1" mass="3"/></body>'
+    sim = simulator(soft_rig(slider).replace(contact_model=contact_model), 1)
+    run(sim, 0.5)
+    assert sim.qvel[0, 0] == pytest.approx(-G / 9 * 0.95 * 0.02 / 2, rel=1e-4)
+
+
+@pytest.mark.parametrize("cone", ["pyramidal", "elliptic"])
+def test_warm_starts_take_a_steady_creep_far_past_the_sweeps_tolerance(cone):
+    box = '<body pos="0 0 0.1"><freejoint/><geom type="box" size="0.3 0.2 0.1"/></body>'
+    rig = soft_rig(PLANE + box, cone=cone, gravity="1 2 -9")
+    model, sim = exact(compiled(rig)), Simulator(rig, 1, precision="float64")
+    data = mujoco.MjData(model)
+    run(sim, 1), mujoco.mj_step(model, data, 500)
+    assert relative(sim.qvel[0], data.qvel) < 1e-4
