@@ -30,6 +30,8 @@ endif()
 # On x86, GCC schedules only after allocating registers. These passes are long straight runs, and gain 3% from both.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   set(SCHEDULE -fschedule-insns -fsched-pressure)
+  # It would clear and copy a struct of lanes with `rep`, whose start-up costs more than the work.
+  set(NO_REP -mmemset-strategy=vector_loop:-1:noalign -mmemcpy-strategy=vector_loop:-1:noalign)
 endif()
 
 # The passes, once for each vector size. Without fused multiply-adds, all of them give the same bits.
@@ -43,8 +45,8 @@ endfunction()
 add_kernels(scalar 0)
 add_kernels(baseline 16)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_kernels(avx2 32 -mavx2 ${MOVE_256} ${SCHEDULE})
-  add_kernels(avx512 64 -mavx512f -mavx512dq ${MOVE_512} -Wno-uninitialized)  # GCC 12 warns of its own intrinsics
+  add_kernels(avx2 32 -mavx2 ${MOVE_256} ${SCHEDULE} ${NO_REP})
+  add_kernels(avx512 64 -mavx512f -mavx512dq ${MOVE_512} ${NO_REP} -Wno-uninitialized)  # GCC 12 warns of its own intrinsics
 endif()
 
 if(NOT CMAKE_CROSSCOMPILING OR SKBUILD)

@@ -48,12 +48,13 @@ Impulses<Lane> respond(Block<Lane>& block, const Rows<Lane>& rows, const Lane& l
     const auto& dof = block.model.dofs[block.entry_dof[entry]];
     const Factor<Lane>& factor = block.factor[block.entry_dof[entry]];
     Vec3<Lane>& out = block.entry[entry];
-    const auto pass_on = [&](int row, const Lane& last, Wrench<Lane>& impulse, Lane& result) {
-      const Lane taken = masked(moves(dof, last), drive(row, dof, factor, dot(factor.axis, impulse)));
+    const Mask<Lane> moved[] = {moves(dof, last_x), moves(dof, last_y), moves(dof, last_z)};
+    const auto pass_on = [&](int row, Wrench<Lane>& impulse, Lane& result) {
+      const Lane taken = masked(moved[row], drive(row, dof, factor, dot(factor.axis, impulse)));
       impulse -= factor.response * taken;
       result = Add ? result + taken : taken;
     };
-    pass_on(0, last_x, impulses.x, out.x), pass_on(1, last_y, impulses.y, out.y), pass_on(2, last_z, impulses.z, out.z);
+    pass_on(0, impulses.x, out.x), pass_on(1, impulses.y, out.y), pass_on(2, impulses.z, out.z);
   }
   return impulses;
 }
@@ -77,14 +78,16 @@ void respond_at_root(const Block<Lane>& block, Rows<Lane>& rows, const Impulses<
 }
 
 // Impulses on one body each and, unless that is the world for all, their opposites on the other bodies.
-template <bool TwoSided, class Lane>
-[[gnu::noinline, gnu::flatten]] void respond_to_impulses(Block<Lane>& block, Rows<Lane>& rows, const Vec3<Lane>& last,
-                                                         const Vec3<Lane>& other, const Impulses<Lane>& given) {
+// The rows' slots are `Stride` apart: 0 for one contact's, and 1 for three contacts'.
+template <bool TwoSided, int Stride, class Lane>
+[[gnu::noinline, gnu::flatten]] void respond_to_impulses(Block<Lane>& block, Rows<Lane>& rows, const Slot<Lane>* slot,
+                                                         const Impulses<Lane>& given) {
+  const Slot<Lane>&a = slot[0], &b = slot[Stride], &c = slot[2 * Stride];
   const auto undriven = [](int, auto&, auto&, Lane passed) { return passed; };
-  Impulses<Lane> left = respond<false>(block, rows, last.x, last.y, last.z, given, undriven);
+  Impulses<Lane> left = respond<false>(block, rows, a.dof, b.dof, c.dof, given, undriven);
   if (TwoSided) {
     const auto opposite = [](const Wrench<Lane>& own) { return Wrench<Lane>{-own.angular, -own.linear}; };
-    left += respond<true>(block, rows, other.x, other.y, other.z,
+    left += respond<true>(block, rows, a.other_dof, b.other_dof, c.other_dof,
                           {opposite(given.x), opposite(given.y), opposite(given.z)}, undriven);
   }
   respond_at_root(block, rows, left);
@@ -95,7 +98,7 @@ template <int Kind, class Lane>
 Rows<Lane>& contact_rows(Block<Lane>& block, Law law, const Slot<Lane>& slot, const Impulses<Lane>& impulses) {
   const Lane &own = slot.dof, &other = slot.other_dof;
   Rows<Lane>& rows = Kind == kSelf ? begin_rows(block, law, own, other) : begin_rows(block, law, own);
-  respond_to_impulses<Kind == kSelf>(block, rows, {own, own, own}, {other, other, other}, impulses);
+  respond_to_impulses<Kind == kSelf, 0>(block, rows, &slot, impulses);
   return rows;
 }
 

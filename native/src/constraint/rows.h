@@ -30,8 +30,7 @@ SUREFOOT_PASS void build_frictionless_rows(Block<Lane>& block) {
       const auto push = [](const Slot<Lane>& s) {
         return force_at(s.normal * masked(s.key > 0, splat<Lane>(1)), s.point);
       };
-      respond_to_impulses<Kind == kSelf>(block, rows, of_all(&Slot<Lane>::dof), of_all(&Slot<Lane>::other_dof),
-                                         {push(a), push(b), push(c)});
+      respond_to_impulses<Kind == kSelf, 1>(block, rows, slot, {push(a), push(b), push(c)});
     }
     const auto start = [&](const Slot<Lane>& s) { return max(dot(s.normal, last.impulse(s)), Lane{}); };
     const Vec3<Lane> impulse{start(a), start(b), start(c)};

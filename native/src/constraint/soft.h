@@ -10,10 +10,10 @@ namespace surefoot {
 // The directions of a contact's force rows, and the axes of its torque rows, each times its friction coefficient.
 template <class Lane>
 struct ScaledFrame {
-  Mat3<Lane> unit;
+  const Mat3<Lane>& unit;
   Lane scale[6];
 
-  ScaledFrame(const Slot<Lane>& slot, bool wide) : unit(contact_frame(slot)) {
+  ScaledFrame(const Mat3<Lane>& unit, const Slot<Lane>& slot, bool wide) : unit(unit) {
     scale[0] = masked(slot.key > 0, splat<Lane>(1)), scale[1] = slot.friction,
     scale[2] = wide ? slot.second_friction : slot.friction;
     (wide ? slot.turning_friction : Vec3<Lane>{}).store(scale + 3);
@@ -25,9 +25,9 @@ struct ScaledFrame {
 template <int N, int Kind, class Lane>
 SUREFOOT_PASS void build_cone(Block<Lane>& block, const Slot<Lane>& slot, const LastStep<Lane>& last) {
   const auto& model = block.model;
-  const ScaledFrame<Lane> frame(slot, model.wide_contacts);
   const Law law = N == 6 ? (model.elliptic ? kWideElliptic : kWidePyramid) : (model.elliptic ? kElliptic : kPyramid);
   Cone<Lane>& cone = block.cones[block.rows_count];
+  const ScaledFrame<Lane> frame(cone.frame = contact_frame(slot), slot, model.wide_contacts);
   Rows<Lane>* rows = &contact_rows<Kind>(block, law, slot, forces_at(frame.forces(), slot.point));
   Lane impulse[6];
   frame.unit.transposed_times(last.impulse(slot)).store(impulse);
@@ -87,7 +87,7 @@ void build_cones(Block<Lane>& block) {
 // The force and the torque that a solved cone gives, in the world's axes.
 template <class Lane>
 Wrench<Lane> cone_impulse(const Block<Lane>& block, const Slot<Lane>& slot, const Rows<Lane>& rows) {
-  const ScaledFrame<Lane> frame(slot, block.model.wide_contacts);
+  const ScaledFrame<Lane> frame(block.cones[&rows - block.rows].frame, slot, block.model.wide_contacts);
   Lane own[6] = {};
   if (rows.law == kPyramid) sum_edges<3>(rows.impulse, own);
   if (rows.law == kWidePyramid) sum_edges<6>(rows.impulse, own);

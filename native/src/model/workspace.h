@@ -85,6 +85,7 @@ struct Cone {
     Lane coupling, plus_step, minus_step, both_plus, both_minus;
   };
 
+  Mat3<Lane> frame;  // the normal and two tangents
   Lane regularisation, friction_regularisation;
   Lane normal_step, friction_step, friction_share;  // an elliptic cone's diagonal metric
   Lane target[6];
