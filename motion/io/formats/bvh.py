@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ....native._numbers import read_rows
+from ....native.extension import read_rows
 from ...body import quaternions
 from ...body.checks import check_finite
 from ...body.joints import Array
