@@ -123,9 +123,11 @@ def _is_floating(rig: RigDescription) -> bool:
 def _dynamics_settings(rig: RigDescription, root: Body, dt: float, tables: dict[str, list[Record]]) -> Record:
     kinds = [joint.kind for joint in root.joints]
     is_damped = any(joint.damping for joint in rig.joints)
+    in_air = bool(rig.air_density or rig.viscosity)
+    implicit_air = in_air and (rig.contact_model, rig.integrator) == ("soft", "implicitfast")
     implicit = {
         "Euler": is_damped and rig.option.eulerdamp,
-        "implicitfast": is_damped or any(own.kv for own in rig.actuators),
+        "implicitfast": is_damped or implicit_air or any(own.kv for own in rig.actuators),
     }
     return {
         "dt": dt,
@@ -141,6 +143,7 @@ def _dynamics_settings(rig: RigDescription, root: Body, dt: float, tables: dict[
         "joint_force_ranges": any(joint.forcerange != UNLIMITED for joint in rig.joints),
         "integrator": INTEGRATORS[rig.integrator],
         "implicit_damping": implicit.get(rig.integrator, False),
+        "implicit_air": implicit_air,
         "bounded_servos": any(own["servo"] and own["force_range"] != UNLIMITED for own in tables["actuators"]),
     }
 

@@ -1,6 +1,7 @@
 // One step of each integrator, and a call's run of steps.
 #pragma once
 
+#include "dynamics/implicit.h"
 #include "dynamics/integration.h"
 #include "forward.h"
 #include "report.h"
@@ -28,6 +29,9 @@ void euler_step(Block<Lane>& block, const Job<RealOf<Lane>>& job, Report report)
   store_impulses(block);
   report();
   if (ahead.deferred) damp_implicitly(block);
+  if (block.model.integrator == kImplicitFast && block.model.floating && block.model.dofs.size == kRootDofs) {
+    centroidal_dynamics(block), turn_implicitly(block);
+  }
   update_actuators(block);
   for (int dof = 0; dof < block.model.dofs.size; ++dof) block.state.qvel[dof] = block.speed[dof];
   move_joints(block, block.speed, block.model.dt, 0);

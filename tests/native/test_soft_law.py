@@ -83,6 +83,8 @@ def test_without_constraints_each_integrator_is_mujocos(integrator, rig, rng):
         for body in rounded(rig, rng).bodies
     ]
     rig = rig.replace(bodies=tuple(bodies), actuators=actuators, contact_model="soft", integrator=integrator)
+    if rng.random() < 0.5:
+        rig = rig.replace(air_density=300.0, viscosity=0.5, wind=(0.5, 0.0, 0.2))
     model, sim = compiled(rig), Simulator(rig, 1, threads=1, precision="float64")
     sim.set(*random_states(rig, rng, 1, speed=3))
     data = forward(model, sim.qpos[0], sim.qvel[0])
@@ -90,6 +92,16 @@ def test_without_constraints_each_integrator_is_mujocos(integrator, rig, rng):
         data.ctrl = ctrl[0]
         sim.step(ctrl, 4), mujoco.mj_step(model, data, 4)
     assert_allclose(np.r_[sim.qpos[0], sim.qvel[0]], np.r_[data.qpos, data.qvel], atol=1e-9)
+
+
+def test_implicitfast_takes_a_lone_bodys_gyroscopic_forces_as_mujoco_does():
+    box = '<body><freejoint/><geom type="box" size="0.05 0.1 0.2" pos="0.1 0.2 0" euler="10 20 30"/></body>'
+    rig, qvel = soft_rig(box, integrator="implicitfast"), [1, 0, 0, 30, 20, -10]
+    model, sim = compiled(rig), Simulator(rig, 1, precision="float64")
+    sim.set(rig.qpos0, qvel)
+    data = forward(model, rig.qpos0, qvel)
+    run(sim, 0.2), mujoco.mj_step(model, data, 100)
+    assert_allclose(sim.qvel[0], data.qvel, atol=1e-9)
 
 
 @pytest.mark.filterwarnings("ignore:.*settotalmass")

@@ -47,7 +47,7 @@ void eliminate(Block<Lane>& block, int dof, const Wrench<Lane>& momentum, Lane o
 
 // Inward pass. A first child hands I and p straight to its parent; the others leave theirs in `branches`.
 template <class Lane>
-SUREFOOT_PASS void factorise(Block<Lane>& block) {
+SUREFOOT_PASS void factorise(Block<Lane>& block, const ArticulatedInertia<Lane>* added = nullptr) {
   const auto& model = block.model;
   for (int index = 0; index < model.bodies.size; ++index) {
     if (model.bodies[index].children > 1)
@@ -59,6 +59,7 @@ SUREFOOT_PASS void factorise(Block<Lane>& block) {
     const auto& body = model.bodies[index];
     if (body.children > 1) inertia += block.branches[index], force += block.branch_force[index];
     inertia += block.inertia[index];
+    if (added) inertia += added[index];
     force += block.force[index];
     const int first_dof = index == 0 && model.floating ? kRootDofs : body.first_dof;
     for (int dof = body.end_dof - 1; dof >= first_dof; --dof) {
@@ -132,20 +133,6 @@ SUREFOOT_PASS void whiten_speeds(Block<Lane>& block) {
     }
     block.change[index] = twist;
   }
-}
-
-// MuJoCo finds the change of speed dv with M, and then takes (M + h C)^-1 M dv = dv - (M + h C)^-1 h C dv.
-template <class Lane>
-void damp_implicitly(Block<Lane>& block) {
-  const auto& model = block.model;
-  for (int dof = 0; dof < model.dofs.size; ++dof) {
-    block.diagonal[dof] += block.implicit[dof], block.torque[dof] = -block.implicit[dof] * block.gain[dof];
-  }
-  for (int index = 0; index < model.bodies.size; ++index) block.force[index] = Wrench<Lane>{};
-  factorise(block);
-  unwhiten(block, block.torque);
-  for (int dof = 0; dof < model.dofs.size; ++dof)
-    block.speed[dof] = block.state.qvel[dof] + (block.gain[dof] + block.torque[dof]);
 }
 
 }  // namespace surefoot

@@ -6,9 +6,9 @@
 namespace surefoot {
 
 // MuJoCo's inertia-box model: viscous resistance as for a sphere, and quadratic drag on each face of the box.
-// Returns the force, and the torque about the centre of mass.
+// Returns the force, and the torque about the centre of mass. For implicitfast it leaves h times their slope.
 template <class Lane>
-Wrench<Lane> air_drag(const Block<Lane>& block, int index, const Vec3<Lane>& root_velocity) {
+Wrench<Lane> air_drag(Block<Lane>& block, int index, const Vec3<Lane>& root_velocity) {
   using Real = RealOf<Lane>;
   const auto& model = block.model;
   const Real* side = model.bodies[index].drag_box;
@@ -17,12 +17,19 @@ Wrench<Lane> air_drag(const Block<Lane>& block, int index, const Vec3<Lane>& roo
   const Vec3<Lane> flow = axes.transposed_times(velocity_at(block.twist[index], block.inertia[index].centre) +
                                                 root_velocity - Vec3<Lane>::of(model.wind));
   const Real diameter = (side[0] + side[1] + side[2]) / 3, viscous = Real(3.14159265358979323846) * model.viscosity;
-  Lane force[3], torque[3];
+  Lane force[3] = {}, torque[3] = {};
+  if (model.implicit_air) block.air_damping[index] = ArticulatedInertia<Lane>{};
   for (int i = 0; i < 3; ++i) {
     const Real a = side[(i + 1) % 3], b = side[(i + 2) % 3];
-    force[i] = -flow[i] * (3 * viscous * diameter + model.air_density * a * b / 2 * abs(flow[i]));
-    torque[i] = -spin[i] * (viscous * diameter * diameter * diameter +
-                            model.air_density * side[i] * (a * a * a * a + b * b * b * b) / 64 * abs(spin[i]));
+    const Lane drag = model.air_density * a * b / 2 * abs(flow[i]);
+    const Lane turning_drag = model.air_density * side[i] * (a * a * a * a + b * b * b * b) / 64 * abs(spin[i]);
+    const Lane resistance = 3 * viscous * diameter + drag;
+    const Lane turning_resistance = viscous * diameter * diameter * diameter + turning_drag;
+    force[i] = -flow[i] * resistance, torque[i] = -spin[i] * turning_resistance;
+    if (!model.implicit_air) continue;
+    ArticulatedInertia<Lane>& damping = block.air_damping[index];
+    damping.add_square(force_at(axes[i], block.inertia[index].centre), model.dt * (resistance + drag));
+    damping.add_square({axes[i], Vec3<Lane>{}}, model.dt * (turning_resistance + turning_drag));
   }
   return {axes * Vec3<Lane>::load(torque), axes * Vec3<Lane>::load(force)};
 }

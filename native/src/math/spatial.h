@@ -92,6 +92,14 @@ struct ArticulatedInertia {
     linear.xx += body.mass, linear.yy += body.mass, linear.zz += body.mass;
   }
 
+  // Adds weight u u^T.
+  void add_square(const Wrench<Lane>& u, Lane weight) {
+    const Vec3<Lane>&a = u.angular, &l = u.linear, wa = a * weight, wl = l * weight;
+    angular += {wa.x * a.x, wa.y * a.y, wa.z * a.z, wa.x * a.y, wa.x * a.z, wa.y * a.z};
+    coupling += {wa * l.x, wa * l.y, wa * l.z};
+    linear += {wl.x * l.x, wl.y * l.y, wl.z * l.z, wl.x * l.y, wl.x * l.z, wl.y * l.z};
+  }
+
   // Subtracts u u^T.
   void subtract_square(const Wrench<Lane>& u) {
     angular.subtract_square(u.angular);

@@ -129,9 +129,10 @@ struct Settings {
   int gravcomp, joint_force_ranges;  // whether any body or joint has one
   int integrator;
   int implicit_damping;  // whether Euler or implicitfast takes any damper at the end of the step
-  int bounded_servos;    // whether any servo has a force range
-  int soft;              // the contact model
-  int weighted;          // whether any row follows the soft law
+  int implicit_air;
+  int bounded_servos;  // whether any servo has a force range
+  int soft;            // the contact model
+  int weighted;        // whether any row follows the soft law
   int elliptic;
   int multiccd;  // whether general convex shapes rest on several points
   Real inverse_impratio;

@@ -109,7 +109,7 @@ struct Scratch {
   RigidInertia<Lane>* inertia;
   Twist<Lane>*twist, *change;
   Wrench<Lane>* force;
-  ArticulatedInertia<Lane>* branches;
+  ArticulatedInertia<Lane>*branches, *air_damping;
   Wrench<Lane>* branch_force;
   Lane* clearance;
 
@@ -151,6 +151,7 @@ struct Scratch {
     take(model.dofs.size, axis, factor, coordinate, torque, diagonal, speed, actuation, implicit, gain);
     take(model.dofs.size, whitened_start, whitened_free, whitened, start_qvel, travel, sum_travel, sum_gain, held_gain);
     take(model.actuators.size, control, actuator_force, slope, servo_scale, start_activation, sum_lag);
+    take(model.bodies.size * model.implicit_air, air_damping);
     take(model.joints.size, turn);
     take(model.qpos_size, first_qpos, start_qpos);
     take(model.geoms.size, shape, bounds);

@@ -35,8 +35,8 @@ pybind11::dict register_records() {
   PYBIND11_NUMPY_DTYPE(Coupling<Real>, joint, other_joint, polynomial, softness);
   PYBIND11_NUMPY_DTYPE(Settings<Real>, dt, gravity, ground_normal, pair_margin, air_density, viscosity, wind, qpos_size,
                        root_slides, floating, remainders, gravcomp, joint_force_ranges, integrator, implicit_damping,
-                       bounded_servos, soft, weighted, elliptic, multiccd, inverse_impratio, frictional, wide_contacts,
-                       slots, fewest_sweeps, most_sweeps, tolerance, xpbd_substeps);
+                       implicit_air, bounded_servos, soft, weighted, elliptic, multiccd, inverse_impratio, frictional,
+                       wide_contacts, slots, fewest_sweeps, most_sweeps, tolerance, xpbd_substeps);
   PYBIND11_NUMPY_DTYPE(HullVertex<Real>, position, first_corner, end_corner);
   PYBIND11_NUMPY_DTYPE(HullFace<Real>, normal, offset, size, vertices);
   using pybind11::dtype;
