@@ -20,7 +20,8 @@ USUAL_SLOTS = 48
 # A sweep starts from the last step's impulses, which a shorter step changes less.
 SWEEPS_A_SECOND, FEWEST_SWEEPS, MOST_SWEEPS = 1200, 5, 8
 LONG_CHAIN = 16  # bodies from the root to a leaf
-SWEEP_LIMIT, TOLERANCE = 60, 0.01
+SWEEP_LIMIT = 60
+TOLERANCE, FINE_TOLERANCE = 0.01, 0.004  # the second for closed chains and elliptic cones, which converge slowly
 
 
 def model_tables(
@@ -169,7 +170,7 @@ def _constraint_settings(rig: RigDescription, dt: float, tables: dict[str, list[
         and any(any(own["friction"][2:]) or len(set(own["friction"][:2])) > 1 for own in contacts),
         "fewest_sweeps": 1 if soft else sweeps,
         "most_sweeps": SWEEP_LIMIT if weighted or max(depths) > LONG_CHAIN else sweeps,
-        "tolerance": TOLERANCE,
+        "tolerance": FINE_TOLERANCE if rig.equalities or rig.option.cone == "elliptic" else TOLERANCE,
     }
 
 

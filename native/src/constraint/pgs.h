@@ -102,6 +102,9 @@ SUREFOOT_PASS void solve_constraints(Block<Lane>& block, int most_sweeps, RealOf
   for (int i = 0; i < unknowns; ++i) last_impulse[i] = impulse[i];
   for (int i = 0; i < dofs; ++i) before[i] = last_velocity[i] = velocity[i];
   Lane last_change{}, streak{};
+  Mask<Lane> cold = active;  // from nothing, the slow modes still hold much of the error when the changes become small
+  for (int i = 0; i < unknowns; ++i) cold &= impulse[i] == 0;
+  const Lane threshold = tolerance * tolerance * select(cold, splat<Lane>(0.01), splat<Lane>(1));
   for (int pass = plain + 1;; ++pass) {
     sweep_once();
     if (pass == most_sweeps) return;
@@ -113,7 +116,7 @@ SUREFOOT_PASS void solve_constraints(Block<Lane>& block, int most_sweeps, RealOf
     for (int i = 0; shares && i < unknowns; ++i) {
       change += block.regularisation[i] * (impulse[i] - last_impulse[i]) * (impulse[i] - last_impulse[i]);
     }
-    active &= (change > tolerance * tolerance * size) & block.live;
+    active &= (change > threshold * size) & block.live;
     if (!any<Lane>(active)) return;
     streak = masked((change < last_change) | (last_change == 0), streak + 1), last_change = change;
     const Lane momentum = masked(active, max(streak - 1, Lane{}) / (streak + 2));
