@@ -1,5 +1,6 @@
 """The tasks that reward speed along x."""
 
+import functools
 import math
 from typing import Any, ClassVar
 
@@ -30,9 +31,8 @@ class Runner(DropIn):
         if (healthy := self.healthy(data)) is not None:
             terms["reward_survive"] = options.healthy_reward * healthy
             failed = options.terminate_when_unhealthy and ~healthy
-        first, *others = terms.values()
         speeds = dict(zip(("x_velocity", "y_velocity"), velocity.T, strict=False))
-        return Outcome(sum(others, first), failed, speeds | terms)
+        return Outcome(functools.reduce(np.add, terms.values()), failed, speeds | terms)
 
 
 class Swimmer(Runner):
