@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from ...native import Rig
+from ...native.model.actuation import force_range
 from ...native.model.inertia import tensor
 from ...native.model.parts import Actuator, Body, Geom, Inertial, Joint
 from ...native.rotations import to_matrix
@@ -102,6 +103,8 @@ def _joint(joint: Joint, home: np.ndarray, of_root: bool) -> dict[str, Any]:
 
 def _shape(geom: Geom) -> list[Any]:
     """Its half sizes as a tensor, which is the same for every frame that gives the same solid."""
+    if geom.kind == "mesh":  # its centroid stands for it, since a hull's corners depend on how it was simplified
+        return [geom.kind, geom.pos]
     radius, half_length = (*geom.size, 0.0)[:2]
     halves = geom.size if len(geom.size) == 3 else (radius, radius, radius + half_length)
     axes = to_matrix(geom.quat)
@@ -109,22 +112,22 @@ def _shape(geom: Geom) -> list[Any]:
 
 
 def _actions(rig: Rig, centres: np.ndarray, spans: np.ndarray) -> list[Any]:
-    joints = {joint.name: (index, joint.nv) for index, joint in enumerate(rig.joints)}
+    joints = {joint.name: (index, joint) for index, joint in enumerate(rig.joints)}
     rows = zip(rig.actuators, centres.tolist(), spans.tolist(), strict=True)
     return [_action(actuator, *joints[actuator.joint], centre, span) for actuator, centre, span in rows]
 
 
-def _action(actuator: Actuator, joint: int, dofs: int, centre: float, span: float) -> dict[str, Any]:
+def _action(actuator: Actuator, index: int, joint: Joint, centre: float, span: float) -> dict[str, Any]:
     """As torques on the joint, so that it does not matter what is in the gear and what in the gain."""
-    gear = np.array(actuator.gear[:dofs], float)
+    gear = np.array(actuator.gear[: joint.nv], float)
     lever = math.copysign(math.hypot(*gear), next(filter(None, gear), 1.0))
     gain, bias = lever * actuator.gain, lever * actuator.bias
     inputs = [actuator.ctrlrange, *[actuator.actrange] * (actuator.filter != "none")]
     return {
-        "joint": [joint, gear / (lever or 1)],
+        "joint": [index, gear / (lever or 1)],
         "torque": [gain * centre + bias, gain * span],
         "servo": [lever**2 * actuator.kp, lever**2 * actuator.kv],
-        "limits": [sorted(lever * end for end in actuator.forcerange)]
+        "limits": [sorted(lever * end for end in force_range(actuator, joint))]
         + [sorted(gain * end + bias for end in ends) for ends in inputs],
         "lag": 0 if actuator.filter == "none" else actuator.timeconst,
     }

@@ -45,9 +45,9 @@ class DropInConfig(Config):
         data["qpos"], data["qvel"] = data["qpos"].astype(float), data["qvel"].astype(float)
         return data
 
-    def observe(self, data: Arrays) -> np.ndarray:
+    def observe(self, data: Arrays, out: np.ndarray | None = None) -> np.ndarray:
         blocks = [own.reshape(len(own), -1) if own.ndim > 2 else own for own in self.logic.blocks(data).values()]
-        return np.concatenate(blocks, axis=1, out=np.empty((len(blocks[0]), sum(own.shape[1] for own in blocks))))
+        return np.concatenate(blocks, axis=1, out=out)
 
     def layout(self, example: Arrays) -> Layout:
         rig = self.rig

@@ -94,7 +94,7 @@ class DropInEpisodes(Episodes):
         memory["tracked_position"] = position
         memory["steps"] += 1
         rewards, failed, info = logic.evaluate(data, velocity, actions)
-        self.observations = config.observe(data)
+        config.observe(data, self.observations)  # a new array of this size would cost its page faults
         table = _table([*logic.state_info(data).values(), *info.values()], len(actions))
         return Transition(
             rewards, (data["diverged"] > 0) | failed, memory["steps"] >= (self.max_steps or np.inf), table

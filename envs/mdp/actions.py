@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...native import Rig
-from ...native.model.actuation import PD_STIFFNESS, peak_force
+from ...native.model.actuation import PD_STIFFNESS, force_range, peak_force
 from ...native.model.parts import Actuator, Joint
 from ...native.util.arguments import LARGEST
 from ..util.arrays import column
@@ -51,8 +51,11 @@ class ActionMap:
         self.centre = np.where(holding, at_home.clip(low, high), (low + high) / 2).astype(np.float32)
         self.span = (scale * (high - low) / 2).astype(np.float32)
         self.filtered = np.flatnonzero([own.filter != "none" for own in rig.actuators])
-        peaks = [peak_force(own) for own in rig.actuators]
+        peaks = [peak_force(own, joints[own.joint]) for own in rig.actuators]
         self.per_peak_force = column([1 / peak if 0 < peak < math.inf else 1 for peak in peaks])
+        bound_by_joint = [peak < peak_force(own) for peak, own in zip(peaks, rig.actuators, strict=True)]
+        self.most_of_peak = column(np.where(bound_by_joint, 1, np.inf))
+        """An actuator's force is measured before its joint's range cuts it."""
 
     def following(self, coordinates: np.ndarray, speeds: np.ndarray) -> np.ndarray:
         """The servos' controls at which they neither help nor hinder this movement."""
@@ -73,8 +76,9 @@ def _control_range(actuator: Actuator, joint: Joint, at_home: float) -> tuple[fl
         reach = min(half_range, REACH[0]) if joint.kind == "slide" else float(np.clip(half_range, *REACH))
         reach *= math.hypot(*actuator.gear[: joint.nv]) * actuator.kp / actuator.gain
         return at_home - reach, at_home + reach
-    if all(map(math.isfinite, actuator.forcerange)) and actuator.gain and not actuator.kv:
-        return tuple((force - actuator.bias) / actuator.gain for force in actuator.forcerange)
+    forces = force_range(actuator, joint)
+    if all(map(math.isfinite, forces)) and actuator.gain and not actuator.kv:
+        return tuple((force - actuator.bias) / actuator.gain for force in forces)
     return -1.0, 1.0
 
 

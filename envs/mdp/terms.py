@@ -53,7 +53,8 @@ def velocity(batch: Batch) -> np.ndarray:
 
 def torque(batch: Batch) -> np.ndarray:
     """Cost: the mean square of each actuator's force over its peak."""
-    return mean((batch.actuator_forces.T * batch.action_map.per_peak_force) ** 2)
+    squares = (batch.actuator_forces.T * batch.action_map.per_peak_force) ** 2
+    return mean(np.minimum(squares, batch.action_map.most_of_peak))
 
 
 def activation_rate(batch: Batch) -> np.ndarray:

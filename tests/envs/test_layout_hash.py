@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 from surefoot.native import Rig
 from surefoot.native.model.parts import Geom, Inertial, Softness
 
+from ..stored import STORED
 from .common import ASSETS, make
 
 
@@ -129,3 +130,20 @@ def test_the_numbers_of_mujocos_compiler_give_the_same_hash(name):
     rig = Rig.load(ASSETS / f"{name}.xml")
     other = rig.replace(bodies=tuple(compiled(index, body) for index, body in enumerate(rig.bodies, 1)))
     assert make(rig=other).unwrapped.layout.differences(make(rig=rig).unwrapped.layout.parts) == []
+
+
+def test_a_mesh_and_a_joints_force_range_count():
+    def stool(height=0.1, limit=""):
+        mesh = f'<asset><mesh name="m" vertex="0 0 0 .1 0 0 0 .1 0 0 0 {height}"/></asset><worldbody>'
+        arm = f'<body><joint name="arm" {limit}/><geom type="mesh" mesh="m"/><inertial pos="0 0 0" mass="1" '
+        arm += 'diaginertia="1 1 1"/></body><body name="front"'
+        text = (STORED / "stool_1.xml").read_text().replace("<worldbody>", mesh).replace('<body name="front"', arm)
+        text = text.replace("</actuator>", '<motor joint="arm" ctrlrange="-8 8"/></actuator>')
+        env = make(rig=Rig.from_mjcf(text), reward={"torque": 1}).unwrapped
+        env.reset(seed=0)
+        return env.layout, env.step(np.eye(7)[6])[1]
+
+    (plain, _), (limited, cost) = stool(), stool(limit='actuatorfrcrange="-2 2"')
+    assert plain.differences(stool(height=0.2)[0].parts) == ["rig"]
+    assert plain.differences(limited.parts) == ["actions"]
+    assert cost == pytest.approx(1 / 7)  # one of seven motors is at the most that it can give

@@ -61,6 +61,7 @@ def test_a_state_of_version_1_goes_on_as_it_did(name, given):
 
 
 def test_a_state_of_version_2_opens():
+    """It is in free fall, so its next step does not depend on when the contact solver stops."""
     stored = pickle.loads((STORED / "state_2.pickle").read_bytes())
     envs = make_vec(worlds=1, rig=STORED / "stool_1.xml")
     envs.set_state(stored["state"])

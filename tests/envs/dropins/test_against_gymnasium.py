@@ -63,8 +63,9 @@ def test_it_declares_what_gymnasium_does(task):
 
 @every_task
 @pytest.mark.parametrize("changed", [False, True], ids=["defaults", "other arguments"])
-def test_a_seed_gives_the_same_starts_and_the_same_first_steps(task, changed):
-    """Starts agree to float32's rounding. The sweeps of the contact solver stop at 1%, and so may a step's error."""
+def test_a_seed_gives_the_same_starts_and_the_same_first_steps(task, changed, monkeypatch):
+    """Starts agree to float32's rounding. The contact solver is run to 1e-5, so that what is left is the task's."""
+    monkeypatch.setattr("surefoot.native.compile.tables.TOLERANCE", 1e-5)
     ours, theirs = twins(
         task, **{name: own for name, own in OTHER.items() if changed and name in DROP_INS[task].defaults}
     )
@@ -80,14 +81,22 @@ def test_a_seed_gives_the_same_starts_and_the_same_first_steps(task, changed):
             assert step[4].keys() == wanted[4].keys()
             pairs = {f"block {name}": (step[0][own], wanted[0][own]) for name, own in ours.unwrapped.layout.items()}
             pairs |= {"reward": (step[1], wanted[1])} | {name: (step[4][name], wanted[4][name]) for name in step[4]}
-            for name in pairs.keys() & {"reward_contact", "reward_impact"}:  # squares of forces, with twice their error
-                pairs[name] = np.sqrt(np.negative(pairs[name]))
             for name, pair in pairs.items():
                 assert np.shape(pair[0]) == np.shape(pair[1])
                 errors.setdefault(name, []).append(error(*pair))
             same_end.append(step[2:4] == wanted[2:4])
     assert all(same_end)
-    assert not {name: own for name, values in errors.items() if (own := np.quantile(values, 0.75)) > 0.01}
+    assert not {name: own for name, values in errors.items() if (own := np.quantile(values, 0.9)) > 2e-3}
+
+
+@every_task
+def test_with_the_usual_solver_most_first_steps_are_within_three_percent(task):
+    (ours, theirs), errors = twins(task), []
+    for seed in range(10):
+        ours.reset(seed=seed), theirs.reset(seed=seed), theirs.action_space.seed(seed)
+        for action in (theirs.action_space.sample() for _ in range(4)):
+            errors.append([error(*pair) for pair in zip(ours.step(action)[:2], theirs.step(action)[:2], strict=True)])
+    assert (np.quantile(errors, 0.8, axis=0) < 0.03).all()
 
 
 @pytest.mark.parametrize(
