@@ -3,7 +3,6 @@
 python benchmarks/fidelity.py
 """
 
-import warnings
 from pathlib import Path
 
 import gymnasium
@@ -23,7 +22,7 @@ BALL_SERVO = """<mujoco><option integrator="implicitfast"/><worldbody><body><joi
 <geom type="box" size="0.1 0.1 0.2" pos="0 0 -0.2"/></body></worldbody>
 <actuator><position joint="j" gear="0.6 0.8 0" kp="200" kv="10" ctrlrange="-1 1"/></actuator></mujoco>"""
 JAMMED = """<mujoco><worldbody><geom type="plane" size="0 0 1" pos="0 0 -0.25"/><body><joint name="a" axis="0 1 0"/>
-<geom type="capsule" size="0.1" fromto="0 0 0 0 0 -0.1"/><body pos="0 0 -0.1"><joint name="b" axis="1 0 0" range="-1 1"/>
+<geom type="capsule" size="0.1" fromto="0 0 0 0 0 -0.1"/><body pos="0 0 -0.1"><joint name="b" axis="1 0 0"/>
 <geom type="box" size="0.3 0.3 0.1" pos="0 0 -0.1"/></body></body></worldbody>
 <actuator><motor joint="a" gear="50"/><motor joint="b" gear="50"/></actuator></mujoco>"""
 
@@ -48,8 +47,16 @@ def errors(model: mujoco.MjModel, rig: Rig) -> str:
     )
 
 
+def jammed() -> None:
+    sim, data = Simulator(Rig.from_mjcf(JAMMED), 1), mujoco.MjData(model := mujoco.MjModel.from_xml_string(JAMMED))
+    for steps in (STEPS, 245):
+        sim.step([[0, 0]], steps)
+        mujoco.mj_step(model, data, steps)
+        print(f"A jammed arm after {data.time:.2f} s: {np.linalg.norm(sim.qvel - data.qvel):.1g} rad/s off")
+
+
 def main() -> None:
-    warnings.filterwarnings("ignore", ".*settotalmass")
+    mujoco.set_mju_user_warning(lambda text: None)  # half_cheetah's file has a deprecated attribute
     print(
         '| Model | Integrator | Median | 90th percentile | Median under `"rigid"` and momentum |\n|---|---|---|---|---|'
     )
@@ -59,14 +66,14 @@ def main() -> None:
         own = errors(model, rig.replace(contact_model="rigid", integrator="momentum")).split(" | ")[0]
         print(f"| `{name}` | {rig.integrator} | {errors(model, rig)} | {own} |")
     print("\n| Case | Why it differs | Median | 90th percentile |\n|---|---|---|---|")
-    for case, reason, text in (
-        ("A ball's servo about a slanted axis, under implicitfast", "Its damping is bounded by a diagonal", BALL_SERVO),
-        ("A fixed arm jammed 5 cm into the floor", "The sweeps converge slowly where constraints contradict", JAMMED),
-    ):
-        print(f"| {case} | {reason} | {errors(mujoco.MjModel.from_xml_string(text), Rig.from_mjcf(text))} |")
+    slanted = errors(mujoco.MjModel.from_xml_string(BALL_SERVO), Rig.from_mjcf(BALL_SERVO))
+    print(
+        f"| A ball's servo on a slanted axis, with implicitfast | Only a diagonal of its damping is kept | {slanted} |"
+    )
     model = mujoco.MjModel.from_xml_path(str(ASSETS / "humanoid.xml"))
     cheaper = errors(model, Rig.from_mujoco(model).replace(integrator="Euler"))
     print(f"| The humanoid with Euler here, and RK4 there | You asked for the cheaper integrator | {cheaper} |")
+    jammed()
 
 
 if __name__ == "__main__":
