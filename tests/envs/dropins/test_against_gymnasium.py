@@ -1,5 +1,6 @@
 """Each drop-in beside Gymnasium's own task."""
 
+import copy
 import inspect
 
 import gymnasium as gym
@@ -10,7 +11,7 @@ from surefoot.envs.dropins import DROP_INS
 
 from ..common import ASSETS, MODES
 
-pytest.importorskip("mujoco")
+mujoco = pytest.importorskip("mujoco")
 pytest.importorskip("imageio")
 
 every_task = pytest.mark.parametrize("task", DROP_INS)
@@ -79,6 +80,9 @@ def test_a_seed_gives_the_same_starts_and_the_same_first_steps(task, changed, mo
         for action in 1.3 * theirs.action_space.high * rng.uniform(-1, 1, (4, *theirs.action_space.shape)):
             step, wanted = ours.step(action), theirs.step(action)
             assert step[4].keys() == wanted[4].keys()
+            if "tendon_length" in wanted[4]:  # ours are of the observed state, and not of the integrator's last stage
+                mujoco.mj_forward(theirs.unwrapped.model, data := copy.copy(theirs.unwrapped.data))
+                wanted[4].update(tendon_length=data.ten_length, tendon_velocity=data.ten_velocity)
             pairs = {f"block {name}": (step[0][own], wanted[0][own]) for name, own in ours.unwrapped.layout.items()}
             pairs |= {"reward": (step[1], wanted[1])} | {name: (step[4][name], wanted[4][name]) for name in step[4]}
             for name, pair in pairs.items():
