@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from .flags import AsJson, Force
+from .flags import AsJson, Force, Resample
 from .outputs import check_output
 from .reading import Reading, reading_options
 
@@ -19,9 +19,7 @@ def convert(
     out: Annotated[
         Path | None, typer.Option("-o", "--out", metavar="FILE", help="As OUT, but replaces an existing file.")
     ] = None,
-    resample: Annotated[
-        float | None, typer.Option(metavar="RATE", help="Write this many frames a second, at the same speed.")
-    ] = None,
+    resample: Resample = None,
     force: Force = False,
     as_json: AsJson = False,
     *,

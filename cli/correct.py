@@ -1,21 +1,51 @@
 """`surefoot correct`."""
 
+from collections import Counter
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from . import jobs
-from .flags import AsJson, Threads
-from .outputs import check_output
+from .flags import AsJson, Force, Resample, Threads
+from .outputs import check_output, journal_beside
+from .progress import track
 from .reading import Reading, reading_options
+
+if TYPE_CHECKING:
+    from ..metrics.jobs.journal import Journal
+
+PLANNED = "outputs"  # the journal's entry that says which files the job may replace
+
+
+class Layout(StrEnum):
+    source = "source"
+    smpl = "smpl"
+    humanml3d = "humanml3d"
+    joints = "joints"
+    bvh = "bvh"
+    glb = "glb"
+    npz = "npz"
 
 
 @reading_options
 @jobs.corrector_options
 def correct(
-    file: Annotated[Path, typer.Argument(help="A motion file of any format.")],
-    out: Annotated[Path, typer.Option("-o", "--out", metavar="FILE", help="The .bvh, .glb or .npz file to write.")],
+    path: Annotated[Path, typer.Argument(help="A motion file of any format, or a folder of them.")],
+    out: Annotated[
+        Path, typer.Option("-o", "--out", metavar="PATH", help="The file to write, or a folder for a folder.")
+    ],
+    layout: Annotated[
+        Layout | None,
+        typer.Option(
+            "--as",
+            case_sensitive=False,
+            help="source is the input's own layout.  [default: by -o's .bvh, .glb or .npz; for a folder, source]",
+        ),
+    ] = None,
+    resample: Resample = None,
+    force: Force = False,
     as_json: AsJson = False,
     threads: Threads = None,
     *,
@@ -23,24 +53,106 @@ def correct(
     corrector: jobs.Corrector,
 ) -> None:
     """Write the nearest motion that obeys physics."""
-    from ..metrics.report.tables import as_json_lines
-    from ..metrics.scoring import row_of, score
-    from ..motion import load
-    from ..motion.export import WRITERS
+    from ..metrics.correcting_job import FileCorrection, correct_files
+    from ..metrics.jobs.journal import Journal
+    from ..metrics.jobs.workers import Workers
+    from ..metrics.report.assumptions import row_assumptions
+    from ..metrics.report.tables import as_json_lines, one_line
 
     corrector.check_seed()
-    check_output(out, WRITERS, [file, *reading.files, *corrector.files])
-    reading.check([file])
-    motion = load(file, clip=reading.clip, **reading.options)
-    for note in () if as_json else motion.notes:
-        typer.echo(note, err=True)
-    result = score(motion, True, threads=threads, **corrector.settings)
-    assert result.correction
-    result.correction.motion.save(out)
-    if as_json:
-        typer.echo(as_json_lines([row_of(str(file), motion.name, result) | {"out": str(out)}]), nl=False)
+    others, name = [*reading.files, *corrector.files], layout and layout.value
+    if path.is_dir():
+        outs = _folder_outputs(path, out, name)
     else:
-        typer.echo("\n".join([f"Wrote {out}: {result.physical_error_mm:.1f} mm from the clip.", *result.blame]))
-    if result.fell:
+        outs, name = {path: (out, None)}, _file_layout(path, out, name, [path, *others])
+    if resample is not None and name in (None, "source"):
+        raise ValueError("--resample changes the frames, and the input's own layout keeps them. Give another --as.")
+    reading.check(list(outs), needed=["body_model"] * (name == "smpl"))
+    shared = name, reading.clip, reading.options, corrector.settings, resample, path.is_dir()
+    tasks = [FileCorrection(file, target, *shared, glb) for file, (target, glb) in outs.items()]
+    if path.is_dir():
+        journal = Journal(journal_beside(out.absolute() / ".correct"))
+        _claim([place for task in tasks for place in task.places], [*outs, *others], journal, force)
+        rows = correct_files(tasks, Workers(threads, isolated=True), journal, track)
+        journal.delete()
+        for line in journal.describe():
+            typer.echo(line, err=True)
+    else:
+        rows = tasks[0].run(threads)
+    written = [row for row in rows if row["out"]]
+    if as_json:
+        typer.echo(as_json_lines(rows), nl=False)
+    else:
+        jobs.report_assumptions(row_assumptions(rows))
+    for row in written:
+        where = one_line(row["out"] + (f", clip {row['clip']}" if len(outs) < len(rows) else ""))
+        if not as_json:
+            lines = [f"Wrote {where}: {row['physical_error_mm']:.1f} mm from the clip."]
+            typer.echo("\n".join(lines + row["blame"] * (len(rows) == 1)))
+        for warning in row["warnings"]:
+            typer.echo(f"warning: {where}: {one_line(warning)}", err=True)
+    if fallen := sum(row["fell"] for row in written):
         remedy = "A higher --effort" if corrector.settings["method"] == "search" else "--method search"
-        typer.echo(f"warning: the body falls at {result.fell_at:.1f} s. {remedy} may keep it up.", err=True)
+        typer.echo(f"The body fell in {fallen:,} of {len(written):,} clips. {remedy} may keep it up.", err=True)
+    raise typer.Exit(jobs.report_failures(rows, [str(path)]))
+
+
+def _file_layout(file: Path, out: Path, layout: str | None, inputs: list[Path]) -> str:
+    """Checks the output, and that the input's layout can be written, before any work."""
+    from ..metrics.correcting_job import SUFFIXES
+    from ..motion.export import WRITERS
+    from ..motion.io.formats.files import suffix_of
+    from ..motion.rewriting.source import check_writable
+
+    if layout is None and out.suffix.lower() not in WRITERS:
+        raise ValueError(
+            f"cannot write {out.name!r}: the name must end in one of {', '.join(WRITERS)}, or else --as must give a "
+            "layout: source, smpl, humanml3d or joints."
+        )
+    layout = layout or out.suffix.lower()[1:]
+    if layout == "source" and file.is_file():
+        if suffix_of(file) != ".glb":
+            check_writable(file)
+        if suffix_of(out) != suffix_of(file):
+            raise ValueError(f"cannot write {out.name!r} --as source: the name must end in {suffix_of(file)}.")
+    check_output(out, SUFFIXES.get(layout, ()), inputs)
+    return layout
+
+
+def _folder_outputs(folder: Path, out: Path, layout: str | None) -> dict[Path, tuple[Path, Path | None]]:
+    """Each file's place under the same subfolders, and its place as GLB if it may need one.
+
+    Files that differ only in their suffixes keep those in their names.
+    """
+    from ..metrics.correcting_job import SUFFIXES
+    from ..motion import find_motions
+    from ..motion.io.formats import READERS
+
+    if out.is_file() or (out.suffix.lower() in READERS and not out.is_dir()):
+        raise ValueError(f"{folder} is a folder, so -o must name a folder, not {out}. Choose the format with --as.")
+    if out.resolve() == folder.resolve():
+        raise ValueError(f"{out} is an input, and would be overwritten. Choose another name.")
+    inside = out.resolve().is_relative_to(folder.resolve())
+    files = [file for file in find_motions(folder) if not (inside and file.resolve().is_relative_to(out.resolve()))]
+    stems = {file: (file.with_suffix("") if file.suffix.lower() == ".gz" else file).with_suffix("") for file in files}
+    counts, places = Counter(stems.values()), {}
+    for file, stem in stems.items():
+        name = out / (file if counts[stem] > 1 else stem).relative_to(folder)
+        if layout in SUFFIXES:
+            places[file] = Path(f"{name}{SUFFIXES[layout][0]}"), None
+        else:
+            places[file] = out / file.relative_to(folder), Path(f"{name}.glb")
+    return places
+
+
+def _claim(places: list[Path], inputs: list[Path], journal: "Journal", force: bool) -> None:
+    """Refuse what exists, unless an interrupted run of this job may have written it."""
+    ours, taken = set(journal.held.get(PLANNED, ())), {file.resolve() for file in inputs}
+    for place in places:
+        if place.resolve() in taken:
+            raise ValueError(f"{place} is an input, and would be overwritten. Choose another folder.")
+        if place.exists() and not force and str(place) not in ours:
+            raise ValueError(f"{place} already exists. Add --force to replace it, or choose another folder with -o.")
+    if ours:
+        journal.take(PLANNED)
+    journal.put(PLANNED, list(map(str, places)))

@@ -12,6 +12,9 @@ Command = Callable[..., None]
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON lines.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace existing files that -o did not name.")]
+Resample = Annotated[
+    float | None, typer.Option(metavar="RATE", help="Write this many frames a second, at the same speed.")
+]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same result.")]
 Threads = Annotated[int | None, typer.Option(min=1, metavar="N", help="Cores to use.  [default: all]")]
 Port = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes a free one.")]

@@ -27,11 +27,15 @@ class Reading:
         """Those that the options name."""
         return [value for value in self.options.values() if isinstance(value, Path)]
 
-    def check(self, motions: Sequence[Path]) -> None:
-        """Refuse a file that only some formats need, if the reader of none of these motion files opens it."""
+    def check(self, motions: Sequence[Path], needed: Sequence[str] = ()) -> None:
+        """Refuse a file that only some formats need, if the reader of none of these motion files opens it.
+
+        The command itself uses the options that are `needed`.
+        """
         from ..motion.io.loading import read_clips
 
-        unused = {name: _WatchedPath(self.options[name]) for name in FORMAT_OPTIONS if name in self.options}
+        given = [name for name in FORMAT_OPTIONS if name in self.options and name not in needed]
+        unused = {name: _WatchedPath(self.options[name]) for name in given}
         readable = False
         for file in motions:
             if not unused:

@@ -41,7 +41,7 @@ def write(motion: MotionData, path: Path) -> None:
         lines += [indent + line for line in block]
         if translates:
             columns.append(np.broadcast_to(skeleton.shift(joint), (len(skeleton.rotations), 3)))
-        columns.append(_euler_degrees(skeleton.rotations[:, joint]))
+        columns.append(euler_degrees(skeleton.rotations[:, joint], "zxy"))
         pending += [(None, indent), *((child, indent + "\t") for child in reversed(children.get(joint, [])))]
     lines += ["MOTION", f"Frames: {len(skeleton.rotations)}", f"Frame Time: {1 / motion.fps:.10f}"]
     with path.open("w", encoding="utf-8", newline="\n") as file:
@@ -67,11 +67,11 @@ def _plain_names(names: tuple[str, ...]) -> list[str]:
     return plain
 
 
-def _euler_degrees(rotations: Array) -> Array:
+def euler_degrees(rotations: Array, order: str) -> Array:
     """Unwrapped, so that a tool that interpolates the angles does not spin a joint between two frames."""
     from scipy.spatial.transform import Rotation  # slow to import, and reading never needs it
 
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Gimbal lock")  # the angles are still right
-        angles = Rotation.from_quat(rotations, scalar_first=True).as_euler("ZXY", degrees=True)
+        angles = Rotation.from_quat(rotations, scalar_first=True).as_euler(order.upper(), degrees=True)
     return np.unwrap(angles, period=360, axis=0)

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +20,20 @@ from .clip import Clip, Options
 from .keypoints import TOES, with_toes, with_trunk
 
 
+class Placement(NamedTuple):
+    """How a motion lies in its source."""
+
+    up: str
+    axes: Array  # from the source's to ours
+    scale: float  # metres in the source's unit
+    found: dict[str, int]  # the source's joint or column for each of ours that it has
+
+
 def assemble(clip: Clip, options: Options) -> Motion:
+    return assemble_placed(clip, options)[0]
+
+
+def assemble_placed(clip: Clip, options: Options) -> tuple[Motion, Placement]:
     notes = list(clip.notes)
     skeleton = clip.body if isinstance(clip.body, Skeleton) else None
     if not clip.frames:
@@ -52,9 +66,12 @@ def assemble(clip: Clip, options: Options) -> Motion:
     scale = _choose_scale(clip, positions, options, notes)
     if skeleton and not clip.layout and not clip.up:
         clip = replace(clip, usual_up=_up_at_rest(skeleton, landmarks) or clip.usual_up)
-    axes = AXES[_choose_up(clip, positions[spread(len(positions))] * scale, options, notes)]
+    up = _choose_up(clip, positions[spread(len(positions))] * scale, options, notes)
+    axes = AXES[up]
     if mirrored:
-        notes.append("Mirrored in X: the file's axes were guessed to be left-handed, from the knees and feet.")
+        notes.append(
+            "Mirrored in X: its knees and feet point backwards, so its left and right were guessed to be swapped."
+        )
         axes = axes * [[-1], [1], [1]]
     positions = (positions.reshape(-1, 3) @ (axes.T * scale)).reshape(positions.shape)
     if not skeleton and not found.keys() >= set(TOES):
@@ -64,7 +81,7 @@ def assemble(clip: Clip, options: Options) -> Motion:
     loop = closes_a_loop(positions) if clip.loop is None else clip.loop
     if loop and clip.loop is None:
         notes.append("Loop: guessed, since the clip ends in the pose that it begins in.")
-    return Motion(
+    motion = Motion(
         positions,
         fps,
         notes=tuple(notes),
@@ -75,6 +92,7 @@ def assemble(clip: Clip, options: Options) -> Motion:
         skeleton=skeleton and skeleton.transformed(axes, scale),
         _landmarks=skeleton and landmarks.transformed(axes, scale),
     )
+    return motion, Placement(up, axes, scale, found)
 
 
 def _sample(body: Skeleton | Array) -> Array:

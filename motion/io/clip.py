@@ -9,6 +9,7 @@ import numpy as np
 
 from ..body.joints import Array
 from ..body.skeleton import Skeleton
+from .storing import Store
 
 NO_TRANSLATION = "The file has no translation, so the pelvis is assumed to stay in one place."
 
@@ -50,6 +51,8 @@ class Clip:
     loop: bool | None = None
     notes: tuple[str, ...] = ()
     finished: bool = False  # it is a Motion that was saved: nothing is to be checked against a body, or guessed
+    store: Store | None = None  # puts a change back into the source, if its layout can be written
+    rows: Array | None = None  # the frames' numbers in the source, if it was cut; between two, a frame was guessed
 
     @property
     def frames(self) -> int:
@@ -64,8 +67,13 @@ class Clip:
         names = ["pelvis"] if "pelvis" in layout else ["left_hip", "right_hip"]
         return self.body[:, [layout[name] for name in names]].mean(axis=1)
 
+    @property
+    def source_rows(self) -> Array:
+        return np.arange(self.frames, dtype=float) if self.rows is None else self.rows
+
     def cut(self, frames: slice | np.ndarray) -> "Clip":
-        return replace(self, body=self.body.cut(frames) if isinstance(self.body, Skeleton) else self.body[frames])
+        body = self.body.cut(frames) if isinstance(self.body, Skeleton) else self.body[frames]
+        return replace(self, body=body, rows=self.source_rows[frames])
 
     def moved(self, translation: Array) -> "Clip":
         """With a (frames, 3) translation added."""

@@ -35,10 +35,10 @@ def load(source: Any, *, clip: str | int | None = None, **options: Unpack[Option
     """
     if isinstance(source, Motion) and all(value is None for value in options.values()):
         return source
-    options = _with_joints(options)
+    options = with_joints(options)
     clips = _read(source, options)
-    with _naming(source):
-        chosen = _choose(clips, clip)
+    with naming(source):
+        chosen = choose(clips, clip)
         motion = assemble(chosen, options)
     if clip is not None or len(clips) == 1:
         return motion
@@ -61,11 +61,11 @@ def load_all(source: Any, **options: Unpack[Options]) -> list[Motion]:
 
 def load_each(source: Any, **options: Unpack[Options]) -> Iterator[tuple[str, Motion | ValueError]]:
     """Each clip's name, with its motion or the reason why it has none. Raises only if the whole file is unreadable."""
-    options = _with_joints(options)
+    options = with_joints(options)
     clips = _read(source, options)
     for clip in clips:
         try:
-            with _naming(source, clip.name if len(clips) > 1 else None):
+            with naming(source, clip.name if len(clips) > 1 else None):
                 result = assemble(clip, options)
         except ValueError as error:
             result = error
@@ -86,14 +86,18 @@ def read_clips(file: Path, clip: str | None, options: dict[str, Any]) -> list[tu
 def _read(source: Any, options: Options) -> list[Clip]:
     if unknown := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"{', '.join(sorted(unknown))} is not among the options: {', '.join(Options.__annotations__)}.")
-    with _naming(source):
+    with naming(source):
         clips = read_file(Path(source), options) if _is_path(source) else read_value(source, options)
-        if not clips:
-            raise ValueError("it holds no clips.")
+        return named(clips)
+
+
+def named(clips: list[Clip]) -> list[Clip]:
+    if not clips:
+        raise ValueError("it holds no clips.")
     return [replace(clip, name=clip.name or str(index)) for index, clip in enumerate(clips)]
 
 
-def _with_joints(options: Options) -> Options:
+def with_joints(options: Options) -> Options:
     if not isinstance(path := options.get("joints"), str | os.PathLike):
         return options
     try:
@@ -105,7 +109,7 @@ def _with_joints(options: Options) -> Options:
     return {**options, "joints": joints}
 
 
-def _choose(clips: list[Clip], wanted: str | int | None) -> Clip:
+def choose(clips: list[Clip], wanted: str | int | None) -> Clip:
     if wanted is None:
         return next((clip for clip in clips if clip.frames >= FEWEST_FRAMES), clips[0])
     names = [str(clip.name) for clip in clips]
@@ -122,7 +126,7 @@ def _is_path(source: Any) -> bool:
 
 
 @contextmanager
-def _naming(source: Any, clip: str | None = None) -> Iterator[None]:
+def naming(source: Any, clip: str | None = None) -> Iterator[None]:
     """Say in an error which file and clip it is about. Overflow needs no warning, since what it leaves is refused."""
     where = [os.fspath(source)] if _is_path(source) else []
     where += [f"clip {clip}"] if clip else []

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from ....native.rotations import to_matrix
 from ...body.checks import as_array, check_rate
 from ...body.joints import Array
 from ...body.skeleton import Skeleton
 from ...detect.axes import parse_up
 from ...detect.units import parse_unit
 from ..clip import NO_TRANSLATION, Clip, Options
+from ..storing import Change, Store, editing, moving
 from . import keys
 from .joint_arrays import named_layout
 from .keys import Fields
@@ -28,6 +30,7 @@ def stated_rate(fields: Fields, options: Options) -> float | None:
 def apply(clips: list[Clip], fields: Fields, options: Options) -> list[Clip]:
     """Where dicts are nested, what the innermost says holds."""
     clips = [_with_coordinates(_with_rate(clip, fields, options), fields, options) for clip in clips]
+    clips = [_with_rotations(clip, fields, index, len(clips)) for index, clip in enumerate(clips)]
     clips = _with_prompts(clips, fields)
     if clips and (key := keys.first(fields, ("lengths", "length"))) and (key == "lengths" or "motion" in fields):
         lengths = as_array(fields[key]).ravel()
@@ -85,7 +88,22 @@ def named_positions(value: Any, fields: Fields) -> list[Clip]:
         return []
     notes = ("Joint order: from the file's joint_names.",)
     stack = as_array(value).reshape(-1, *shape[-3:])
-    return [Clip(points, 30.0, "assumed: the file does not store it", layout, notes=notes) for points in stack]
+    source = "assumed: the file does not store it"
+    return [Clip(points, 30.0, source, layout, notes=notes, store=moving(points)) for points in stack]
+
+
+def _with_rotations(clip: Clip, fields: Fields, index: int, clips: int) -> Clip:
+    """Kimodo keeps each joint's rotation in the world beside its position, and a change must reach both."""
+    matrices, inner = fields.get("global_rot_mats"), clip.store
+    if not inner or isinstance(clip.body, Skeleton) or keys.shape_of(matrices)[-4:] != (*clip.body.shape, 3):
+        return clip
+
+    def store(change: Change) -> None:
+        inner(change)
+        with editing(matrices, clips, clip.frames, -1, 3, 3) as values:
+            values[index, change.rows] = to_matrix(change.rotations) @ values[index, change.rows]
+
+    return replace(clip, store=store)
 
 
 def _with_prompts(clips: list[Clip], fields: Fields) -> list[Clip]:
@@ -114,9 +132,23 @@ def with_translation(clips: list[Clip], fields: Fields) -> list[Clip]:
     notes = keys.check_unused(fields, frames, [key], root_is_complete=True)
     notes += (f"The pelvis stays in one place, so {key} was assumed to be its translation, in the same unit.",)
     return [
-        replace(clip.moved(path), notes=(*(note for note in clip.notes if note != NO_TRANSLATION), *notes))
+        replace(
+            clip.moved(path),
+            notes=(*(note for note in clip.notes if note != NO_TRANSLATION), *notes),
+            store=clip.store and _with_path(clip.store, path),
+        )
         for clip, path in zip(clips, translation.reshape(*frames, 3), strict=True)
     ]
+
+
+def _with_path(inner: Store, path: Array) -> Store:
+    """The first joint's move goes to the translation, so that the positions stay relative to it."""
+
+    def store(change: Change) -> None:
+        path[change.rows] += change.moves[:, 0]
+        inner(change._replace(moves=change.moves - change.moves[:, :1]))
+
+    return store
 
 
 def _extent(points: Array) -> float:

@@ -1,7 +1,10 @@
 """Biovision's BVH: a hierarchy, then one line of numbers a frame."""
 
+import io
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +14,9 @@ from ...body import quaternions
 from ...body.checks import check_finite
 from ...body.joints import Array
 from ...body.skeleton import END, Skeleton, check_size
+from ...export.bvh import euler_degrees
 from ..clip import Clip, Options
+from ..storing import Change
 from .files import check_encoding, decode, read_bytes, tidy_rate
 from .numerals import parse_numbers, plain_rows
 from .tracks import PATHS, Nodes, Track, bake
@@ -39,7 +44,12 @@ class _Joint:
 
 
 def read(path: Path, options: Options) -> list[Clip]:
-    data = check_encoding(read_bytes(path))
+    return [parse(read_bytes(path), options)[0]]
+
+
+def parse(data: bytes, options: Options) -> tuple[Clip, Callable[[], bytes]]:
+    """The clip, and a function that gives the file again, with what has been stored in the clip since."""
+    check_encoding(data)
     timing = _TIMING.search(data, 0, 2**22)
     if not timing:
         raise ValueError('this BVH file has no MOTION section with "Frames:" and "Frame Time:". Is it cut short?')
@@ -54,8 +64,30 @@ def read(path: Path, options: Options) -> list[Clip]:
         raise ValueError(f"its Frame Time is {seconds:g} s. Give the true rate with fps=.")
     decimals = len(plain_rows(timing[2], 1).strip().partition(b".")[2])
     fps = tidy_rate(1 / seconds, min(0.011, max(2e-7, 10.0**-decimals / seconds))) if seconds > 0 else 0.0
-    skeleton = _apply_scales(_animate(joints, table), joints, table)
-    return [Clip(skeleton, fps, "from the file's Frame Time", notes=notes)]
+    unscaled = _animate(joints, table)
+    skeleton = _apply_scales(unscaled, joints, table)
+
+    def text() -> bytes:
+        file, newline = io.BytesIO(), "\r\n" if b"\r\n" in timing.group() else "\n"
+        np.savetxt(file, table, fmt="%.6f", newline=newline)
+        return data[: timing.end()] + newline.encode() + file.getvalue()
+
+    store = partial(_store, joints, table, skeleton) if skeleton is unscaled else None
+    return Clip(skeleton, fps, "from the file's Frame Time", notes=notes, store=store), text
+
+
+def _store(joints: list[_Joint], table: Array, skeleton: Skeleton, change: Change) -> None:
+    """Into the channels that each joint has."""
+    for index, joint in enumerate(joints):
+        for axis, name in enumerate(("xposition", "yposition", "zposition")):
+            if name in joint.columns:
+                table[change.rows, joint.columns[name]] += change.moves[:, index, axis]
+        columns = {name[0]: column for name, column in joint.columns.items() if name.endswith("rotation")}
+        if columns and not np.allclose(change.rotations[:, index], skeleton.rotations[change.rows, index], 0, 1e-9):
+            order = "".join(dict.fromkeys([*columns, *"xyz"]))
+            cells = np.ix_(change.rows, list(columns.values()))
+            angles = euler_degrees(change.rotations[:, index], order)[:, : len(columns)]
+            table[cells] = angles + 360 * np.round((table[cells][0] - angles[0]) / 360)
 
 
 def _numbers(text: bytes, count: int, place: str) -> Array:

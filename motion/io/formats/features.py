@@ -14,7 +14,9 @@ from ...body.checks import as_array
 from ...body.joints import INDEX, Array, leg_length, length, pair, spread
 from ...body.landmarks import complete
 from ...body.proportions import has_human_proportions
+from ...export import humanml3d
 from ..clip import Clip, Options
+from ..storing import Change
 from .containers import read_container
 from .joint_arrays import LAYOUTS, Layout
 
@@ -24,6 +26,7 @@ class _Features(NamedTuple):
     recover: Callable[[Array], Array]  # to (frames, joints, 3) positions
     rotations: slice  # the columns of the 6D rotations
     unit: float | None = 1.0
+    data_set: humanml3d.DataSet | None = None  # where they can be written
 
 
 def read(array: Array, options: Options) -> Clip | None:
@@ -35,21 +38,29 @@ def read(array: Array, options: Options) -> Clip | None:
     if (mean is None) != (std is None):
         raise ValueError("only one of mean= and std= was given; normalised features need both.")
     points, notes = features.recover(array), [f"Read as {layout.source}'s {width} features."]
+    centre, scale = np.zeros(width), np.ones(width)
     if _is_normalised(array, points, features):
         if mean is None:
             raise ValueError(
                 f"these {width} features are still normalised: as they stand they are no body. Give the mean and "
                 "standard deviation that the model was trained with, as mean= and std= (often Mean.npy and Std.npy)."
             )
-        points = features.recover(array * _statistic(std, "std", width) + _statistic(mean, "mean", width))
+        scale, centre = statistic(std, "std", width), statistic(mean, "mean", width)
+        points = features.recover(array * scale + centre)
         notes.append("De-normalised with the given mean and deviation.")
     elif mean is not None:
         notes.append("The given mean and deviation were not applied: the features are not normalised.")
-    source = f"assumed, as in {layout.source}"
-    return Clip(points, layout.fps, source, layout.joints, unit=features.unit, up="y", notes=tuple(notes))
+
+    def store(change: Change) -> None:
+        assert features.data_set
+        values = humanml3d.encode(points[change.rows] + change.moves, features.data_set)
+        array[change.rows] = (values - centre) / np.where(scale > 0, scale, 1)
+
+    source, own = f"assumed, as in {layout.source}", features.data_set and store
+    return Clip(points, layout.fps, source, layout.joints, features.unit, up="y", notes=tuple(notes), store=own)
 
 
-def _statistic(value: Any, name: str, width: int) -> Array:
+def statistic(value: Any, name: str, width: int) -> Array:
     array = as_array(read_container(Path(value)) if isinstance(value, str | os.PathLike) else value).ravel()
     if array.shape != (width,) or not np.isfinite(array).all() or (name == "std" and array.min() < 0):
         raise ValueError(f"{name} must be {width} finite numbers, one a feature, and no deviation can be negative.")
@@ -87,8 +98,8 @@ def _joints(features: Array, start: int) -> Array:
 
 
 _FEATURES = {
-    263: _Features(LAYOUTS[22], partial(_recover_humanml3d, joints=22), slice(67, 193)),
-    251: _Features(LAYOUTS[21], partial(_recover_humanml3d, joints=21), slice(64, 184), unit=None),
+    263: _Features(LAYOUTS[22], partial(_recover_humanml3d, joints=22), slice(67, 193), 1.0, humanml3d.HUMANML3D),
+    251: _Features(LAYOUTS[21], partial(_recover_humanml3d, joints=21), slice(64, 184), None, humanml3d.KIT),
     272: _Features(Layout("MotionStreamer", 30.0, INDEX), _recover_motionstreamer, slice(140, 272)),
     262: _Features(Layout("InterGen", 30.0, INDEX), partial(_joints, start=0), slice(132, 258)),
 }

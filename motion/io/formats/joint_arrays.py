@@ -9,6 +9,7 @@ import numpy as np
 from ...body.joints import INDEX, SIDES, Array
 from ...body.proportions import LIMB_JOINTS, has_human_proportions, has_rigid_limbs, proportion_error
 from ..clip import Clip, Options
+from ..storing import moving
 from .smpl import could_be_axis_angle
 
 
@@ -70,8 +71,10 @@ def read(array: Array, options: Options) -> Clip | None:
     if layout := _choose_layout(array):
         note = f"Joint order: assumed to be {layout.source}'s, for the positions of {array.shape[1]} joints."
         source = f"assumed, as is usual for arrays of {array.shape[1]} joints"
-        return Clip(array, layout.fps, source, layout.joints, notes=(note,))
-    return None if options.get("joints") is None else Clip(array, 30.0, "assumed: an array does not store it")
+        return Clip(array, layout.fps, source, layout.joints, notes=(note,), store=moving(array))
+    if options.get("joints") is None:
+        return None
+    return Clip(array, 30.0, "assumed: an array does not store it", store=moving(array))
 
 
 def are_positions(array: Array) -> bool:

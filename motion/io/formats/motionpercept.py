@@ -10,6 +10,7 @@ from ...detect.axes import parse_up
 from ...detect.floor import estimate_floor
 from ..clip import Clip, Options
 from . import smpl
+from .smpl_storing import ParameterStore
 
 _FPS = 20.0
 
@@ -30,7 +31,9 @@ def read(array: Array, options: Options) -> Clip | None:
         floor = estimate_floor(skeleton.world()[0][..., [2, 0, 1]], _FPS)
         skeleton = replace(skeleton, translations={0: skeleton.shift(0) - (0, floor, 0)})
         notes += ("The format has no floor, so the clip was raised onto one that was guessed from its feet.",)
-    return Clip(skeleton, _FPS, "assumed, as in MDM and MotionPercept", INDEX, unit=1.0, up="y", notes=notes)
+    store = ParameterStore(skeleton, array[:, :24], 24, array[:, 24, :3], len(array))
+    source = "assumed, as in MDM and MotionPercept"
+    return Clip(skeleton, _FPS, source, INDEX, unit=1.0, up="y", notes=notes, store=store)
 
 
 def _is_axis_angle(array: Array) -> bool:

@@ -7,6 +7,7 @@ from ...body.checks import as_array
 from ...body.joints import INDEX, JOINT_NAMES
 from ...export.npz import VERSION, VERSION_KEY
 from ..clip import Clip
+from ..storing import moving
 
 
 def read(stored: Mapping[str, Any]) -> Clip:
@@ -27,4 +28,5 @@ def read(stored: Mapping[str, Any]) -> Clip:
         loop=bool(stored["loop"]),
         notes=tuple(map(str, stored["notes"])),
         finished=True,
+        store=moving(positions),
     )

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from ...detect.units import describe_unit, parse_unit
 from ..clip import NO_TRANSLATION, Clip, Options
 from . import keys, smpl
 from .keys import Fields
-from .smpl import BODY_JOINTS, JOINT_COUNTS, PELVIS, SMPL, SMPL_X, Origin
+from .smpl import BODY_JOINTS, JOINT_COUNTS, PELVIS, REST_JOINTS, SMPL, SMPL_X, Origin
+from .smpl_storing import ParameterStore
 
 _FASTEST = 15.0  # m/s, beyond any sprinter
 _HAND_PCA_WIDTHS = (78, 87)  # EasyMocap's SMPL-H and SMPL-X: the body's 66 numbers, then 6 coefficients a hand
@@ -87,6 +89,16 @@ def read_fields(fields: Fields, fps: float | None, options: Options) -> list[Cli
     source = f"assumed, as in {dialect.name}" if dialect.fps else "assumed: the file does not store it"
     rate = dialect.fps or 30.0
 
+    counts = (21, 23, *JOINT_COUNTS, *(width // 3 for width in _HAND_PCA_WIDTHS))
+    store = partial(
+        ParameterStore,
+        poses=fields[pose_key],
+        joints=_by_joint(poses, pose_key, frames, counts).shape[1],
+        root=fields.get(root_key or ""),
+        translation=fields.get(translation_key or ""),
+        model_rotation=fields.get("rh"),
+        total=len(rotations),
+    )
     clips, count = [], math.prod(frames[:-1])
     for index in range(count):
         rows = slice(index * frames[-1], (index + 1) * frames[-1])
@@ -96,13 +108,15 @@ def read_fields(fields: Fields, fps: float | None, options: Options) -> list[Cli
             translation.reshape(-1, 3)[rows] * scale,
             _betas(fields, index, count),
             None if turn is None else turn[rows],
+            fields.get(REST_JOINTS),
         )
         # Only AIST++ scales its translation, and it is SMPL's.
         choices = (SMPL,) if scale != 1 and translation_key == "smpl_trans" else origins
         skeleton, assumed = smpl.animate(parameters, choices if translation_key else choices[:1], options)
         said = (f"Read as {dialect.name}'s parameters.", *notes, *assumed, unit if translation_key else NO_TRANSLATION)
         clip = Clip(skeleton, rate, source, INDEX, unit_applied=True, floorless=floorless, notes=said)
-        clips.append(replace(clip, usual_up=dialect.usual_up))
+        own = store(skeleton, scale=scale, first=rows.start) if translation_key else None
+        clips.append(replace(clip, usual_up=dialect.usual_up, store=own))
     return clips
 
 

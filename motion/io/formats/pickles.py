@@ -26,6 +26,10 @@ class Record:
         self.state = state
 
 
+class TorchArray(np.ndarray):
+    """An array that its file holds as a tensor."""
+
+
 class _JoblibArray(Record):
     """A description of an array whose bytes follow it in the stream."""
 
@@ -70,7 +74,7 @@ def _tensor(storage: np.ndarray, offset: int, shape: tuple[int, ...], strides: t
     if storage.ndim != 1 or storage.dtype.kind not in "biuf" or not storage.flags.c_contiguous:
         raise TypeError("a tensor's storage is not plain numbers")
     steps = [stride * storage.itemsize for stride in strides]
-    return np.lib.stride_tricks.as_strided(storage[offset:], shape, steps, writeable=False)
+    return np.lib.stride_tricks.as_strided(storage[offset:], shape, steps, writeable=False).view(TorchArray)
 
 
 def _record(kind: Any, *_: Any) -> Record:

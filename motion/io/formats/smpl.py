@@ -9,6 +9,7 @@ import numpy as np
 
 from ....native.rotations import from_rotation_vector, inverse, multiply, rotate
 from ...body import quaternions
+from ...body.checks import as_array
 from ...body.joints import ADULT_OFFSETS, INDEX, JOINT_NAMES, PARENTS, STATURE, Array, length, pair, spread
 from ...body.skeleton import Skeleton
 from ..clip import Options
@@ -16,6 +17,7 @@ from .body_model import rest_joints
 
 BODY_JOINTS = len(JOINT_NAMES)
 JOINT_COUNTS = (22, 24, 52, 55)
+REST_JOINTS = "rest_joints"  # the key under which parameters that were written here keep their body's proportions
 _TRUNK = [INDEX[name] for name in ("spine1", "spine2", "spine3", "neck", "left_collar", "right_collar")]
 _ON_THE_FLOOR = 0.05  # m: under half of the 0.12 m between any two origins
 
@@ -40,6 +42,7 @@ class Parameters:
     translation: Array  # (frames, 3), in metres
     betas: Any = None
     model_rotation: Array | None = None  # (frames, 4): about the model's origin, whereas the root's is about the pelvis
+    rest_joints: Any = None  # (22, 3)
 
 
 def to_quaternions(rotations: Array, *, usually_rows: bool = False) -> Array:
@@ -89,15 +92,21 @@ def representation_notes(size: int) -> tuple[str, ...]:
 def animate(parameters: Parameters, origins: Sequence[Origin], options: Options) -> tuple[Skeleton, tuple[str, ...]]:
     """The skeleton, and notes. Of several `origins`, the first is taken unless only another puts the feet at Y = 0."""
     if model := options.get("body_model"):
-        rest = rest_joints(Path(model), parameters.betas)
-        offsets = np.vstack([rest[0], rest[1:] - rest[list(PARENTS[1:])]])
+        offsets = offsets_of(rest_joints(Path(model), parameters.betas))
         notes = (f"Proportions: from {Path(model).name}.",)
+    elif np.shape(parameters.rest_joints) == ADULT_OFFSETS.shape:
+        offsets = offsets_of(as_array(parameters.rest_joints))
+        notes = (f"Proportions: from the file's {REST_JOINTS}.",)
     else:
         offsets = ADULT_OFFSETS
         notes = (f"Proportions: assumed to be an average adult's, {STATURE} m tall. Give SMPL's own with body_model=.",)
 
     def about(origin: Origin) -> Skeleton:
-        pelvis = offsets[0] if model and origin != PELVIS else np.array(origin.rest_pelvis, dtype=float)
+        pelvis = (
+            offsets[0]
+            if offsets is not ADULT_OFFSETS and origin != PELVIS
+            else np.array(origin.rest_pelvis, dtype=float)
+        )
         rotations, moved = parameters.rotations, pelvis
         if (turn := parameters.model_rotation) is not None:
             rotations = np.concatenate([multiply(turn, rotations[:, 0])[:, None], rotations[:, 1:]], axis=1)
@@ -109,6 +118,11 @@ def animate(parameters: Parameters, origins: Sequence[Origin], options: Options)
         return about(origins[0]), notes
     origin = next((origin for origin in origins if abs(lowest_level(about(origin))) < _ON_THE_FLOOR), origins[0])
     return about(origin), (*notes, f"Translation: guessed to be that of {origin.name}.")
+
+
+def offsets_of(rest: Array) -> Array:
+    """From each joint's parent, and the pelvis's from the origin."""
+    return np.vstack([rest[0], rest[1:] - rest[list(PARENTS[1:])]])
 
 
 def lowest_level(skeleton: Skeleton) -> float:

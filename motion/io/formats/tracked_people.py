@@ -64,5 +64,6 @@ def timed(clip: Clip, numbers: Array) -> list[Clip]:
             body = clip.body[before] + share[:, None, None] * (clip.body[after] - clip.body[before])
         notes = ("Frames that the track skips were guessed, by interpolation.",) * (len(frames) > len(run))
         notes += ("The track was split where it skips many frames.",) * (len(run) < clip.frames)
-        clips.append(replace(clip, body=body, notes=(*clip.notes, *notes)))
+        rows = np.interp(frames, np.arange(clip.frames), clip.source_rows)
+        clips.append(replace(clip, body=body, notes=(*clip.notes, *notes), rows=rows))
     return clips

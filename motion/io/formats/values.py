@@ -24,7 +24,7 @@ SUFFIXES = (".npy", ".npz", ".pkl", ".pickle", ".pt", ".pth")
 _LAYOUTS = (features, joint_arrays, motionpercept, parameters)
 _FEWEST_NUMBERS = 36  # in a frame: the positions of the limbs' joints
 _DEEPEST = 4
-_MOST_ENTRIES = 2_000_000
+MOST_ENTRIES = 2_000_000
 
 
 def read(path: Path, options: Options) -> list[Clip]:
@@ -63,8 +63,8 @@ class _Search:
 
     def _count(self, entries: int) -> None:
         self.entries += entries
-        if self.entries > _MOST_ENTRIES:
-            raise ValueError(f"it has more than {_MOST_ENTRIES:,} entries. Split it.")
+        if self.entries > MOST_ENTRIES:
+            raise ValueError(f"it has more than {MOST_ENTRIES:,} entries. Split it.")
 
     def clips(self, value: Any, depth: int) -> list[Clip]:
         self._count(1)
