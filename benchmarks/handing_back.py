@@ -6,6 +6,7 @@ python benchmarks/handing_back.py ../shared/motions/formats ../shared/motions/ge
 import argparse
 import tempfile
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -52,15 +53,16 @@ def measure(file: Path, effort: str, longest: float, resimulated: list[str]) -> 
     if clip.duration > longest or (correction := correct(clip, effort=effort, threads=1)).fell:
         print(f"{file.name}: {'too long' if clip.duration > longest else 'fell'}")
         return {}
+    finished = finish(correction, partial(correct, effort=effort, threads=1), layouts.as_smpl_holds)
     with tempfile.TemporaryDirectory() as folder:
-        motions = read_back(file, index, finish(correction).motion, Path(folder))
+        motions = read_back(file, index, finished.motion, Path(folder))
     figures = {}
     for layout, motion in motions.items():
         placed = not any(" features." in note for note in motion.notes)
         error = correct(motion, effort=effort, threads=1).error_mm if layout in resimulated else np.nan
         ratio = (jerk(motion) or 0) / max(jerk(clip) or 0, USUAL_JERK)
         figures[layout] = distance, _, _ = (
-            distance_mm(motion.positions, correction.motion.positions, placed),
+            distance_mm(motion.positions, finished.performed, placed),
             error,
             ratio,
         )
@@ -73,9 +75,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+")
     parser.add_argument("--every", type=int, nargs="+", help="take every n-th file of each folder")
-    parser.add_argument("--effort", default="fast")
+    parser.add_argument("--effort", default="normal")
     parser.add_argument("--longest", type=float, default=12, help="seconds")
-    parser.add_argument("--resimulate", nargs="*", default=["source", "smpl"], help="these layouts")
+    parser.add_argument("--resimulate", nargs="*", default=["source"], help="these layouts")
     options = parser.parse_args()
     by_layout = defaultdict(list)
     for folder, step in zip(options.folders, options.every or [1] * len(options.folders), strict=True):

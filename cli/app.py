@@ -15,6 +15,7 @@ from .correct import correct
 from .demo import demo
 from .evaluate_scorer import evaluate_scorer
 from .export import export
+from .filter import filter_
 from .info import info
 from .label import label
 from .moves import moves
@@ -40,6 +41,7 @@ COMMANDS = (
     score,
     compare,
     correct,
+    filter_,
     label,
     rate,
     train_scorer,
@@ -57,7 +59,7 @@ COMMANDS = (
     bench,
 )
 for command in COMMANDS:
-    app.command()(command)
+    app.command(command.__name__.strip("_").replace("_", "-"))(command)
 
 
 def main() -> None:

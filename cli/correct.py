@@ -141,7 +141,7 @@ def _folder_outputs(folder: Path, out: Path, layout: str | None) -> dict[Path, t
         if layout in SUFFIXES:
             places[file] = Path(f"{name}{SUFFIXES[layout][0]}"), None
         else:
-            places[file] = out / file.relative_to(folder), Path(f"{name}.glb")
+            places[file] = out / file.relative_to(folder), Path(f"{str(name).removesuffix('.glb')}.glb")
     return places
 
 

@@ -42,6 +42,15 @@ class Corrector:
     def files(self) -> list[Path]:
         return [tracker] if isinstance(tracker := self.settings["tracker"], Path) else []
 
+    def for_job(self, simulate: bool) -> dict[str, Any] | None:
+        """The settings, if a simulation was asked for."""
+        self.check_seed()
+        if simulate or self.chosen:
+            return self.settings
+        if self.seeded:
+            raise ValueError("--seed is for the simulation. Add --simulate, or leave it out.")
+        return None
+
     def check_seed(self) -> None:
         if self.seeded and self.settings["method"] == "policy":
             raise ValueError("--seed is for the search, and the tracker's policy is deterministic. Leave it out.")

@@ -8,12 +8,14 @@ from .physical_error import Correction, correct
 from .scoring import Score, score
 
 if TYPE_CHECKING:
+    from .score_metric import ScoreMetric
     from .scorer.module import Scorer
     from .tracker.distillation import train_tracker
 
-__all__ = ["Correction", "Label", "LabelSet", "Score", "Scorer", "correct", "score", "train_tracker"]
+__all__ = ["Correction", "Label", "LabelSet", "Score", "ScoreMetric", "Scorer", "correct", "score", "train_tracker"]
 
-_WITH_TORCH = {"Scorer": ".scorer.module", "train_tracker": ".tracker.distillation"}  # which takes seconds to load
+# These load torch, which takes seconds.
+_WITH_TORCH = {"ScoreMetric": ".score_metric", "Scorer": ".scorer.module", "train_tracker": ".tracker.distillation"}
 
 
 def __getattr__(name: str) -> Any:

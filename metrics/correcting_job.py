@@ -3,26 +3,27 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..motion import Motion
-from ..motion.body.joints import length
 from ..motion.export import WRITERS
 from ..motion.io.formats.files import suffix_of
 from ..motion.io.loading import load, read_clips
 from ..motion.rewriting import layouts
 from ..motion.rewriting.source import SourceFile, UnwritableError
-from .corrector.correction import VERSION, Correction
-from .corrector.finishing import Finished, finish
+from .corrector.correction import VERSION
+from .corrector.finishing import NEAR_MM, PHYSICAL_MM, Finished, finish
 from .jobs.array_files import save_content
 from .jobs.journal import Journal
 from .jobs.provenance import file_digest, provenance
 from .jobs.store import key_of
 from .jobs.workers import Workers
+from .physical_error import correct
 from .rules import jerk
 from .scoring import Row, row_of, score
-from .scoring_job import Progress
+from .scoring_job import Progress, bare
 
 SUFFIXES = {  # that each layout may be saved under; the first is a folder's
     "smpl": (".npz", ".pkl", ".npy"),
@@ -30,8 +31,7 @@ SUFFIXES = {  # that each layout may be saved under; the first is a folder's
     "joints": (".npy", ".npz", ".pkl"),
     **{suffix[1:]: (suffix,) for suffix in WRITERS},
 }
-NEAR_MM = 5.0
-_ADDED = dict.fromkeys(("out", "unphysical", "out_distance_mm", "out_jerk")) | {"warnings": []}
+_ADDED = dict.fromkeys(("out", "unphysical", "out_distance_mm", "out_error_mm", "out_jerk")) | {"warnings": []}
 
 
 @dataclass(frozen=True)
@@ -78,11 +78,11 @@ class FileCorrection:
                 raise
             return self._as_glb().run(threads)
         results = dict(zip(motions, self._corrected(list(motions.values()), threads), strict=True))
-        for index, (_, _, finished) in results.items():
+        for index, (_, finished) in results.items():
             source.put(index, finished.motion)
         rows, stale = {}, source.stale_keys()
-        for (index, (row, correction, finished)), written in zip(results.items(), source.read_back(), strict=True):
-            rows[index] = row | _describe(correction, finished._replace(motion=written), self.out)
+        for (index, (row, finished)), written in zip(results.items(), source.read_back(), strict=True):
+            rows[index] = _describe(row, finished._replace(motion=written), self.out)
         if stale:
             rows[min(rows)]["warnings"].append(f"These keys were not changed, and may not fit: {', '.join(stale)}.")
         save_content(source.content(), self.out)
@@ -90,6 +90,10 @@ class FileCorrection:
 
     def failed(self, clip: str | None, error: Any) -> Row:
         return row_of(str(self.file), clip, error) | _ADDED
+
+    @property
+    def _model(self) -> Path | None:
+        return self.options.get("body_model") if self.layout == "smpl" else None
 
     def _as_glb(self) -> "FileCorrection":
         return replace(self, out=self.glb or self.out, layout="glb")
@@ -99,7 +103,7 @@ class FileCorrection:
             clips = read_clips(self.file, self.clip, self.options)
         else:
             clips = [(self.clip, load(self.file, clip=self.clip, **self.options))]
-        model = self.options.get("body_model") if self.layout == "smpl" else None
+        model = self._model
         motions = [clip.resample(self.resample or clip.fps) for _, clip in clips if isinstance(clip, Motion)]
         results = self._corrected([layouts.on_body_model(one, model) if model else one for one in motions], threads)
         rows = []
@@ -107,9 +111,9 @@ class FileCorrection:
             if isinstance(clip, Exception):
                 rows.append(self.failed(name, clip))
                 continue
-            row, correction, finished = next(results)
-            rows.append(row | _describe(correction, finished, out))
-            rows[-1]["warnings"] += self._save(finished.motion, out, model)
+            row, finished = next(results)
+            rows.append(_describe(row, finished, out))
+            rows[-1]["warnings"] += self._save(finished.motion, out)
         return rows
 
     def _outs(self, names: list[str | None]) -> list[Path]:
@@ -120,16 +124,19 @@ class FileCorrection:
             plain = [f"{index}_{name}" for index, name in enumerate(plain)]
         return [self.out.with_suffix("") / f"{name}{self.out.suffix}" for name in plain]
 
-    def _corrected(self, motions: list[Motion], threads: int | None) -> Iterator[tuple[Row, Correction, Finished]]:
+    def _corrected(self, motions: list[Motion], threads: int | None) -> Iterator[tuple[Row, Finished]]:
+        # The tracker's errors are on another scale, and could not tell whether an output is physical.
+        check = partial(correct, threads=threads, **self.settings) if self.settings["method"] == "search" else None
+        held = partial(layouts.as_smpl_holds, body_model=self._model) if self.layout == "smpl" else bare
         for result in score(motions, True, threads=threads, **self.settings):
             assert result.correction
             row = row_of(str(self.file), result.correction.clip.name, result)
-            yield row, result.correction, finish(result.correction)
+            yield row, finish(result.correction, check, held)
 
-    def _save(self, motion: Motion, out: Path, model: Path | None) -> list[str]:
+    def _save(self, motion: Motion, out: Path) -> list[str]:
         """Gives warnings."""
         if self.layout == "smpl":
-            save_content(layouts.as_smpl(motion, model), out)
+            save_content(layouts.as_smpl(motion, self._model), out)
         elif self.layout in ("humanml3d", "joints"):
             array = layouts.as_joints(motion) if self.layout == "joints" else layouts.as_humanml3d(motion)
             if suffix_of(out) != ".npy":
@@ -169,19 +176,16 @@ def _rows(task: FileCorrection, threads: int) -> list[Row]:
         return [task.failed(task.clip, error)]
 
 
-def _describe(correction: Correction, finished: Finished, out: Path) -> Row:
-    """The distance is over the physical seconds. Features hold no starting place, so a steady offset is not counted."""
-    motion, unphysical = finished
-    frames = round(unphysical[0] * motion.fps) if unphysical else len(motion.positions)
-    offsets = (motion.positions - correction.motion.positions)[:frames]
-    distance = 1000 * float(length(offsets - offsets.mean(axis=(0, 1))).mean()) if frames else None
-    warnings = []
+def _describe(row: Row, finished: Finished, out: Path) -> Row:
+    warnings, (_, _, unphysical, error) = [], finished
     if unphysical:
         warnings.append(
-            f"The body falls at {correction.fell_at:.1f} s, so {unphysical[0]:.1f} to {unphysical[1]:.1f} s of the "
+            f"The body falls at {row['fell_at']:.1f} s, so {unphysical[0]:.1f} to {unphysical[1]:.1f} s of the "
             "output are not physical: they go back to the input's own motion."
         )
-    if distance and distance > NEAR_MM:
-        warnings.append(f"The output is {distance:.1f} mm from the simulated motion, after smoothing and fitting.")
-    facts = {"out": str(out), "unphysical": unphysical and list(unphysical), "out_distance_mm": distance}
-    return facts | {"out_jerk": jerk(motion), "warnings": warnings}
+    elif finished.distance_mm > NEAR_MM:
+        warnings.append(f"After smoothing and fitting, it is {finished.distance_mm:.1f} mm from the simulated motion.")
+    if error and error > PHYSICAL_MM:
+        warnings.append(f"Its own physical error is still {error:.0f} mm. A higher --effort may lower it.")
+    facts = {"out": str(out), "unphysical": unphysical and list(unphysical), "out_distance_mm": finished.distance_mm}
+    return row | facts | {"out_error_mm": error, "out_jerk": jerk(finished.motion), "warnings": warnings}

@@ -100,7 +100,7 @@ class ScoringJob:
 
     def worst(self) -> Iterator[tuple[Row, Motion, Motion | None]]:
         """The worst rows, in the files' order, each with its clip and, if it was simulated, the corrected clip."""
-        for index, clip in self._motions(sorted(worst_first(self.rows)[: self.shown])):
+        for index, clip in self.motions(sorted(worst_first(self.rows)[: self.shown])):
             corrected = self._corrected.get(index)
             if self.simulate and corrected is None:  # it was simulated before a resume, or was not then among the worst
                 if kept := self.journal.data(self._simulated[index]):
@@ -134,7 +134,7 @@ class ScoringJob:
                 self.rows[index] = self.journal.take(key)
             else:
                 left.append(index)
-        tasks = ((index, self._places[index][0], bare(clip)) for index, clip in self._motions(left))
+        tasks = ((index, self._places[index][0], bare(clip)) for index, clip in self.motions(left))
         work = partial(_simulate_clips, settings=settings)
         results = self.workers.run_batched(work, tasks, AT_ONCE[settings["method"]])
         for (index, source, clip), result in self.track(results, "Simulating", len(left)):
@@ -148,7 +148,7 @@ class ScoringJob:
             kept = corrected.positions.astype("<f8").tobytes() if index in self._corrected else b""
             self.journal.put(keys[index], self.rows[index], kept)
 
-    def _motions(self, indices: Iterable[int]) -> Iterator[tuple[int, Motion]]:
+    def motions(self, indices: Iterable[int]) -> Iterator[tuple[int, Motion]]:
         """The clips of these rows, read again."""
         last, clips = None, []
         for index in indices:

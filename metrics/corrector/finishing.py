@@ -1,5 +1,6 @@
 """From a correction to the clip that is handed back: on its own skeleton, no jerkier than it was, and never fallen."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -7,12 +8,14 @@ from scipy import sparse
 from scipy.linalg import solveh_banded
 
 from ...motion import Motion
-from ...motion.body.joints import Array
+from ...motion.body.joints import Array, length
 from ...motion.rewriting.posing import posed
 from ..rules import JERK_RATE, jerk
 from .correction import Correction
 
 USUAL_JERK = 100.0  # m/s^3: a brisk real walk's
+NEAR_MM, PHYSICAL_MM = 5.0, 10.0  # the most that the output should be from a performance, and its own error
+_ROUNDS = 4
 _MARGIN = 0.97  # of the limit, for what writing adds
 _LOST_MM = 60.0  # an error from which the body that fell did not recover
 _FADE = 0.3  # s
@@ -20,18 +23,51 @@ _FADE = 0.3  # s
 
 class Finished(NamedTuple):
     motion: Motion
-    unphysical: tuple[float, float] | None  # the seconds that are the input's own, since the body fell there
+    performed: Array  # the simulated positions that it follows
+    unphysical: tuple[float, float] | None = None  # the seconds that are the input's own, since the body fell there
+    error_mm: float | None = None  # its own physical error, if it was simulated again
+
+    @property
+    def distance_mm(self) -> float:
+        return 1000 * float(length(self.motion.positions - self.performed).mean())
 
 
-def finish(correction: Correction) -> Finished:
-    clip, (positions, unphysical) = correction.clip, _without_fall(correction)
+def finish(
+    correction: Correction,
+    simulate: Callable[[Motion], Correction] | None = None,
+    as_written: Callable[[Motion], Motion] = lambda motion: motion,
+) -> Finished:
+    """The performance of a poor clip may be too rough to survive smoothing, so with `simulate` it is checked.
+
+    If it fails, the check's own performance, which is calmer, takes its place. The best of a few rounds is kept.
+    """
+    clip, (performed, unphysical) = correction.clip, _without_fall(correction)
+    finished = Finished(_fitted(clip, performed, as_written), performed, unphysical)
+    if not simulate or unphysical or correction.error_mm < PHYSICAL_MM:
+        return finished
+    rounds = []
+    while len(rounds) < _ROUNDS:
+        check = simulate(finished.motion)
+        rounds.append(finished._replace(error_mm=check.error_mm))
+        if check.fell or _shortfall(rounds[-1]) < 0.9:  # a margin, since a check of the written file is another draw
+            break
+        finished = Finished(_fitted(clip, check.motion.positions, as_written), check.motion.positions)
+    return min(rounds, key=_shortfall)
+
+
+def _shortfall(finished: Finished) -> float:
+    return max((finished.error_mm or 0) / PHYSICAL_MM, finished.distance_mm / NEAR_MM)
+
+
+def _fitted(clip: Motion, positions: Array, as_written: Callable[[Motion], Motion]) -> Motion:
     limit = aim = _MARGIN * max(jerk(clip) or 0, USUAL_JERK)
+    motion = clip
     for _ in range(4):  # a skeleton cannot follow every smoothed position, and may bring some jerk back
         motion = posed(clip, _smoothed(clip.with_positions(positions), aim))
-        if (reached := jerk(motion) or 0) <= limit:
+        if (reached := jerk(as_written(motion)) or 0) <= limit * 1.01:
             break
         aim *= _MARGIN * limit / reached
-    return Finished(motion, unphysical)
+    return motion
 
 
 def _without_fall(correction: Correction) -> tuple[Array, tuple[float, float] | None]:

@@ -24,7 +24,12 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
+    "²": "$^2$",
     "³": "$^3$",
+    "↑": r"$\uparrow$",
+    "↓": r"$\downarrow$",
+    "†": r"$^\dagger$",
+    "‡": r"$^\ddagger$",
     "[": "{[}",  # at the start of a line, these two would be read as options of the line break before
     "*": "{*}",
 }
@@ -77,7 +82,7 @@ def one_line(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
-def as_text(cells: Cells, assumed: Sequence[str] = ()) -> str:
+def as_text(cells: Cells, assumed: Sequence[str] = (), legend: str = "") -> str:
     cells = [[one_line(cell) for cell in line] for line in cells]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
 
@@ -86,6 +91,7 @@ def as_text(cells: Cells, assumed: Sequence[str] = ()) -> str:
         return gap + cell if column else cell + gap
 
     table = "".join("  ".join(pad(cell, i) for i, cell in enumerate(line)).rstrip() + "\n" for line in cells)
+    table += f"{one_line(legend)}\n" if legend else ""
     return table + (f"\n{list_assumptions(assumed)}" if assumed else "")
 
 
@@ -93,28 +99,38 @@ def list_assumptions(assumed: Sequence[str], bullet: str = "  ") -> str:
     return "How the files were read:\n" + "".join(f"{bullet}{one_line(line)}\n" for line in assumed) if assumed else ""
 
 
-def as_markdown(cells: Cells, assumed: Sequence[str] = ()) -> str:
-    def escaped(text: str) -> str:
-        return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", one_line(text))
+def escaped(text: str) -> str:
+    """For Markdown."""
+    return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", one_line(text))
 
-    heading, *lines = ([escaped(name), *rest] for name, *rest in cells)
+
+def as_markdown(cells: Cells, assumed: Sequence[str] = (), legend: str = "") -> str:
+    heading, lines = list(map(escaped, cells[0])), [[escaped(name), *rest] for name, *rest in cells[1:]]
     rule = [":--", *["--:"] * (len(heading) - 1)]
     table = "".join(f"| {' | '.join(line)} |\n" for line in (heading, rule, *lines))
+    table += f"\n{escaped(legend)}\n" if legend else ""
     return table + (f"\n{list_assumptions(list(map(escaped, assumed)), '- ')}" if assumed else "")
 
 
-def as_latex(cells: Cells, assumed: Sequence[str] = ()) -> str:
+def as_latex(cells: Cells, assumed: Sequence[str] = (), legend: str = "") -> str:
     """A tabular that needs no package. What was assumed comes before it, as comments."""
-    escapes = str.maketrans(_LATEX)
-    heading, *lines = (" & ".join(one_line(cell).translate(escapes) for cell in line) + r" \\" for line in cells)
-    start = r"\begin{tabular}{l" + "r" * (len(cells[0]) - 1) + "}"
+    escapes, width = str.maketrans(_LATEX), len(cells[0])
+
+    def cell(text: str, column: int) -> str:
+        text = one_line(text).translate(escapes)
+        return re.sub(r"(?<![\w.])-(?=\d)", "$-$", text) if column else text
+
+    heading, *lines = (" & ".join(cell(text, at) for at, text in enumerate(line)) + r" \\" for line in cells)
+    start = r"\begin{tabular}{l" + "r" * (width - 1) + "}"
     comments = [f"% {line}" for line in list_assumptions(assumed).splitlines()]
-    return "\n".join([*comments, start, r"\hline", heading, r"\hline", *lines, r"\hline", r"\end{tabular}", ""])
+    foot = [rf"\multicolumn{{{width}}}{{l}}{{\footnotesize {cell(legend, 0)}}} \\"] if legend else []
+    lines = [*comments, start, r"\hline", heading, r"\hline", *lines, r"\hline", *foot, r"\end{tabular}", ""]
+    return "\n".join(lines)
 
 
 def as_csv(records: Sequence[dict[str, Any]]) -> str:
     text = io.StringIO()
-    csv.writer(text).writerows([records[0], *(map(_csv_cell, record.values()) for record in records)])
+    csv.writer(text).writerows([*records[:1], *(map(_csv_cell, record.values()) for record in records)])
     return text.getvalue()
 
 
@@ -124,6 +140,9 @@ def as_json_lines(records: Sequence[dict[str, Any]]) -> str:
 
 def as_json(records: Sequence[dict[str, Any]]) -> str:
     return json.dumps(records, allow_nan=False, indent=1) + "\n"
+
+
+RECORDS = {".csv": as_csv, ".jsonl": as_json_lines, ".json": as_json}
 
 
 def _csv_cell(value: Any) -> Any:

@@ -52,6 +52,7 @@ class Data:
     examples: list[Example] = field(default_factory=list)
     pairs: list[tuple[int, int]] = field(default_factory=list)  # better, worse
     sources: list[dict[str, Any]] = field(default_factory=list)  # for the model card
+    correctors: set[str] = field(default_factory=set)  # what measured the errors
 
     @property
     def errors(self) -> np.ndarray:
@@ -82,6 +83,8 @@ def read_data(paths: Sequence[Path], split: str = "mdmtrain") -> Data:
             part = _rated(path) if path.suffix.lower() == ratings.SUFFIX else labelled(LabelSet(path))
         if not part.examples:
             raise ValueError(f"{path} holds no labels and no preferences yet.")
+        whole.correctors |= part.correctors
+        _check_comparable(whole.correctors)
         first = len(whole.examples)
         whole.examples += part.examples
         whole.pairs += [(first + better, first + worse) for better, worse in part.pairs]
@@ -93,6 +96,14 @@ def read_data(paths: Sequence[Path], split: str = "mdmtrain") -> Data:
     return whole
 
 
+def _check_comparable(correctors: set[str]) -> None:
+    if len(correctors) > 1:
+        raise ValueError(
+            "these labels' errors do not compare, since they come from the corrector's "
+            f"{' and '.join(sorted(correctors))}. Label all the clips in one way."
+        )
+
+
 def files_of(paths: Sequence[Path]) -> list[Path]:
     """Every file that `read_data` might read."""
     return [*paths, *(file for path in paths for split in SPLITS for file in _motionpercept_files(path, split))]
@@ -100,21 +111,23 @@ def files_of(paths: Sequence[Path]) -> list[Path]:
 
 def labelled(labels: Iterable[Label]) -> Data:
     """Within a group, a clean clip beats each that has a `fault`. Where none has, a clearly lower error wins."""
-    data, groups, correctors = Data(), defaultdict(list), set()
+    data, groups = Data(), defaultdict(list)
     for index, label in enumerate(labels):
         tags = {name: str(value) for name, value in label.tags.items()}
         group = tags.get("group", f"clip {index}")
         facts = tags.get("class", ""), group, tags.get("subject"), tags.get("fault")
         data.examples.append(Example(label.motion, *facts, label.error_mm, label.frame_errors_mm))
         groups[group].append(index)
-        correctors.add(f"version {label.corrector_version}, {label.effort}")
+        tracker = f" {label.tracker_version}" if label.tracker_version else ""
+        data.correctors.add(f"version {label.corrector_version}, {label.effort}{tracker}")
+    _check_comparable(data.correctors)
     for members in groups.values():
         if corrupted := [index for index in members if data.examples[index].fault not in (None, CLEAN)]:
             data.pairs += itertools.product([index for index in members if index not in corrupted], corrupted)
         else:
             error = {index: data.examples[index].error for index in members}
             data.pairs += [(a, b) for a, b in itertools.permutations(members, 2) if CLEAR_RATIO * error[a] < error[b]]
-    data.sources = [{"preferences": "rule-labelled", "corrector": sorted(correctors)}]
+    data.sources = [{"preferences": "rule-labelled", "corrector": sorted(data.correctors)}]
     return data
 
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import safetensors
@@ -18,11 +18,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...motion import JOINT_NAMES, Motion
-from ...motion.body.checks import FEWEST_FRAMES, check_rate
+from ...motion import Motion
+from ...motion.body.checks import check_rate
 from ...native.util.files import replacing
 from . import weights_file
 from .features import CHANNELS, MARGIN, RATE, SLOTS, clip_constants, features, frames_at, resample
+from .inputs import Layout, to_positions
 from .network import Network, Size, mean_over
 
 FORMAT = 1  # of the file, and of the features that its weights expect
@@ -81,20 +82,32 @@ class Scorer(nn.Module):
         return f"{FORMAT}-{digest:08x}"
 
     def forward(
-        self, positions: Tensor, lengths: Numbers | None = None, fps: float = RATE, floor: Numbers | float | None = None
+        self,
+        positions: Tensor,
+        lengths: Numbers | None = None,
+        fps: float = RATE,
+        floor: Numbers | float | None = None,
+        **layout: Unpack[Layout],
     ) -> Tensor:
-        """(batch,) scores of (batch, frames, 22, 3) positions in metres, Z up.
+        """(batch,) scores of (batch, frames, 22, 3) positions, of 263 features, or of SMPL's rotations.
 
-        Frames past a clip's length are never read. The floor's height is estimated where it is None or NaN.
+        Frames past a clip's length are never read. The floor's height, in metres, is estimated where it is None or NaN.
         """
-        return self.assess(positions, lengths, fps, floor).score
+        return self.assess(positions, lengths, fps, floor, **layout).score
 
     def assess(
-        self, positions: Tensor, lengths: Numbers | None = None, fps: float = RATE, floor: Numbers | float | None = None
+        self,
+        positions: Tensor,
+        lengths: Numbers | None = None,
+        fps: float = RATE,
+        floor: Numbers | float | None = None,
+        **layout: Unpack[Layout],
     ) -> Assessment:
         """As `forward`, but frame by frame. Windows overlap by all that a frame can see, so they leave no seams."""
-        counts = _checked_lengths(positions, lengths, fps)
-        positions = positions.to(torch.promote_types(positions.dtype, torch.float32))
+        check_rate(fps)
+        positions, counts = to_positions(positions, lengths, layout)
+        if (given := positions.shape[1]) / fps > LONGEST:
+            raise ValueError(f"{given} frames at {fps:g} a second last over {LONGEST / 3600:g} hours. Score excerpts.")
         positions, counts = resample(positions, counts, fps / RATE)
         total, size = positions.shape[1], self.network.size
         valid = torch.arange(total, device=positions.device) < counts[:, None]
@@ -116,7 +129,7 @@ class Scorer(nn.Module):
         torch.set_num_threads(1)  # so that no result depends on the cores
         try:
             with torch.inference_mode():
-                result = self.assess(positions, None, motion.fps, motion.floor)
+                result = self.assess(positions, None, motion.fps, motion.floor, check=False)
         finally:
             torch.set_num_threads(threads)
         curve = result.curve[0].cpu().double().numpy()
@@ -169,21 +182,3 @@ def _read(path: Path) -> tuple[Network, dict[str, Any]]:
         return network.eval().requires_grad_(False), facts["card"]
     except (safetensors.SafetensorError, KeyError, TypeError, RuntimeError) as error:
         raise ValueError(f"{path} is not a scorer that `surefoot train-scorer` wrote, or is damaged.") from error
-
-
-def _checked_lengths(positions: Tensor, lengths: Numbers | None, fps: float) -> Tensor:
-    shape: Any = tuple(getattr(positions, "shape", ()))
-    if not isinstance(positions, Tensor) or shape[2:] != (len(JOINT_NAMES), 3) or not shape[0]:
-        raise ValueError(
-            f"positions is a {type(positions).__name__} of shape {shape}, "
-            "but the scorer takes a tensor of (batch, frames, 22, 3)."
-        )
-    if shape[1] / check_rate(fps) > LONGEST:
-        raise ValueError(f"{shape[1]} frames at {fps:g} a second last over {LONGEST / 3600:g} hours. Score excerpts.")
-    counts = torch.as_tensor([shape[1]] * shape[0] if lengths is None else lengths).cpu()
-    if counts.shape != shape[:1] or not ((counts >= FEWEST_FRAMES) & (counts <= shape[1]) & (counts % 1 == 0)).all():
-        raise ValueError(
-            f"the lengths are {counts.tolist()}, but must be {shape[0]} whole numbers of frames, "
-            f"at least {FEWEST_FRAMES} and at most {shape[1]}."
-        )
-    return counts.long().to(positions.device)

@@ -108,7 +108,7 @@ def predict(model: Model, examples: Sequence[Example]) -> np.ndarray:
         some = examples[first : first + 16]
         if isinstance(model, Scorer):
             clips = as_clips(some, device)
-            scores.append(model(clips.positions, clips.lengths, floor=clips.floors))
+            scores.append(model(clips.positions, clips.lengths, floor=clips.floors, check=False))
         else:
             scores.append(model(_rotations(some, device))[:, 0])
     return torch.cat(scores).cpu().double().numpy()
@@ -166,7 +166,7 @@ def _loss(
     device, loss = next(model.parameters()).device, 0.0
     if isinstance(model, Scorer):
         clips = as_clips(examples, device, rng)
-        result = model.assess(clips.positions, clips.lengths, floor=clips.floors)
+        result = model.assess(clips.positions, clips.lengths, floor=clips.floors, check=False)
         error, measured = result.error_mm, clips.errors_mm[:, 0].isfinite()
         if settings.frame_weight and measured.any():
             frames = result.errors_mm[measured], clips.errors_mm[measured], result.valid[measured]

@@ -45,7 +45,7 @@ def as_humanml3d(motion: Motion) -> Array:
 
 def as_smpl(motion: Motion, body_model: str | os.PathLike[str] | None = None) -> dict[str, Any]:
     """AMASS's keys, with Z up. The bones are the model's, or else the clip's own, and `rest_joints` has them."""
-    skeleton = _own_smpl_skeleton(motion) or _smpl_skeleton(motion, body_model, motion.positions)
+    skeleton = _fitted_smpl_skeleton(motion, body_model)
     poses = np.zeros((len(motion.positions), 24, 3))
     poses[:, : len(INDEX)] = to_rotation_vector(skeleton.rotations)
     return {
@@ -59,6 +59,11 @@ def as_smpl(motion: Motion, body_model: str | os.PathLike[str] | None = None) ->
     }
 
 
+def as_smpl_holds(motion: Motion, body_model: str | os.PathLike[str] | None = None) -> Motion:
+    """What `as_smpl` keeps of the clip, since its bones are rigid."""
+    return motion.with_positions(_fitted_smpl_skeleton(motion, body_model).world()[0])
+
+
 def on_body_model(motion: Motion, body_model: str | os.PathLike[str]) -> Motion:
     """The clip as the model's mean body performs it: its path is scaled by the legs, and its feet follow that."""
     own = _smpl_skeleton(motion, body_model).world()[0]
@@ -68,6 +73,10 @@ def on_body_model(motion: Motion, body_model: str | os.PathLike[str]) -> Motion:
     targets[:, TOES] += scaled[:, ANKLES] - targets[:, ANKLES]
     targets[:, ANKLES] = scaled[:, ANKLES]
     return motion.with_positions(_smpl_skeleton(motion, body_model, targets).world()[0])
+
+
+def _fitted_smpl_skeleton(motion: Motion, body_model: str | os.PathLike[str] | None) -> Skeleton:
+    return _own_smpl_skeleton(motion) or _smpl_skeleton(motion, body_model, motion.positions)
 
 
 def _own_smpl_skeleton(motion: Motion) -> Skeleton | None:

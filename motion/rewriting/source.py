@@ -46,7 +46,7 @@ class SourceFile:
     def __init__(self, path: Path, options: Options) -> None:
         self.path, self._options, suffix = path, with_joints(options), suffix_of(path)
         check_writable(path)
-        self._put: dict[int, tuple[Motion, Placement]] = {}
+        self._put: dict[int, tuple[Motion, Motion, Placement]] = {}
         self._original: Any = None
         self._text = None
         if suffix in bvh.SUFFIXES:
@@ -65,22 +65,23 @@ class SourceFile:
         """Replace a clip, once. `motion` has its frames and coordinates, and its skeleton if it has one."""
         with naming(self.path):
             before, placement = assemble_placed(self._clips[index], self._options)
-        self._put[index] = before, placement
+        self._put[index] = before, motion, placement
         others = list(self._other_forms(index, before))
         _store(self._clips[index], placement, before, motion)
         for clip, twin, own in others:
             _store(clip, own, twin, posed(twin, twin.positions + motion.positions - before.positions))
 
     def read_back(self) -> Iterator[Motion]:
-        """Each clip that was put, as the layout now holds it."""
+        """Each clip that was put, as the layout now holds it. Some hold no starting place, and that is not counted."""
         clips = (
             bvh.parse(self._text(), self._options)[:1] if self._text else values.read_value(self._value, self._options)
         )
-        for index, (before, placement) in self._put.items():
+        for index, (before, wanted, placement) in self._put.items():
             motion = assemble_placed(clips[index], self._options | {"up": placement.up})[0]
             if np.array_equal(motion.positions, before.positions):  # its reader had copied the numbers
                 raise UnwritableError(self.path, "its layout")
-            yield motion.with_positions(motion.positions[-len(before.positions) :])
+            positions = motion.positions[-len(before.positions) :]
+            yield motion.with_positions(positions + (wanted.positions - positions).mean(axis=(0, 1)))
 
     def content(self) -> Any:
         """A text file's bytes, or else arrays, lists and dicts."""

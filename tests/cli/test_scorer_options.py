@@ -151,7 +151,8 @@ def test_both_networks_train_and_score_on_a_device_without_float64(run):
         list(training.train(percept, Path("a.pth"), training.Settings(BARE, epochs=1), percept, "mps"))
         scorer = untrained().to("mps")
         assert score(WALK, scorer=scorer).score == pytest.approx(expected, abs=1e-3)  # its features are in float32
-        assert scorer(torch.zeros(1, 8, 22, 3, device="mps"), np.array([8.0]), floor=np.zeros(1)).isfinite()
+        batch = torch.tensor(WALK.positions[None, :8], dtype=torch.float32, device="mps")
+        assert scorer(batch, np.array([8.0]), floor=np.zeros(1)).isfinite()
     assert load_checkpoint("a.pth", BARE).size == BARE
 
 

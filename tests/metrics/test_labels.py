@@ -1,6 +1,7 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from surefoot.learn import load_policy
 from surefoot.metrics import LabelSet, correct
 from surefoot.metrics.jobs import labelling
 from surefoot.metrics.jobs.labels import excerpts
+from surefoot.metrics.scorer.data import labelled, read_data
 
 from ..stored import STORED
 from .poses import SHORT, WALK
@@ -114,3 +116,14 @@ def test_excerpts_cover_the_clip_in_equal_parts(seconds, count):
     assert max(part.duration for part in parts) <= seconds
     assert np.array_equal(np.concatenate([part.positions[1:] for part in parts]), WALK.positions[1:])
     assert np.diff(starts) == pytest.approx([part.duration for part in parts[:-1]])
+
+
+def test_errors_that_do_not_compare_are_not_trained_on(tmp_path):
+    for effort in ("fast", "normal"):
+        LabelSet(tmp_path / effort, create=True).add([SHORT], effort=effort, threads=1)
+    with pytest.raises(ValueError, match=r"fast and version .*normal"):
+        read_data([tmp_path / "fast", tmp_path / "normal"])
+    (label,) = LabelSet(tmp_path / "fast")
+    for change in ({"corrector_version": 0}, {"effort": "normal"}, {"tracker_version": "other"}):
+        with pytest.raises(ValueError, match="do not compare"):
+            labelled([label, replace(label, **change)])

@@ -118,7 +118,7 @@ def test_the_shortest_clips_and_a_collapsed_body_get_a_score(fps):
 
 
 def test_bad_input_is_refused():
-    scorer, clips = untrained(), torch.zeros(2, 8, 22, 3)
+    scorer, clips = untrained(), torch.tensor(WALK.positions[:8]).repeat(2, 1, 1, 1)
     for arguments, message in [
         ((clips[0],), "22, 3"), ((clips, [8, 9]), "at most 8"), ((clips, [8]), "2 whole"), ((clips, None, 0), "rate"),
         ((clips, None, 1e-6), "hours"),

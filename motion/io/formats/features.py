@@ -60,6 +60,11 @@ def read(array: Array, options: Options) -> Clip | None:
     return Clip(points, layout.fps, source, layout.joints, features.unit, up="y", notes=tuple(notes), store=own)
 
 
+def are_normalised(array: Array) -> bool:
+    features = _FEATURES[array.shape[1]]
+    return _is_normalised(array, features.recover(array), features)
+
+
 def statistic(value: Any, name: str, width: int) -> Array:
     array = as_array(read_container(Path(value)) if isinstance(value, str | os.PathLike) else value).ravel()
     if array.shape != (width,) or not np.isfinite(array).all() or (name == "std" and array.min() < 0):

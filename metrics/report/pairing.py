@@ -1,0 +1,49 @@
+"""Which clips of different sets answer the same prompt, and which class each clip is of."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ..scoring import Row
+
+_REPEAT = re.compile(r"(?<![^\W_])(rep|repeat|repetition|seed)[ _-]?\d+(?![^\W_])", re.IGNORECASE)
+_SUFFIX = re.compile(r"\.\w+(\.gz)?$", re.IGNORECASE)
+Tags = Mapping[Path, Mapping[str, str]]
+
+
+def label_rows(sets: Sequence[tuple[str, Sequence[Row]]], tags: Tags) -> None:
+    """Give the scored rows of each path a `name`, a `class`, and a `group`: their prompt, or else their name.
+
+    A clip with no prompt takes that of the clip of its name in another set.
+    """
+    rows = [row for _, own in sets for row in own]
+    places = [place for path, own in sets for place in _places(path, own)]
+    stated = [tags.get(Path(row["file"]).resolve(), {}) for row in rows]
+    prompts = [own.get("group") or own.get("prompt") or row["prompt"] for row, own in zip(rows, stated, strict=True)]
+    by_name = {name: prompt for (_, name), prompt in zip(places, prompts, strict=True) if prompt}
+    for row, (folder, name), prompt, own in zip(rows, places, prompts, stated, strict=True):
+        prompt = prompt or by_name.get(name)
+        row["name"], row["group"] = name, _words(prompt or _REPEAT.sub("", name))
+        row["class"] = own.get("class") or folder or _words(prompt or "") or None
+
+
+def _places(path: str, rows: Sequence[Row]) -> list[tuple[str, str]]:
+    """Each row's first subfolder within its set, and its name there, with no suffix."""
+    if not rows:
+        return []
+    counts = Counter(row["file"] for row in rows)
+    root = path if Path(path).is_dir() else os.path.commonpath([Path(file).parent for file in counts])
+    places = []
+    for row in rows:
+        relative = Path(os.path.relpath(row["file"], root or "."))
+        name = "" if Path(path).is_file() else _SUFFIX.sub("", relative.as_posix())
+        folder = relative.parts[0] if len(relative.parts) > 1 else ""
+        places.append((folder, name + (f"/{row['clip']}" if counts[row["file"]] > 1 else "")))
+    return places
+
+
+def _words(text: str) -> str:
+    """So that "A person walks." is a_person_walks."""
+    return " ".join(re.findall(r"[^\W_]+", text.casefold()))
