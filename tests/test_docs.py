@@ -13,10 +13,12 @@ import typer
 
 from surefoot.cli.app import app
 from surefoot.learn import load_moves
+from surefoot.metrics import score
 from surefoot.metrics.faults import floating, sliding
 from surefoot.motion import load
 from surefoot.motion.builtin import builtin_walk
 from surefoot.motion.keyframed import builtin_attack
+from surefoot.motion.rewriting.layouts import as_humanml3d
 
 from .cli.conftest import run  # noqa: F401
 
@@ -26,6 +28,7 @@ GUIDES = ROOT / "docs/guides.md"
 WALK = builtin_walk().resample(20)
 QUICKER = {"--minutes 1": "--samples 2000 --worlds 16", "--simulate": "--simulate --effort fast --threads 1"}
 QUICKER |= {
+    "--as source": "--as source --effort fast --threads 1",
     "--bake": "--generations 2 --bake",
     "--clip Slash": "--clip Slash --effort fast",
     "seconds 4": "seconds 0.3",
@@ -86,25 +89,33 @@ def test_the_guide_to_reinforcement_learning(follow):
 
 def test_the_guide_to_a_papers_evaluation(follow):
     rng = np.random.default_rng(0)
-    for index in range(2):
-        WALK.save(f"capture/{index}.bvh")
-        floating(WALK, 0.03, rng).save(f"ours/{index}.npz")
-        sliding(WALK, 0.4 + 0.5 * index, rng).save(f"theirs/{index}.npz")
+    for index in range(7):
+        clip = replace(WALK.excerpt(0.1 * index, 0.1 * index + 0.6), prompt=None)
+        clip.save(f"capture/{index}.bvh")
+        floating(clip, 0.01, rng).save(f"ours/{index}.npz")
+        Path("theirs").mkdir(exist_ok=True)
+        np.save(f"theirs/{index}.npy", as_humanml3d(sliding(clip, 0.7 + 0.05 * index, rng)))
     follow("A paper's evaluation")
-    rows = [line for line in Path("table.tex").read_text("utf-8").splitlines() if " & " in line]
-    assert [row.split(" & ")[0] for row in rows[1:]] == ["Real capture", "ours", "theirs"]
+    rows = [line.split(" & ") for line in Path("table.tex").read_text("utf-8").splitlines() if " & " in line]
+    assert [row[0] for row in rows[1:]] == ["Real capture", "ours", "theirs"]
+    assert ["dagger" in cell for cell in rows[3][2:]] == [True, True, True, False]
+    assert "Foot sliding" in Path("table.tex").read_text("utf-8") and "Holm" in Path("differences.tex").read_text(
+        "utf-8"
+    )
     worst = min(csv.DictReader(Path("theirs.csv").read_text("utf-8").splitlines()), key=lambda row: float(row["score"]))
-    assert worst["file"] == "theirs/1.npz"
-    assert "slides" in worst["blame"]
-    assert "slides" in Path("report.html").read_text("utf-8")
+    assert "slide" in worst["blame"] and "slide" in Path("report.html").read_text("utf-8")
+    fixed = worst["file"].replace("theirs", "theirs_fixed")
+    assert np.load(fixed).shape == np.load(worst["file"]).shape and score(load(fixed)).score > float(worst["score"])
 
 
 def test_the_guide_to_cleaning_a_data_set(follow):
     WALK.save("data/good é.bvh")
     sliding(WALK, 1.5, np.random.default_rng(0)).save("data/sliding.npz")
     Path("data/broken.bvh").write_bytes(Path("data/good é.bvh").read_bytes()[:900])
-    names = follow("Cleaning a data set")
-    assert (len(names["rows"]), [row["file"] for row in names["kept"]]) == (3, ["data/good é.bvh"])
+    (kept,) = follow("Cleaning a data set")["kept"]
+    assert kept.positions == pytest.approx(WALK.positions, abs=1e-3)
+    dropped = [line.split("\t")[0] for line in Path("dropped.txt").read_text("utf-8").splitlines()]
+    assert dropped == ["data/broken.bvh", "data/sliding.npz"]
 
 
 def test_the_guide_for_a_game(follow):

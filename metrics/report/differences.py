@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..blame import FAULTS
 from ..scoring import Column, Row
 from . import significance
 from .comparison import MARKS, Summary, heading_of, is_ranked, title_of, with_interval
@@ -200,4 +201,4 @@ def _on_faults(contrast: Contrast, side: int) -> list[str]:
         return []
     shares = [f"{counts[at][fault]:,} of {len(rows[at]):,}" for at in (1 - side, side)]
     loser = (contrast.other, contrast.first)[side]["name"]
-    return [f"The fault that sets {loser} apart is {fault}: in {shares[0]} clips, against {shares[1]}."]
+    return [f"The fault that sets {loser} apart is {FAULTS[fault]!r}: in {shares[0]} clips, against {shares[1]}."]

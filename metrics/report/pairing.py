@@ -19,7 +19,10 @@ def label_rows(sets: Sequence[tuple[str, Sequence[Row]]], tags: Tags) -> None:
     A clip with no prompt takes that of the clip of its name in another set.
     """
     rows = [row for _, own in sets for row in own]
-    places = [place for path, own in sets for place in _places(path, own)]
+    by_set = [_places(path, own) for path, own in sets]
+    if not _share_names(by_set) and _share_names(trimmed := list(map(_without_common_words, by_set))):
+        by_set = trimmed
+    places = [place for own in by_set for place in own]
     stated = [tags.get(Path(row["file"]).resolve(), {}) for row in rows]
     prompts = [own.get("group") or own.get("prompt") or row["prompt"] for row, own in zip(rows, stated, strict=True)]
     by_name = {name: prompt for (_, name), prompt in zip(places, prompts, strict=True) if prompt}
@@ -42,6 +45,18 @@ def _places(path: str, rows: Sequence[Row]) -> list[tuple[str, str]]:
         folder = relative.parts[0] if len(relative.parts) > 1 else ""
         places.append((folder, name + (f"/{row['clip']}" if counts[row["file"]] > 1 else "")))
     return places
+
+
+def _share_names(by_set: Sequence[list[tuple[str, str]]]) -> bool:
+    return max(Counter(name for own in by_set for name in {_words(name) for _, name in own}).values(), default=0) > 1
+
+
+def _without_common_words(places: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """So that ours_1 and ours_2 meet 1_theirs and 2_theirs."""
+    names = [_words(name).split() for _, name in places]
+    common = set.intersection(*map(set, names)) if len(names) > 1 else set()
+    kept = (" ".join(word for word in name if word not in common or word.isdigit()) for name in names)
+    return [(folder, name) for (folder, _), name in zip(places, kept, strict=True)]
 
 
 def _words(text: str) -> str:

@@ -121,7 +121,7 @@ def test_bad_input_is_refused():
     scorer, clips = untrained(), torch.tensor(WALK.positions[:8]).repeat(2, 1, 1, 1)
     for arguments, message in [
         ((clips[0],), "22, 3"), ((clips, [8, 9]), "at most 8"), ((clips, [8]), "2 whole"), ((clips, None, 0), "rate"),
-        ((clips, None, 1e-6), "hours"),
+        ((clips.repeat(1, 4, 1, 1), None, 1e-3), "hours"),
     ]:  # fmt: skip
         with pytest.raises(ValueError, match=message):
             scorer(*arguments)

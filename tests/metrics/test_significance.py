@@ -111,6 +111,11 @@ def test_clips_pair_by_prompt_or_by_name_whatever_the_suffix_or_the_repetition()
     assert [row["group"] for _, own in sets for row in own] == [walks, walks, "y", "y", walks, "y"]
 
 
+def test_names_pair_without_the_words_that_a_whole_set_has():
+    label_rows(sets := [rows("a", "ours_1.npy", "ours_2.npy"), rows("b", "2-raw.bvh", "1-raw.bvh")], {})
+    assert [row["group"] for _, own in sets for row in own] == ["1", "2", "2", "1"]
+
+
 @pytest.mark.parametrize(("lead", "words"), [(0, "merely because it moves less"), (8, "still wins")])
 def test_a_winner_that_moves_less_is_called_so(lead, words):
     rng = np.random.default_rng(0)
