@@ -9,6 +9,7 @@ from typing import Any
 
 from ..motion import Motion
 from ..motion.export import WRITERS
+from ..motion.io.clip import Options
 from ..motion.io.formats.files import suffix_of
 from ..motion.io.loading import load, read_clips
 from ..motion.rewriting import layouts
@@ -72,7 +73,7 @@ class FileCorrection:
         if not motions:
             raise next(clip for clip in chosen.values() if isinstance(clip, Exception))
         try:
-            source = SourceFile(self.file, self.options)
+            source = SourceFile(self.file, Options(**self.options))
         except UnwritableError:
             if self.layout:
                 raise

@@ -1,7 +1,7 @@
 """From a correction to the clip that is handed back: on its own skeleton, no jerkier than it was, and never fallen."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -87,7 +87,7 @@ def _smoothed(motion: Motion, limit: float) -> Array:
     if (jerk(motion) or 0) <= limit:
         return motion.positions
     frames = len(motion.positions)
-    third = sparse.diags_array([-1.0, 3.0, -3.0, 1.0], offsets=range(4), shape=(frames - 3, frames))
+    third: Any = sum(weight * sparse.eye_array(frames - 3, frames, k=at) for at, weight in enumerate((-1, 3, -3, 1)))
     roughness = third.T @ third * (motion.fps / JERK_RATE) ** 6
     bands = np.array([np.pad(roughness.diagonal(offset), (offset, 0)) for offset in (3, 2, 1, 0)])
 

@@ -27,7 +27,8 @@ def _encoded(content: Any, suffix: str) -> bytes:
         return json.dumps(content, default=np.ndarray.tolist).encode()
     file, content = io.BytesIO(), _with_tensors(content)
     if suffix == ".npz":
-        np.savez(file, **{key: _as_array(value) for key, value in content.items()})
+        arrays: dict[str, Any] = {key: _as_array(value) for key, value in content.items()}
+        np.savez(file, **arrays)
     elif suffix == ".npy":
         np.save(file, _as_array(content))
     elif suffix in (".pt", ".pth"):

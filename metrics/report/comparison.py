@@ -100,5 +100,5 @@ def _interval(values: np.ndarray, seed: int) -> tuple[float | None, float | None
 
 
 def _cell(summary: Summary, column: Column) -> str:
-    numbers = with_interval(column, *(summary.get(column.name + end) for end in ("", "_low", "_high")))
-    return numbers + MARKS.get(summary.get(f"{column.name}_verdict", ""), "")
+    mean, low, high = (summary.get(column.name + end) for end in ("", "_low", "_high"))
+    return with_interval(column, mean, low, high) + MARKS.get(summary.get(f"{column.name}_verdict", ""), "")

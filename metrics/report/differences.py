@@ -151,12 +151,8 @@ def findings(contrast: Contrast, seed: int) -> list[str]:
             lines.append(f"{winner} is significantly better in {', '.join(column.title for column in won)}.")
             lines += _on_movement(contrast, side, won, seed) + _on_faults(contrast, side)
     if len(lines) == 1:
-        few = (
-            f" No test can tell with fewer than {FEWEST_PAIRS} prompts."
-            if contrast.is_paired and prompts[0] < FEWEST_PAIRS
-            else ""
-        )
-        lines.append(f"No difference is significant.{few}")
+        few = f" With fewer than {FEWEST_PAIRS} prompts a test can hardly tell, however many clips each has."
+        lines.append("No difference is significant." + few * (min(prompts) < FEWEST_PAIRS))
         for side, sign in enumerate((1, -1)):
             ranked = [column for column in contrast.results if is_ranked(column)][:1]
             if ranked and sign * ((contrast.win_rate(ranked[0]) or 0) - 0.5) > 0:

@@ -10,8 +10,6 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from scipy import stats
 
-from ...motion.body.joints import Array
-
 LEVEL = 0.05
 RESAMPLES = 9_999
 FEWEST_PAIRS = 6  # with fewer, even a clean sweep is likelier than the level
@@ -58,7 +56,7 @@ def paired(first: Samples, second: Samples, rng: np.random.Generator, resamples:
     differences = np.array([np.mean(ours) - np.mean(theirs) for ours, theirs in pairs])
     count, total = len(pairs), differences.sum()
 
-    def subsets(size: int) -> Array:
+    def subsets(size: int) -> np.ndarray:
         kept = rng.integers(2, size=(size, count), dtype=np.uint8).astype(float)
         return np.column_stack([kept @ differences, kept.sum(axis=1)])
 
@@ -85,7 +83,7 @@ def unpaired(first: Samples, second: Samples, rng: np.random.Generator, resample
     if min(len(ours), len(theirs)) < 2:
         return Difference(difference, None, None, None, above)
 
-    def welch(rows: Array) -> Array:
+    def welch(rows: np.ndarray) -> np.ndarray:
         one, other = rows[..., : len(ours)], rows[..., len(ours) :]
         variance = one.var(axis=-1, ddof=1) / len(ours) + other.var(axis=-1, ddof=1) / len(theirs)
         return (one.mean(axis=-1) - other.mean(axis=-1)) / np.sqrt(variance + 1e-12 * pooled.var() + 1e-24)
@@ -105,12 +103,12 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return corrected.tolist()
 
 
-def _in_batches(draw: Callable[[int], Array], resamples: int, width: int) -> Array:
+def _in_batches(draw: Callable[[int], np.ndarray], resamples: int, width: int) -> np.ndarray:
     size = max(_CELLS // width, 1)
     return np.concatenate([draw(min(size, resamples - start)) for start in range(0, resamples, size)])
 
 
-def _share_beyond(null: Array, observed: float | Array, exact: bool = False) -> float:
+def _share_beyond(null: np.ndarray, observed: float | np.ndarray, exact: bool = False) -> float:
     """Twice the smaller tail. Among random resamples, the data count as one more."""
     slack = 1e-9 * np.abs(null).max()  # sums in another order round otherwise
     tail = min((null >= observed - slack).sum(), (null <= observed + slack).sum())

@@ -38,7 +38,8 @@ def to_positions(batch: Tensor, lengths: Any, layout: Layout) -> tuple[Tensor, T
     """(batch, frames, 22, 3) positions, and each clip's number of frames."""
     if unknown := layout.keys() - Layout.__annotations__.keys():
         raise TypeError(f"{', '.join(sorted(unknown))} is not among the options: {', '.join(Layout.__annotations__)}.")
-    shape, translation = tuple(getattr(batch, "shape", ())), layout.get("translation")
+    shape: Any = tuple(getattr(batch, "shape", ()))
+    translation = layout.get("translation")
     if frames_last := shape[1:3] == (FEATURES, 1) and len(shape) == 4:  # MDM's
         batch = batch[:, :, 0].transpose(1, 2)
     is_features = translation is None and (frames_last or shape[2:] == (FEATURES,))
@@ -112,7 +113,7 @@ def _from_features(features: Tensor, mean: Any, std: Any) -> Tensor:
 
 def _from_smpl(rotations: Tensor, translation: Tensor, counts: Tensor, scale: float, model: Any) -> Tensor:
     """Forward kinematics. The rotations are axis-angle, matrices, or 6D as PyTorch3D has it: two rows."""
-    sizes = {(count * size,): size for count in smpl.JOINT_COUNTS for size in (9, 6, 3)}
+    sizes: dict[Any, int] = {(count * size,): size for count in smpl.JOINT_COUNTS for size in (9, 6, 3)}
     sizes |= {(count, *form): int(np.prod(form)) for count in smpl.JOINT_COUNTS for form in ((3,), (6,), (9,), (3, 3))}
     if rotations.shape[2:] not in sizes or getattr(translation, "shape", ()) != (*rotations.shape[:2], 3):
         raise ValueError(

@@ -69,9 +69,7 @@ def assemble_placed(clip: Clip, options: Options) -> tuple[Motion, Placement]:
     up = _choose_up(clip, positions[spread(len(positions))] * scale, options, notes)
     axes = AXES[up]
     if mirrored:
-        notes.append(
-            "Mirrored in X: its knees and feet point backwards, so its left and right were guessed to be swapped."
-        )
+        notes.append("Mirrored in X: its knees and feet point backwards, so it was guessed to be left-handed.")
         axes = axes * [[-1], [1], [1]]
     positions = (positions.reshape(-1, 3) @ (axes.T * scale)).reshape(positions.shape)
     if not skeleton and not found.keys() >= set(TOES):

@@ -29,15 +29,15 @@ _SMPL_AXES = [1, 2, 0]  # left, up and forward, among a segment's forward, left 
 _NEAR_FLOOR, _NEAR_HEADING = 0.05, 0.35  # m and radians: generators' own clips are no nearer to the convention
 
 
-def as_joints(motion: Motion) -> Array:
+def as_joints(motion: Motion) -> np.ndarray:
     """(frames, 22, 3) in metres with Y up, as HumanML3D's and MDM's."""
     return (motion.positions @ AXES["y"]).astype(np.float32)
 
 
-def as_humanml3d(motion: Motion) -> Array:
+def as_humanml3d(motion: Motion) -> np.ndarray:
     """(frames, 263), not normalised. The clip starts at the origin, facing +Z, on a floor at 0."""
     points, floor = motion.positions @ AXES["y"], motion.floor_height
-    left = sum(np.subtract(*pair(points[0], joint)) for joint in ("hip", "shoulder"))
+    left = np.subtract(*(pair(points[0], "hip") + pair(points[0], "shoulder")))
     if abs(heading := np.arctan2(left[2], left[0])) > _NEAR_HEADING:
         points = rotate(quaternions.from_euler("y", np.array([heading])), points)
     return encode(points - (0, floor * (abs(floor) > _NEAR_FLOOR), 0)).astype(np.float32)

@@ -86,10 +86,10 @@ def _subtrees(skeleton: Skeleton) -> np.ndarray:
 
 def _free_joints(skeleton: Skeleton, landmarks: Landmarks, between_too: bool) -> tuple[list[int], list[int]]:
     """Those that may turn, and those that may slide: first the one that carries the body, then any that did slide."""
-    below, used = _subtrees(skeleton), landmarks.weights.any(axis=0)
+    below, used = _subtrees(skeleton), landmarks.weights.max(axis=0) > 0
     ancestors = np.flatnonzero(below[:, used].all(axis=1))
     base = ancestors[-1]
-    carries = (below & ~np.eye(len(used), dtype=bool))[:, used].any(axis=1)
+    carries = below[:, used].sum(axis=1) > used
     carries[landmarks.weights[landmarks.offsets.any(axis=1)].argmax(axis=1)] = True
     in_limb = np.zeros_like(used)
     for side in SIDES:

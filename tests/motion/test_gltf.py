@@ -81,7 +81,7 @@ def test_a_file_that_is_not_in_metres_after_all_is_scaled_and_reported(written):
     del gltf.document["nodes"][-1]["matrix"]
     motion = load(written("giant.gltf", gltf.text()))
     assert motion.positions == pytest.approx(EXPECTED, abs=1e-5)
-    assert any("The file's own unit would make it 81" in note for note in motion.notes)
+    assert any("The file's own unit would make the leg 81" in note for note in motion.notes)
 
 
 def test_a_buffer_outside_the_folder_is_refused(written, tmp_path):

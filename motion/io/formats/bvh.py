@@ -85,7 +85,7 @@ def _store(joints: list[_Joint], table: Array, skeleton: Skeleton, change: Chang
         columns = {name[0]: column for name, column in joint.columns.items() if name.endswith("rotation")}
         if columns and not np.allclose(change.rotations[:, index], skeleton.rotations[change.rows, index], 0, 1e-9):
             order = "".join(dict.fromkeys([*columns, *"xyz"]))
-            cells = np.ix_(change.rows, list(columns.values()))
+            cells = change.rows[:, None], list(columns.values())
             angles = euler_degrees(change.rotations[:, index], order)[:, : len(columns)]
             table[cells] = angles + 360 * np.round((table[cells][0] - angles[0]) / 360)
 

@@ -79,7 +79,7 @@ def read_fields(fields: Fields, fps: float | None, options: Options) -> list[Cli
         raise ValueError(f"it has {len(rotations)} poses, but translations of shape {translation.shape}.")
     turn = _root_rotations(fields, "rh", frames) if keys.first(fields, ["rh"]) else None
 
-    known = {key: value for key, value in fields.items() if not key.startswith(dialect.redundant)}
+    known = {key: value for key, value in fields.items() if not key.startswith((REST_JOINTS, *dialect.redundant))}
     complete = translation.any() and (turn is not None or _turns(rotations[:, 0]))
     notes += keys.check_unused(known, frames, (root_key, translation_key, "rh"), root_is_complete=bool(complete))
     origins = dialect.origins or _origins(fields, pose_key, translation_key, joints)
