@@ -1,5 +1,6 @@
 """Every pair of geoms that may touch, filtered by MuJoCo's rules, and the tables of their contacts."""
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 from ..extension import GEOM_KINDS, Tables
 from ..model.description import RigDescription
 from ..model.parts import Geom, Pair
-from .shapes import Hulls
+from .hulls import Hulls
 from .softness import Record, mixed, surface_record
 from .terrain import terrain_tables
 
@@ -93,8 +94,9 @@ class Surfaces:
 
 
 class Collisions(NamedTuple):
-    records: dict[str, list[Record]]  # the geoms, their hulls and their candidates
+    records: dict[str, list[Record]]  # the geoms, and their candidates
     terrain: Tables
+    hulls: Hulls
     ground_points: int  # how many points of the rig can touch flat ground
     self_points: int  # the most that its own pairs can have
 
@@ -127,7 +129,7 @@ def collision_tables(rig: RigDescription, dt: float, by_point: bool) -> Collisio
     terrain["grid"]["has_plane"] = first_on_terrain > 0 or not obstacles
     terrain["grid"]["margin"] = max([0.0, *(own["softness"]["margin"] for own in grounded[first_on_terrain:])])
 
-    pairs = colliding_pairs(rig).tolist()
+    pairs, groups = _grouped(colliding_pairs(rig).tolist(), owners, rig.contact_model)
     records = {
         "geoms": [
             {"kind": GEOM_KINDS[geom.kind], "body": owners[index], "hull": hulls.index(geom)}
@@ -135,6 +137,7 @@ def collision_tables(rig: RigDescription, dt: float, by_point: bool) -> Collisio
             for index, geom in enumerate(geoms)
         ],
         "grounded": grounded,
+        "pair_groups": groups,
         "pairs": [
             {"first": a, "second": b, "body": owners[a], "other_body": owners[b], "dof": last[a], "other_dof": last[b]}
             | surfaces.record(geoms[a], geoms[b])
@@ -143,7 +146,19 @@ def collision_tables(rig: RigDescription, dt: float, by_point: bool) -> Collisio
     }
     ground_points = sum(POINTS[geoms[index].kind] for index in {own["first"] for own in grounded})
     self_points = sum(_points_between(geoms[a].kind, geoms[b].kind, rig.contact_model) for a, b in pairs)
-    return Collisions(records | hulls.tables, terrain, ground_points, self_points)
+    return Collisions(records, terrain, hulls, ground_points, self_points)
+
+
+def _grouped(pairs: list[list[int]], owners: list[int], contact_model: str) -> tuple[list[list[int]], list[Record]]:
+    """The pairs by their two bodies, where those have several. A rigid rig's order is part of its stored states."""
+
+    def bodies(pair: list[int]) -> list[int]:
+        return sorted(owners[geom] for geom in pair)
+
+    ordered, groups, end = sorted(pairs, key=bodies), [], 0
+    for (body, other), members in itertools.groupby(ordered, bodies):
+        groups.append({"body": body, "other_body": other, "first": end, "end": (end := end + len(list(members)))})
+    return (ordered, groups) if contact_model == "soft" and len(pairs) >= 3 * len(groups) else (pairs, [])
 
 
 def _materials(rig: RigDescription, surfaces: Surfaces, geoms: int) -> tuple[list[Geom], np.ndarray]:

@@ -55,7 +55,7 @@ def model_tables(
     settings["slots"] = (0, 0, collisions.ground_points) if xpbd_substeps else _slots(tables, collisions, max_contacts)
     tables["settings"] = [settings | {"xpbd_substeps": xpbd_substeps}]
     arrays = {name: _array(records, record_types(precision)[name]) for name, records in tables.items()}
-    return arrays | collisions.terrain | {"ancestors": _ancestors(arrays["dofs"])}
+    return arrays | collisions.terrain | collisions.hulls.tables(precision) | {"ancestors": _ancestors(arrays["dofs"])}
 
 
 def structure(rig: RigDescription) -> tuple[Any, ...]:

@@ -6,7 +6,8 @@ import numpy as np
 
 from ..extension import GEOM_KINDS, GEOMETRY, Tables, record_types
 from ..model.parts import Geom, HeightField
-from .shapes import Hulls, shapes_of
+from .hulls import Hulls
+from .shapes import shapes_of
 
 MAX_CELLS, MAX_CELL_ITEMS = 1 << 20, 1 << 22
 EXACT_KEYS = 1 << 24  # whole numbers in single precision
@@ -22,9 +23,9 @@ def terrain_tables(
     cells = {"cell_starts": np.zeros(1, np.intc), "cell_items": np.zeros(0, np.intc)}
     if geoms:
         obstacles["kind"], obstacles["material"] = [GEOM_KINDS[geom.kind] for geom in geoms], materials
-        obstacles["table"] = [hulls.index(geom) for geom in geoms]
         obstacles["table"][fields] = range(len(fields))
         obstacles["group"] = np.unique(obstacles[["kind", "table", "material"]], return_inverse=True)[1]
+        obstacles["table"] += [max(hulls.index(geom), 0) for geom in geoms]
         obstacles["first_feature"] = _first_features(geoms, candidates)
         _place(obstacles, geoms, fields)
         cells = _fill_grid(grid, obstacles, rig_size)

@@ -16,14 +16,12 @@ from surefoot.native.compile.softness import mixed
 from surefoot.native.model.parts import UNLIMITED, Geom, Softness
 from surefoot.native.rotations import to_matrix
 
+from .collision.contacts import SIX_WAYS
 from .peers import compiled, forward
 from .rigs import NAMED, PLANE, G, generators, idle, make_rig, random_rig, random_states, rigs, run, unit
 
 SHAPES = {"sphere": 'size="0.1"', "capsule": 'size="0.06 0.15"', "box": 'size="0.14 0.05 0.09"'}
 PAIRS = list(itertools.product(SHAPES, repeat=2))
-SIX_WAYS = (
-    "".join(f'<joint type="slide" axis="{axis}"/>' for axis in ("1 0 0", "0 1 0", "0 0 1")) + '<joint type="ball"/>'
-)
 
 
 def geom(kind, attributes=""):

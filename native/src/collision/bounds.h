@@ -16,6 +16,18 @@ Bounds<Lane> bounds_of(const Capsule<Lane>& shape, Lane margin) {
 }
 
 template <class Lane>
+Bounds<Lane> empty_bounds() {
+  const Lane far = splat<Lane>(1e30);
+  return {{far, far, far}, {-far, -far, -far}};
+}
+
+template <class Lane>
+Bounds<Lane> around(const Bounds<Lane>& a, const Bounds<Lane>& b) {
+  return {{min(a.low.x, b.low.x), min(a.low.y, b.low.y), min(a.low.z, b.low.z)},
+          {max(a.high.x, b.high.x), max(a.high.y, b.high.y), max(a.high.z, b.high.z)}};
+}
+
+template <class Lane>
 Mask<Lane> meet(const Bounds<Lane>& a, const Bounds<Lane>& b) {
   return (a.low.x < b.high.x) & (b.low.x < a.high.x) & (a.low.y < b.high.y) & (b.low.y < a.high.y) &
          (a.low.z < b.high.z) & (b.low.z < a.high.z);
@@ -28,6 +40,14 @@ Mask<Lane> may_touch(const Capsule<Lane>& capsule, const Box<Lane>& box, Lane ma
       {box.local(capsule.centre), box.axes.transposed_times(capsule.axis), capsule.radius, capsule.half_length},
       margin);
   return meet(own, {-box.half, box.half});
+}
+
+// Whether no face of the second box separates them.
+template <class Lane>
+Mask<Lane> may_touch(const Box<Lane>& a, const Box<Lane>& b, Lane margin) {
+  const Vec3<Lane> centre = b.local(a.centre);
+  const auto overlaps = [&](int i) { return abs(centre[i]) < b.half[i] + a.extent(b.axes[i]) + margin; };
+  return overlaps(0) & overlaps(1) & overlaps(2);
 }
 
 }  // namespace surefoot

@@ -1,9 +1,9 @@
 // How high the rig is over the ground.
 #pragma once
 
-#include "collision/ground_height.h"
 #include "collision/plane.h"
-#include "collision/terrain.h"
+#include "collision/terrain/ground_height.h"
+#include "collision/terrain/obstacles.h"
 
 namespace surefoot {
 

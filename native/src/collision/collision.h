@@ -6,7 +6,7 @@
 
 #include "collision/plane.h"
 #include "collision/self_collision.h"
-#include "collision/terrain.h"
+#include "collision/terrain/obstacles.h"
 
 namespace surefoot {
 

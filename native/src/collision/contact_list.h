@@ -5,6 +5,9 @@
 
 namespace surefoot {
 
+// MuJoCo takes faces and edges as parallel within about five degrees.
+constexpr double kParallelCosine = 0.996, kParallelSine = 0.0888;
+
 // The normal points from the second shape to the first.
 template <class Lane>
 struct ContactPoint {
@@ -35,14 +38,19 @@ class ContactList {
   // Contacts are wanted up to this distance.
   explicit ContactList(Lane margin) : margin(margin) {}
 
-  // Of two that coincide, the first stays. A full list gives up its shallowest.
-  [[gnu::noinline]] void add(const ContactPoint<Lane>& contact, Mask<Lane> found) {
-    constexpr RealOf<Lane> apart = 5e-5;
+  // Of two that coincide, the deeper stays. A full list gives up its shallowest.
+  [[gnu::noinline, gnu::flatten]] void add(const ContactPoint<Lane>& contact, Mask<Lane> found) {
+    constexpr RealOf<Lane> apart = 1e-4;
     found &= contact.distance < margin;
     if (!any<Lane>(found)) return;
     for (int i = 0; i < size_; ++i) {
       const Vec3<Lane> offset = items_[i].point - contact.point;
-      found &= ~(holds(i) & (dot(offset, offset) < apart * apart));
+      const Mask<Lane> twin = found & holds(i) & (dot(offset, offset) < apart * apart) &
+                              (dot(items_[i].normal, contact.normal) > RealOf<Lane>(kParallelCosine));
+      if (!any<Lane>(twin)) continue;
+      const Lane feature = items_[i].feature;
+      items_[i] = select(twin & (contact.distance < items_[i].distance), contact, items_[i]);
+      items_[i].feature = feature, found &= ~twin;
     }
     Lane place = count_;
     if (size_ == kCapacity) {

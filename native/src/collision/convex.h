@@ -1,72 +1,10 @@
 // Any convex shape, as its farthest point and its flat face in a given direction.
 #pragma once
 
+#include "collision/hull.h"
 #include "collision/primitives.h"
 
 namespace surefoot {
-
-// A lane of table entries: `entry(i)` for each world's own whole number i.
-template <class Lane, class Entry>
-SUREFOOT_INLINE Lane gather(const Lane& index, Entry entry) {
-  Lane result;
-  for (int lane = 0; lane < width<Lane>; ++lane) at(result, lane) = RealOf<Lane>(entry(int(at(index, lane))));
-  return result;
-}
-
-template <class Lane, class Entry>
-SUREFOOT_INLINE Vec3<Lane> gather_vector(const Lane& index, Entry entry) {
-  Vec3<Lane> result;
-  for (int lane = 0; lane < width<Lane>; ++lane) {
-    const auto* values = entry(int(at(index, lane)));
-    at(result.x, lane) = values[0], at(result.y, lane) = values[1], at(result.z, lane) = values[2];
-  }
-  return result;
-}
-
-// A hull's tables, with directions and points in its own frame.
-template <class Lane>
-struct HullView {
-  using Real = RealOf<Lane>;
-  const Hulls<Real>* tables;
-  int index;
-
-  [[gnu::noinline]] Lane farthest_vertex(const Vec3<Lane>& direction) const {
-    const Hull& hull = tables->hulls[index];
-    const Vec3<Lane> d = direction;
-    Lane best = splat<Lane>(-1e30), number = splat<Lane>(hull.first_vertex), vertex = number;
-    for (int i = hull.first_vertex; i < hull.end_vertex; ++i, number += 1) {
-      const Lane reach = dot(Vec3<Lane>::of(tables->vertices[i].position), d);
-      vertex = select(reach > best, number, vertex), best = max(reach, best);
-    }
-    return vertex;
-  }
-
-  [[gnu::noinline]] Vec3<Lane> position(const Lane& vertex) const {
-    return gather_vector(vertex, [&](int i) { return tables->vertices[i].position; });
-  }
-
-  [[gnu::noinline]] Vec3<Lane> normal(const Lane& corner) const {
-    return gather_vector(corner, [&](int i) { return tables->faces[tables->corners[i].face].normal; });
-  }
-
-  // Of the corners at a vertex, the one with the highest `score(corner)`.
-  template <class Score>
-  Lane best_corner(const Lane& vertex, Mask<Lane> wanted, Score score) const {
-    Lane corner = gather(vertex, [&](int i) { return tables->vertices[i].first_corner; });
-    const Lane last = gather(vertex, [&](int i) { return tables->vertices[i].end_corner - 1; });
-    Lane best = corner, highest = score(corner);
-    while (any<Lane>(wanted & (corner < last))) {
-      corner = min(corner + 1, last);
-      const Lane own = score(corner);
-      best = select(own > highest, corner, best), highest = max(own, highest);
-    }
-    return best;
-  }
-
-  [[gnu::noinline]] Lane facing_corner(const Lane& vertex, const Vec3<Lane>& direction, Mask<Lane> wanted) const {
-    return best_corner(vertex, wanted, [&](const Lane& corner) { return dot(normal(corner), direction); });
-  }
-};
 
 // A flat face. A world whose face has fewer than `size` vertices repeats its last.
 template <class Lane>
@@ -94,7 +32,7 @@ struct Convex : Box<Lane> {
   HullView<Lane> hull;
   Vec3<Lane> corners[3];  // anticlockwise, from the centre
 
-  Convex(int kind, const Shape<Lane>& shape, HullView<Lane> hull) : kind(kind), skin{}, hull(hull) {
+  Convex(int kind, const Shape<Lane>& shape, const HullView<Lane>& hull) : kind(kind), skin{}, hull(hull) {
     if (kind > kCapsule) {
       static_cast<Box<Lane>&>(*this) = Box<Lane>(shape);
     } else {
@@ -108,12 +46,14 @@ struct Convex : Box<Lane> {
     centre = (top[0] + top[1] + top[2]) * Real(1.0 / 3);
     for (int i = 0; i < 3; ++i) corners[i] = top[i] - centre;
     half = {abs(corners[0].x) + abs(corners[1].x), abs(corners[0].y) + abs(corners[2].y), centre.z - bottom};
+    axes = identity<Lane>();
   }
 
   Lane size() const { return sqrt(dot(half, half)) + skin; }
 
   // The core's farthest point, from the centre.
-  [[gnu::noinline]] Vec3<Lane> support(const Vec3<Lane>& direction) const {
+  [[gnu::noinline, gnu::flatten]] Vec3<Lane> support(const Vec3<Lane>& direction, Mask<Lane> wanted) const {
+    if (kind == kSphere) return Vec3<Lane>{};
     if (kind == kHeightField) {
       const Vec3<Lane> d{direction.x, direction.y, max(direction.z, Lane{})};
       Vec3<Lane> best = select(dot(corners[1] - corners[0], d) > 0, corners[1], corners[0]);
@@ -121,7 +61,7 @@ struct Convex : Box<Lane> {
       return {best.x, best.y, select(direction.z < 0, -half.z, best.z)};
     }
     const Vec3<Lane> d = axes.transposed_times(direction);
-    if (kind == kMesh) return axes * hull.position(hull.farthest_vertex(d));
+    if (kind == kMesh) return axes * hull.farthest(d, wanted).position;
     if (kind == kEllipsoid) return axes * scaled(unit(scaled(d, half)), half);
     if (kind != kCylinder) return axes * box_corner(d);
     const Lane scale = half.x / sqrt(d.x * d.x + d.y * d.y + Real(1e-30));
@@ -177,19 +117,11 @@ struct Convex : Box<Lane> {
   }
 
   void hull_features(const Vec3<Lane>& d, Mask<Lane> wanted, Polygon<Lane>& face, Segment<Lane>& edge) const {
-    const Hulls<Real>& tables = *hull.tables;
-    const Lane vertex = hull.farthest_vertex(d), corner = hull.facing_corner(vertex, d, wanted);
-    const auto own = [&](int i) -> const HullFace<Real>& { return tables.faces[tables.corners[i].face]; };
-    const Lane size = gather(corner, [&](int i) { return own(i).size; });
-    face.normal = hull.normal(corner);
-    for (face.size = 0; face.size < 3 || any<Lane>(wanted & (size > Real(face.size))); ++face.size) {
-      face.vertices[face.size] = hull.position(gather(corner, [&](int i) { return own(i).vertices[face.size]; }));
-    }
-    const auto end = [&](const Lane& of) {
-      return hull.position(gather(of, [&](int i) { return tables.corners[i].next; }));
-    };
-    edge.from = hull.position(vertex);
-    edge.to = end(hull.best_corner(vertex, wanted, [&](const Lane& of) { return dot(unit(end(of) - edge.from), d); }));
+    const auto [vertex, position] = hull.farthest(d, wanted);
+    const Lane along_edge = hull.best_corner(vertex, &HullCorner<Real>::edge, d, wanted);
+    edge = {position, hull.position(gather(along_edge, [&](int i) { return hull.tables->corners[i].next; }))};
+    face.size = hull.outline(hull.best_corner(vertex, &HullCorner<Real>::normal, d, wanted), wanted, face.normal,
+                             face.vertices);
   }
 
   // Only its top.

@@ -7,6 +7,8 @@
 // direction of least depth. That minimum is local, so the search starts from the best of several directions.
 #pragma once
 
+#include <initializer_list>
+
 #include "collision/convex.h"
 
 namespace surefoot {
@@ -73,9 +75,9 @@ class DistanceSearch {
       : near(wanted), a_(a), b_(b), apart_(b.centre - a.centre), least_reach_(-(margin + a.skin + b.skin)) {}
 
   // The deepest or nearest point. It means nothing in worlds that are no longer `near`.
-  [[gnu::noinline]] ContactPoint<Lane> run(const Vec3<Lane>& guess) {
+  [[gnu::noinline, gnu::flatten]] ContactPoint<Lane> run(const Vec3<Lane>& guess) {
     consider(guess, near);
-    start_from_axes(b_), start_from_axes(a_);
+    if (any<Lane>(near)) consider(best_axis(), near);
     if (!any<Lane>(near)) return ContactPoint<Lane>{};
 
     const Lane size = min(a_.size(), b_.size()), noise = (a_.size() + b_.size()) * Real(is_single<Lane> ? 1e-7 : 1e-15);
@@ -99,9 +101,9 @@ class DistanceSearch {
  private:
   static constexpr int kMostSteps = 48;
 
-  [[gnu::noinline]] DifferencePoint<Lane> consider(const Vec3<Lane>& direction, Mask<Lane> wanted) {
-    const Vec3<Lane> first = a_.support(-direction);
-    const DifferencePoint<Lane> point{apart_ + b_.support(direction) - first, first};
+  [[gnu::noinline, gnu::flatten]] DifferencePoint<Lane> consider(const Vec3<Lane>& direction, Mask<Lane> wanted) {
+    const Vec3<Lane> first = a_.support(-direction, wanted);
+    const DifferencePoint<Lane> point{apart_ + b_.support(direction, wanted) - first, first};
     const Lane reach = dot(point.difference, direction);
     const Mask<Lane> better = wanted & (reach < reach_);
     reach_ = select(better, reach, reach_), normal_ = select(better, direction, normal_);
@@ -110,11 +112,14 @@ class DistanceSearch {
     return point;
   }
 
-  void start_from_axes(const Convex<Lane>& shape) {
-    if (shape.kind <= kCapsule || shape.kind == kHeightField) return;
-    for (int i = shape.kind == kCylinder ? 2 : 0; i < 3 && any<Lane>(near); ++i) {
-      consider(shape.axes[i] * -sign(dot(shape.axes[i], apart_)), near);
+  // Of the shapes' own axes, the one along which the boxes around them overlap least.
+  Vec3<Lane> best_axis() const {
+    SeparatingAxis<Lane> best(a_, b_);
+    for (const Convex<Lane>* shape : {&b_, &a_}) {
+      for (int i = shape->kind > kCylinder || shape->kind == kEllipsoid ? 0 : 2; i < 3; ++i)
+        best.consider(shape->axes[i]);
     }
+    return best.normal;
   }
 
   const Convex<Lane>&a_, &b_;

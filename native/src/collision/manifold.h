@@ -5,9 +5,6 @@
 
 namespace surefoot {
 
-// MuJoCo takes faces and edges as parallel within about five degrees.
-constexpr double kParallelCosine = 0.996, kParallelSine = 0.0888;
-
 template <class Lane>
 [[gnu::noinline]] void select_polygon(Mask<Lane> mask, const Polygon<Lane>& a, const Polygon<Lane>& b,
                                       Polygon<Lane>& result) {
@@ -23,8 +20,8 @@ class Overlap {
   using Real = RealOf<Lane>;
 
   // The incident polygon may be a segment, with no normal. It has this skin.
-  [[gnu::noinline]] Overlap(const Polygon<Lane>& reference, const Polygon<Lane>& incident, Lane skin, Lane margin,
-                            Mask<Lane> wanted)
+  [[gnu::noinline, gnu::flatten]] Overlap(const Polygon<Lane>& reference, const Polygon<Lane>& incident, Lane skin,
+                                          Lane margin, Mask<Lane> wanted)
       : up_(reference.normal), base_(reference[0]), skin_(skin), margin_(margin) {
     clip_edges(reference, incident, wanted);
     cover_vertices(reference, incident, wanted & (dot(incident.normal, up_) < Real(-0.5)));
@@ -36,19 +33,26 @@ class Overlap {
     for (int i = 0; i < count_; ++i) add(corners_[i], normal, contacts);
   }
 
-  // The deepest, the farthest from it, and the farthest on each side of those two.
-  [[gnu::noinline]] void add_four(const Vec3<Lane>& normal, ContactList<Lane>& contacts) const {
-    const Corner deepest = best(splat<Lane>(-1e30), [](const Corner& own) { return -own.distance; });
+  // The deepest, the farthest from it, and two more that each add the most area.
+  [[gnu::noinline, gnu::flatten]] void add_four(const Vec3<Lane>& normal, ContactList<Lane>& contacts) const {
+    // With 5 mm added, depths within 0.05 mm of each other are a tie.
+    const Corner deepest = best(splat<Lane>(-1e30), [&](const Corner& own) { return Real(0.005) - own.distance; });
     const Corner farthest = best(Lane{}, [&](const Corner& own) {
       const Vec3<Lane> offset = own.point - deepest.point;
       return dot(offset, offset);
     });
-    const Vec3<Lane> across = unit(cross(up_, farthest.point - deepest.point));
-    add(deepest, normal, contacts), add(farthest, normal, contacts);
-    for (Real side = -1; side <= 1; side += 2) {
-      const auto aside = [&](const Corner& own) { return side * dot(own.point - deepest.point, across); };
-      add(best(splat<Lane>(1e-5), aside), normal, contacts);
-    }
+    const auto area = [&](const Corner& a, const Corner& b, const Corner& c) {
+      return dot(cross(b.point - a.point, c.point - a.point), up_);
+    };
+    const Lane least = splat<Lane>(1e-8);
+    const Corner third = best(least, [&](const Corner& own) { return abs(area(deepest, farthest, own)); });
+    const Lane outward = -sign(area(deepest, farthest, third));
+    const Corner fourth = best(select(third.found, least, splat<Lane>(1e30)), [&](const Corner& own) {
+      return max(outward * area(deepest, farthest, own),
+                 max(outward * area(farthest, third, own), outward * area(third, deepest, own)));
+    });
+    add(deepest, normal, contacts), add(farthest, normal, contacts), add(third, normal, contacts),
+        add(fourth, normal, contacts);
   }
 
  private:
@@ -101,8 +105,8 @@ class Overlap {
     count_ += any<Lane>(found), found_ |= found;
   }
 
-  // The corner with the highest score above a floor. A near tie goes to the earlier, so a resting face keeps its
-  // points.
+  // The corner with the highest score above a floor. A later one must lead by 1%, so that a face at rest keeps
+  // its points.
   template <class Score>
   Corner best(Lane floor, Score score) const {
     Corner chosen{};
@@ -110,7 +114,7 @@ class Overlap {
       const Corner& own = corners_[i];
       const Lane value = score(own);
       const Mask<Lane> better = own.found & (value > floor);
-      floor = select(better, value + abs(value) * Real(1e-3), floor);
+      floor = select(better, value + abs(value) * Real(0.01), floor);
       chosen = {select(better, own.point, chosen.point), select(better, own.distance, chosen.distance),
                 select(better, own.feature, chosen.feature), better | chosen.found};
     }

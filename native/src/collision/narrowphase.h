@@ -6,21 +6,22 @@
 
 namespace surefoot {
 
-// Two that are exactly parallel touch at both ends of their common length.
-template <class Lane>
-[[gnu::noinline]] void collide_capsules(const Capsule<Lane>& a, const Capsule<Lane>& b, Mask<Lane> wanted,
-                                        ContactList<Lane>& contacts) {
+// Calls `add(contact, worlds)` with their nearest point. Two that are exactly parallel touch at both ends of their
+// common length instead.
+template <class Lane, class Add>
+void for_capsule_contacts(const Capsule<Lane>& a, const Capsule<Lane>& b, const ContactPoint<Lane>& nearest,
+                          Mask<Lane> wanted, Add add) {
   const Vec3<Lane> skew = cross(a.axis, b.axis);
   const Mask<Lane> parallel =
       wanted & (dot(skew, skew) < RealOf<Lane>(1.5e-8)) & (min(a.half_length, b.half_length) > 0);
-  contacts.add(between_capsules(a, b), wanted & ~parallel);
+  add(nearest, wanted & ~parallel);
   if (!any<Lane>(parallel)) return;
   const Lane middle = dot(b.centre - a.centre, a.axis);
   for (int end = 0; end < 2; ++end) {
     const Lane along = clamp(end ? middle + b.half_length : middle - b.half_length, -a.half_length, a.half_length);
     ContactPoint<Lane> contact = between_capsules({a.centre + a.axis * along, a.axis, a.radius, Lane{}}, b);
     contact.feature = splat<Lane>(end);
-    contacts.add(contact, parallel);
+    add(contact, parallel);
   }
 }
 
@@ -107,7 +108,11 @@ struct PlacedGeom {
 template <class Lane>
 [[gnu::noinline]] void collide_shapes(const PlacedGeom<Lane>& a, const PlacedGeom<Lane>& b, bool multiccd,
                                       Mask<Lane> wanted, ContactList<Lane>& contacts) {
-  if (b.kind <= kCapsule) return collide_capsules<Lane>(a.shape, b.shape, wanted, contacts);
+  if (b.kind <= kCapsule) {
+    return for_capsule_contacts<Lane>(
+        a.shape, b.shape, between_capsules<Lane>(a.shape, b.shape), wanted,
+        [&](const ContactPoint<Lane>& own, Mask<Lane> found) { contacts.add(own, found); });
+  }
   const Box<Lane> box(b.shape);
   if (a.kind == kSphere && b.kind == kBox)
     return contacts.add(between_capsule_and_box<Lane>(a.shape, Lane{}, box), wanted);

@@ -1,4 +1,5 @@
-// The rig's shapes against the ground plane, at MuJoCo's points.
+// The rig's shapes against the ground plane, at MuJoCo's points. Under the soft model, as there, the corners of a box
+// or a mesh count only below its origin.
 #pragma once
 
 #include "collision/convex.h"
@@ -27,8 +28,8 @@ void for_lowest_points(int kind, const Shape<Lane>& shape, const Vec3<Lane>& up,
 template <class Lane>
 [[gnu::noinline]] Vec3<Lane> lowest_point(const Block<Lane>& block, int index, const Vec3<Lane>& up) {
   const Geom& geom = block.model.geoms[index];
-  const Convex<Lane> shape(geom.kind, block.shape[index], {&block.model.hulls, geom.hull});
-  return shape.centre + shape.support(-up) - up * shape.skin;
+  const Convex<Lane> shape(geom.kind, block.shape[index], {&block.model.hulls, splat<Lane>(geom.hull)});
+  return shape.centre + shape.support(-up, Lane{} == 0) - up * shape.skin;
 }
 
 template <class Lane>
@@ -51,7 +52,6 @@ class PlaneCollider {
 
   void run() {
     if (has_fixed_points(geom_.kind)) {
-      // Under the soft model only a box's lower four corners count.
       const bool lower_half = geom_.kind == kBox && block_.model.soft;
       return for_lowest_points(geom_.kind, shape_, up_, [&](int number, const Vec3<Lane>& point) {
         add(point, splat<Lane>(number), lower_half ? dot(up_, point - shape_.centre) <= 0 : block_.live);
@@ -65,8 +65,8 @@ class PlaneCollider {
 
  private:
   [[gnu::noinline]] void add_curved_or_hull(Mask<Lane> near) {
-    const Convex<Lane> shape(geom_.kind, shape_, {&block_.model.hulls, geom_.hull});
-    if (geom_.kind == kEllipsoid) return add(shape.centre + shape.support(-up_), Lane{}, near);
+    const Convex<Lane> shape(geom_.kind, shape_, {&block_.model.hulls, splat<Lane>(geom_.hull)});
+    if (geom_.kind == kEllipsoid) return add(shape.centre + shape.support(-up_, near), Lane{}, near);
     geom_.kind == kCylinder ? add_cylinder(shape, near) : add_hull(shape, near);
   }
 
@@ -87,16 +87,21 @@ class PlaneCollider {
   void add_hull(const Convex<Lane>& shape, Mask<Lane> near) {
     const HullView<Lane>& hull = shape.hull;
     const Vec3<Lane> down = shape.axes.transposed_times(-up_);
-    const Lane lowest = hull.farthest_vertex(down), first = splat<Lane>(hull.tables->hulls[hull.index].first_vertex);
-    const auto place = [&](const Lane& vertex) { return shape.centre + shape.axes * hull.position(vertex); };
-    const Vec3<Lane> point = place(lowest);
+    const auto [lowest, position] = hull.farthest(down, near);
+    const Vec3<Lane> point = shape.centre + shape.axes * position;
     near &= touches(point);
     if (!any<Lane>(near)) return;
+    const Hull& record = hull.tables->hulls[geom_.hull];
+    const Real first = Real(record.first_vertex);
+    const Vec3<Lane> origin{splat<Lane>(record.origin[0]), splat<Lane>(record.origin[1]),
+                            splat<Lane>(record.origin[2])};
     add(point, lowest - first, near);
-    const Lane corner = hull.facing_corner(lowest, down, near);
+    const Lane corner = hull.best_corner(lowest, &HullCorner<Real>::normal, down, near);
     for (int i = 0; i < 3; ++i) {
       const Lane vertex = gather(corner, [&](int own) { return hull.tables->corners[own].partners[i]; });
-      add(place(max(vertex, first)), vertex - first, near & (vertex >= 0));
+      const Vec3<Lane> own = hull.position(max(vertex, Lane{}));
+      const Mask<Lane> counts = block_.model.soft ? dot(own - origin, down) >= 0 : near;
+      add(shape.centre + shape.axes * own, vertex - first, near & counts & (vertex >= 0));
     }
   }
 

@@ -20,6 +20,12 @@ Vec3<Lane> scaled(const Vec3<Lane>& v, const Vec3<Lane>& by) {
   return {v.x * by.x, v.y * by.y, v.z * by.z};
 }
 
+template <class Lane>
+Mat3<Lane> identity() {
+  const Lane zero{}, one = splat<Lane>(1);
+  return {{one, zero, zero}, {zero, one, zero}, {zero, zero, one}};
+}
+
 // 1 in the place of the largest component, and 0 in the others.
 template <class Lane>
 Vec3<Lane> largest_axis(const Vec3<Lane>& v) {

@@ -14,22 +14,34 @@ constexpr int kFieldPeriod = 16;                 // a height field's features re
 constexpr int kFieldFeatures = kFieldPeriod * kFieldPeriod * 2 * 4;
 constexpr int kTile = 8;  // a height field keeps the greatest height of each square of this many cells
 
+// Directions are divided as the squares of a cube's faces are (a cube map). Each sector lists the few vertices that can
+// be the farthest in a direction within it.
 struct Hull {
-  int first_vertex, end_vertex;
+  int first_vertex;
   int first_face, end_face;
+  int first_sector, sectors;  // along each side of the cube
+  float origin[3];            // of its geom
+};
+
+// Four of a sector's vertices, which one instruction compares. The last fills what is left.
+template <class Real>
+struct SectorVertices {
+  Real x[4], y[4], z[4], number[4];
 };
 
 // In the frame of its geom's `Shape`.
 template <class Real>
 struct HullVertex {
   Real position[3];
-  int first_corner, end_corner;
+  int first_corner;  // its corners end where those of the next vertex begin
 };
 
 // Where a face meets a vertex.
+template <class Real>
 struct HullCorner {
+  Real normal[3], edge[3];  // the face's normal, and the direction of its edge from here
   int face;
-  int next;         // the vertex at the other end of the face's edge from here
+  int next;         // the vertex at that edge's other end
   int partners[3];  // with this vertex, the face's largest quadrilateral; a triangle's last is -1
 };
 
@@ -44,8 +56,10 @@ template <class Real>
 struct Hulls {
   Span<Hull> hulls;
   Span<HullVertex<Real>> vertices;
-  Span<HullCorner> corners;
+  Span<HullCorner<Real>> corners;
   Span<HullFace<Real>> faces;
+  Span<int> sector_starts;
+  Span<SectorVertices<Real>> sector_vertices;
 };
 
 // Each cell is two triangles, which share the diagonal from its first vertex. Each tops a prism.
@@ -60,7 +74,7 @@ struct HeightField {
 struct Obstacle {
   double low[3], high[3];  // the box around it
   int first_cell[2];       // of the grid
-  int group;               // those of one group have the same kind, table and material
+  int group;               // those of one group have the same kind, height field and material
   int kind;
   int table;  // its hull or height field
   int material;

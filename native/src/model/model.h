@@ -69,6 +69,12 @@ struct Geom {
   int meets_terrain;
 };
 
+// The run of pairs that are between two bodies.
+struct PairGroup {
+  int body, other_body;
+  int first, end;
+};
+
 // MJCF's margin, solimp and solref, for one step's length h.
 template <class Real>
 struct Softness {
@@ -157,6 +163,7 @@ struct Model : Settings<Real> {
   Span<DryFriction<Real>> dry_friction;
   Span<Connect<Real>> connects;
   Span<Coupling<Real>> couplings;
+  Span<PairGroup> pair_groups;  // none if they would save nothing
   Hulls<Real> hulls;
   Terrain terrain;
 };

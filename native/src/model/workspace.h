@@ -132,8 +132,9 @@ struct Scratch {
 
   // Constraints.
   Shape<Lane>* shape;
-  Bounds<Lane>* bounds;
-  int* near_pairs;
+  Bounds<Lane>*bounds, *body_bounds;
+  int *near_groups, *near_pairs;
+  unsigned* near_lanes;
   Slots<Lane> slots[kConstraintKinds];
   Vec3<Lane>* connect_drift;  // the anchors' relative acceleration when no joint accelerates
   Rows<Lane>* rows;
@@ -147,7 +148,7 @@ struct Scratch {
   template <class Real>
   Scratch(const Model<Real>& model, Arena<Lane>& arena) {
     const auto take = [&](long count, auto*&... arrays) { ((arena.take(arrays, count), arena.fence()), ...); };
-    take(model.bodies.size, pose, inertia, twist, change, force, branches, branch_force, clearance);
+    take(model.bodies.size, pose, inertia, twist, change, force, branches, branch_force, clearance, body_bounds);
     take(model.dofs.size, axis, factor, coordinate, torque, diagonal, speed, actuation, implicit, gain);
     take(model.dofs.size, whitened_start, whitened_free, whitened, start_qvel, travel, sum_travel, sum_gain, held_gain);
     take(model.actuators.size, control, actuator_force, slope, servo_scale, start_activation, sum_lag);
@@ -155,7 +156,8 @@ struct Scratch {
     take(model.joints.size, turn);
     take(model.qpos_size, first_qpos, start_qpos);
     take(model.geoms.size, shape, bounds);
-    take(model.candidates[kSelf].size + 1, near_pairs);  // filled without branching, and so one past its end
+    take(model.candidates[kSelf].size + 1, near_groups, near_pairs,
+         near_lanes);  // filled without branching, and so one past its end
     take(model.connects.size, connect_drift);
     long sets = joint_row_sets(model);
     for (int kind = 0; kind < kConstraintKinds; ++kind) {

@@ -10,8 +10,8 @@ namespace surefoot {
 // Those that are the same in both precisions.
 inline void register_plain_records() {
   PYBIND11_NUMPY_DTYPE(Geom, kind, body, ground_candidate, hull, meets_terrain);
-  PYBIND11_NUMPY_DTYPE(Hull, first_vertex, end_vertex, first_face, end_face);
-  PYBIND11_NUMPY_DTYPE(HullCorner, face, next, partners);
+  PYBIND11_NUMPY_DTYPE(PairGroup, body, other_body, first, end);
+  PYBIND11_NUMPY_DTYPE(Hull, first_vertex, first_face, end_face, first_sector, sectors, origin);
   PYBIND11_NUMPY_DTYPE(HeightField, rows, columns, first_height, first_tile, spacing, scale, bottom);
   PYBIND11_NUMPY_DTYPE(Obstacle, low, high, first_cell, group, kind, table, material, first_feature, centre, axes, half,
                        radius);
@@ -37,8 +37,10 @@ pybind11::dict register_records() {
                        root_slides, floating, remainders, gravcomp, joint_force_ranges, integrator, implicit_damping,
                        implicit_air, bounded_servos, soft, weighted, elliptic, multiccd, inverse_impratio, frictional,
                        wide_contacts, slots, fewest_sweeps, most_sweeps, tolerance, xpbd_substeps);
-  PYBIND11_NUMPY_DTYPE(HullVertex<Real>, position, first_corner, end_corner);
+  PYBIND11_NUMPY_DTYPE(HullVertex<Real>, position, first_corner);
+  PYBIND11_NUMPY_DTYPE(HullCorner<Real>, normal, edge, face, next, partners);
   PYBIND11_NUMPY_DTYPE(HullFace<Real>, normal, offset, size, vertices);
+  PYBIND11_NUMPY_DTYPE(SectorVertices<Real>, x, y, z, number);
   using pybind11::dtype;
   pybind11::dict types;
   types["settings"] = dtype::of<Settings<Real>>();
@@ -51,10 +53,12 @@ pybind11::dict register_records() {
   types["dry_friction"] = dtype::of<DryFriction<Real>>();
   types["connects"] = dtype::of<Connect<Real>>();
   types["couplings"] = dtype::of<Coupling<Real>>();
+  types["pair_groups"] = dtype::of<PairGroup>();
   types["hulls"] = dtype::of<Hull>();
   types["hull_vertices"] = dtype::of<HullVertex<Real>>();
-  types["hull_corners"] = dtype::of<HullCorner>();
+  types["hull_corners"] = dtype::of<HullCorner<Real>>();
   types["hull_faces"] = dtype::of<HullFace<Real>>();
+  types["sector_vertices"] = dtype::of<SectorVertices<Real>>();
   types["grid"] = dtype::of<Grid>();
   types["obstacles"] = dtype::of<Obstacle>();
   types["height_fields"] = dtype::of<HeightField>();
@@ -84,8 +88,10 @@ Model<Real> model_of(const pybind11::dict& tables) {
           span_of<DryFriction<Real>>(tables, "dry_friction"),
           span_of<Connect<Real>>(tables, "connects"),
           span_of<Coupling<Real>>(tables, "couplings"),
+          span_of<PairGroup>(tables, "pair_groups"),
           {span_of<Hull>(tables, "hulls"), span_of<HullVertex<Real>>(tables, "hull_vertices"),
-           span_of<HullCorner>(tables, "hull_corners"), span_of<HullFace<Real>>(tables, "hull_faces")},
+           span_of<HullCorner<Real>>(tables, "hull_corners"), span_of<HullFace<Real>>(tables, "hull_faces"),
+           span_of<int>(tables, "sector_starts"), span_of<SectorVertices<Real>>(tables, "sector_vertices")},
           {span_of<Grid>(tables, "grid")[0], span_of<int>(tables, "cell_starts"), span_of<int>(tables, "cell_items"),
            span_of<Obstacle>(tables, "obstacles"), span_of<int>(tables, "terrain_candidates"),
            span_of<HeightField>(tables, "height_fields"), span_of<float>(tables, "heights")}};

@@ -7,7 +7,7 @@ import numpy as np
 
 from surefoot.native import Rig, Simulator
 
-from .rigs import unit
+from ..rigs import unit
 
 SIX_WAYS = (
     "".join(f'<joint type="slide" axis="{axis}"/>' for axis in ("1 0 0", "0 1 0", "0 0 1")) + '<joint type="ball"/>'
@@ -37,8 +37,9 @@ def nut():
 def model_of(world, heights=None, options=""):
     heights = np.random.default_rng(0).uniform(size=(7, 9)) if heights is None else np.asarray(heights)
     model = mujoco.MjModel.from_xml_string(
-        f'<mujoco>{options}<asset><mesh name="nut" vertex="{numbers(nut())}"/><hfield name="hills" nrow="{len(heights)}" '
-        f'ncol="{len(heights[0])}" size="0.6 0.5 0.08 0.3"/></asset><worldbody>{world}</worldbody></mujoco>'
+        f'<mujoco>{options}<asset><mesh name="nut" vertex="{numbers(nut())}"/>'
+        f'<hfield name="hills" nrow="{len(heights)}" ncol="{len(heights[0])}" size="0.6 0.5 0.08 0.3"/>'
+        f"</asset><worldbody>{world}</worldbody></mujoco>"
     )
     model.hfield_data[:] = heights.ravel()
     return model
@@ -78,13 +79,13 @@ def our_contacts(model, poses, precision="float32"):
 def touching_poses(model, count, deepest, tilt=None, seed=0):
     """The loose shape comes in along a line, and goes on for up to `deepest` after its first touch.
 
-    It comes from above to a plane or a height field. With `tilt`, it always does, and is nearly square to the axes.
+    It comes from above to a plane or a height field. With `tilt`, it always does, and is nearly upright.
     """
     rng, data = np.random.default_rng(seed), mujoco.MjData(model)
     quats, ways, starts = unit(rng, count, 4), unit(rng, count, 3), np.zeros((count, 3))
-    if is_ground := model.geom_type[0] <= int(mujoco.mjtGeom.mjGEOM_HFIELD) or tilt is not None:
-        ways[:] = data_up(model)
-        starts[:, :2] = rng.uniform(-1, 1, (count, 2)) * (0.5 if is_ground and tilt is None else 0.08)
+    if model.geom_type[0] <= int(mujoco.mjtGeom.mjGEOM_HFIELD) or tilt is not None:
+        ways[:] = 0, 0, 1
+        starts[:, :2] = rng.uniform(-1, 1, (count, 2)) * (0.3 if tilt is None else 0.08)
     if tilt is not None:
         yaws = rng.uniform(0, np.pi, count)
         quats = np.c_[np.cos(yaws), rng.uniform(-tilt, tilt, (count, 2)) / 2, np.sin(yaws)]
@@ -100,11 +101,26 @@ def touching_poses(model, count, deepest, tilt=None, seed=0):
     return np.array(poses)
 
 
-def data_up(model):
-    up = np.zeros(3)
-    mujoco.mju_rotVecQuat(
-        up,
-        np.array([0.0, 0, 1]),
-        model.geom_quat[0] * (model.geom_type[0] <= 1) + [1.0 * (model.geom_type[0] > 1), 0, 0, 0],
-    )
-    return up
+class Errors(NamedTuple):
+    """One number for each pose. A contact of MuJoCo's is compared with our nearest."""
+
+    counts: np.ndarray  # ours less MuJoCo's
+    depths: np.ndarray  # of the deepest
+    normals: np.ndarray  # of the deepest
+    places: np.ndarray
+    most: int  # contacts, in any pose
+
+
+def errors(model, poses, precision="float32"):
+    data, rows = mujoco.MjData(model), []
+    for pose, ours in zip(poses, our_contacts(model, poses, precision), strict=True):
+        theirs = mujoco_contacts(model, data, pose)
+        assert len(ours.distances) and len(theirs.distances), pose
+        apart = np.linalg.norm(theirs.points[:, None] - ours.points, axis=2)
+        turned = np.linalg.norm(ours.normals[apart.argmin(axis=1)] - theirs.normals, axis=1)
+        counts, depth = (len(ours.distances), len(theirs.distances)), abs(ours.distances.min() - theirs.distances.min())
+        rows.append(
+            (counts[0] - counts[1], depth, turned[theirs.distances.argmin()], apart.min(axis=1).max(), counts[0])
+        )
+    *columns, counts = np.array(rows).T
+    return Errors(*columns, int(counts.max()))

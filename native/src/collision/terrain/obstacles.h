@@ -5,8 +5,8 @@
 #pragma once
 
 #include "collision/bounds.h"
-#include "collision/height_field.h"
 #include "collision/slots.h"
+#include "collision/terrain/height_field.h"
 
 namespace surefoot {
 
@@ -91,21 +91,19 @@ class TerrainCollider {
     const Bounds<Lane> whole = find_bounds();
     GridWalk<Lane> walks[width<Lane>];
     unsigned walking = 0;
-    for (unsigned lanes = bits<Lane>(wanted); lanes; lanes &= lanes - 1) {
-      const int lane = __builtin_ctz(lanes);
+    for_lanes(bits<Lane>(wanted), [&](int lane) {
       walks[lane].start(terrain_, origin_.place[lane], whole, lane);
       walking |= unsigned(walks[lane].obstacle != nullptr) << lane;
-    }
+    });
     while (walking) {
       const Obstacle& leader = *walks[__builtin_ctz(walking)].obstacle;
       Round round{};
-      for (unsigned lanes = walking; lanes; lanes &= lanes - 1) {
-        const int lane = __builtin_ctz(lanes);
-        if (walks[lane].obstacle->group != leader.group) continue;
+      for_lanes(walking, [&](int lane) {
+        if (walks[lane].obstacle->group != leader.group) return;
         bring(*walks[lane].obstacle, lane, round);
         walks[lane].advance(terrain_);
         if (!walks[lane].obstacle) walking &= ~(1u << lane);
-      }
+      });
       leader.kind == kHeightField ? collide_with_field(leader, round) : collide_with_shapes(leader, round);
     }
   }
@@ -115,7 +113,7 @@ class TerrainCollider {
   struct Round {
     Shape<Lane> shape;
     Bounds<Lane> bounds;
-    Lane first_feature, present;
+    Lane hull, first_feature, present;
   };
 
   // How far any point of a geom can go in the time that contacts are seen ahead.
@@ -130,27 +128,26 @@ class TerrainCollider {
 
   // Returns the box around all.
   Bounds<Lane> find_bounds() {
-    const Lane far = splat<Lane>(1e30);
-    Bounds<Lane> whole{{far, far, far}, {-far, -far, -far}};
+    Bounds<Lane> whole = empty_bounds<Lane>();
     for (int index = 0; index < model_.geoms.size; ++index) {
       if (!model_.geoms[index].meets_terrain) continue;
       const Bounds<Lane>& own = block_.bounds[index] =
           bounds_of<Lane>(block_.shape[index], travel(index) + Real(terrain_.grid.margin));
-      whole = {{min(whole.low.x, own.low.x), min(whole.low.y, own.low.y), min(whole.low.z, own.low.z)},
-               {max(whole.high.x, own.high.x), max(whole.high.y, own.high.y), max(whole.high.z, own.high.z)}};
+      whole = around(whole, own);
     }
     return whole;
   }
 
   void bring(const Obstacle& own, int lane, Round& round) const {
-    const auto put = [lane](Vec3<Lane>& to, const double* from, const double* less) {
-      at(to.x, lane) = Real(from[0] - less[0]), at(to.y, lane) = Real(from[1] - less[1]);
-      at(to.z, lane) = Real(from[2] - less[2]);
+    const auto put_place = [&](Vec3<Lane>& to, const double* place) {
+      const double* origin = origin_.place[lane];
+      const double offset[3] = {place[0] - origin[0], place[1] - origin[1], place[2] - origin[2]};
+      put(to, lane, offset);
     };
-    const double *origin = origin_.place[lane], zero[3] = {};
     Shape<Lane>& shape = round.shape;
-    put(round.bounds.low, own.low, origin), put(round.bounds.high, own.high, origin);
-    put(shape.centre, own.centre, origin), put(shape.side, own.axes[0], zero), put(shape.axis, own.axes[2], zero);
+    put_place(round.bounds.low, own.low), put_place(round.bounds.high, own.high), put_place(shape.centre, own.centre);
+    put(shape.side, lane, own.axes[0]), put(shape.axis, lane, own.axes[2]);
+    at(round.hull, lane) = Real(own.table);
     at(shape.half_x, lane) = Real(own.half[0]), at(shape.half_y, lane) = Real(own.half[1]);
     at(shape.half_length, lane) = Real(own.half[2]), at(shape.radius, lane) = Real(own.radius);
     at(round.first_feature, lane) = Real(own.first_feature), at(round.present, lane) = 1;
@@ -166,13 +163,14 @@ class TerrainCollider {
       if (!any<Lane>(near)) continue;
       const Geom& geom = model_.geoms[index];
       ContactList<Lane> contacts(travel(index) + model_.candidates[kGround][candidates[index]].softness.margin);
-      collide(PlacedGeom<Lane>{geom.kind, block_.shape[index], {&model_.hulls, geom.hull}}, near, contacts);
+      collide(PlacedGeom<Lane>{geom.kind, block_.shape[index], {&model_.hulls, splat<Lane>(geom.hull)}}, near,
+              contacts);
       if (contacts.size()) take(candidates[index], round.first_feature, contacts);
     }
   }
 
   [[gnu::noinline, gnu::flatten]] void collide_with_shapes(const Obstacle& leader, const Round& round) {
-    const PlacedGeom<Lane> obstacle{leader.kind, round.shape, {&model_.hulls, leader.table}};
+    const PlacedGeom<Lane> obstacle{leader.kind, round.shape, {&model_.hulls, round.hull}};
     for_near_geoms(leader, round, [&](const PlacedGeom<Lane>& geom, Mask<Lane> near, ContactList<Lane>& contacts) {
       if (leader.kind > kCapsule) near &= may_touch<Lane>(geom.shape, Box<Lane>(round.shape), contacts.margin);
       if (!any<Lane>(near)) return;
@@ -212,8 +210,9 @@ class TerrainCollider {
         continue;
       }
       const Lane gap = own.distance - candidate.softness.margin;
-      const Lane opening = dot(own.normal, velocity_at(block_.twist[candidate.body], own.point)) * ahead_;
-      add_contact<kGround>(block_, index, first_feature + own.feature, {own.point, own.normal, gap},
+      const Vec3<Lane> point = model_.soft ? own.point : own.on_first();
+      const Lane opening = dot(own.normal, velocity_at(block_.twist[candidate.body], point)) * ahead_;
+      add_contact<kGround>(block_, index, first_feature + own.feature, {point, own.normal, gap},
                            contacts.holds(i) & (min(gap, gap + opening) < 0));
     }
   }

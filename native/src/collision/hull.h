@@ -1,0 +1,130 @@
+// Look-ups in the tables of convex hulls. Each world has its own hull, and reads only the few entries that it needs.
+#pragma once
+
+#include "math/vectors.h"
+#include "model/geometry.h"
+
+namespace surefoot {
+
+// Calls `visit(lane)` for each world whose bit is set.
+template <class Visit>
+SUREFOOT_INLINE void for_lanes(unsigned lanes, Visit visit) {
+  for (; lanes; lanes &= lanes - 1) visit(__builtin_ctz(lanes));
+}
+
+template <class Lane, class Number>
+SUREFOOT_INLINE void put(Vec3<Lane>& to, int lane, const Number* from) {
+  for (int i = 0; i < 3; ++i) at(i == 0 ? to.x : i == 1 ? to.y : to.z, lane) = RealOf<Lane>(from[i]);
+}
+
+// A lane of table entries: `entry(i)` for each world's own whole number i.
+template <class Lane, class Entry>
+SUREFOOT_INLINE Lane gather(const Lane& index, Entry entry) {
+  const auto whole = __builtin_convertvector(index, typename LaneOf<int, width<Lane>>::type);
+  Lane result{};
+#pragma GCC unroll 16
+  for (int lane = 0; lane < width<Lane>; ++lane) result[lane] = RealOf<Lane>(entry(whole[lane]));
+  return result;
+}
+
+// Directions and points are in the hull's own frame. Worlds that are not `wanted` get the tables' first entries.
+template <class Lane>
+struct HullView {
+  using Real = RealOf<Lane>;
+  using Four =
+      typename LaneOf<Real, 4>::type;  // a choice between these takes no branch, which would be as good as random
+  const Hulls<Real>* tables;
+  Lane index;
+
+  struct Vertex {
+    Lane number;
+    Vec3<Lane> position;
+  };
+
+  [[gnu::noinline, gnu::flatten]] Vertex farthest(const Vec3<Lane>& d, Mask<Lane> wanted) const {
+    const Mask<Lane> x = (abs(d.x) >= abs(d.y)) & (abs(d.x) >= abs(d.z)), y = ~x & (abs(d.y) >= abs(d.z));
+    const Vec3<Lane> turned = select(x, d, select(y, Vec3<Lane>{d.y, d.z, d.x}, Vec3<Lane>{d.z, d.x, d.y}));
+    const Lane side =
+        select(x, Lane{}, select(y, splat<Lane>(2), splat<Lane>(4))) + masked(turned.x < 0, splat<Lane>(1));
+    const Lane scale = Real(0.5) / abs(turned.x), last = splat<Lane>(0.99999);
+    const Lane u = clamp(turned.y * scale + Real(0.5), Lane{}, last),
+               v = clamp(turned.z * scale + Real(0.5), Lane{}, last);
+    const unsigned lanes = bits<Lane>(wanted);
+    int first[width<Lane>], end[width<Lane>];
+    for_lanes(lanes, [&](int lane) {  // a loop of its own, so that the cache's misses overlap
+      const Hull& hull = tables->hulls[int(at(index, lane))];
+      const int count = hull.sectors, row = int(at(side, lane)) * count + int(at(u, lane) * count);
+      const int* range = &tables->sector_starts[hull.first_sector + row * count + int(at(v, lane) * count)];
+      first[lane] = range[0], end[lane] = range[1];
+      __builtin_prefetch(&tables->sector_vertices[range[0]]);
+    });
+    Vertex result{};
+    for_lanes(lanes, [&](int lane) {
+      const auto [group, place] = farthest_of(first[lane], end[lane], at(d.x, lane), at(d.y, lane), at(d.z, lane));
+      const Real position[3] = {group->x[place], group->y[place], group->z[place]};
+      at(result.number, lane) = group->number[place], put(result.position, lane, position);
+    });
+    return result;
+  }
+
+  [[gnu::noinline]] Vec3<Lane> position(const Lane& vertex) const {
+    Vec3<Lane> result;
+    for (int lane = 0; lane < width<Lane>; ++lane) put(result, lane, tables->vertices[int(at(vertex, lane))].position);
+    return result;
+  }
+
+  // Of the corners at a vertex, the one whose normal or edge points most nearly along a direction.
+  [[gnu::noinline, gnu::flatten]] Lane best_corner(const Lane& vertex, Real (HullCorner<Real>::*vector)[3],
+                                                   const Vec3<Lane>& d, Mask<Lane> wanted) const {
+    Lane result{};
+    for_lanes(bits<Lane>(wanted), [&](int lane) {
+      const HullVertex<Real>* own = &tables->vertices[int(at(vertex, lane))];
+      Four most = Four{} - Real(1e30), best{}, corner = Four{} + Real(own->first_corner);
+      for (int i = own->first_corner; i < own[1].first_corner; ++i, corner += 1) {
+        const Real* v = tables->corners[i].*vector;
+        const Four reach = Four{} + (v[0] * at(d.x, lane) + v[1] * at(d.y, lane) + v[2] * at(d.z, lane));
+        best = reach > most ? corner : best, most = reach > most ? reach : most;
+      }
+      at(result, lane) = best[0];
+    });
+    return result;
+  }
+
+  // The normal and the vertices of a corner's face. Returns how many vertices the largest of those faces has.
+  [[gnu::noinline, gnu::flatten]] int outline(const Lane& corner, Mask<Lane> wanted, Vec3<Lane>& normal,
+                                              Vec3<Lane>* vertices) const {
+    const auto face = [&](int lane) { return &tables->faces[tables->corners[int(at(corner, lane))].face]; };
+    int size = 3;
+    for_lanes(bits<Lane>(wanted), [&](int lane) { size = face(lane)->size > size ? face(lane)->size : size; });
+    for (int lane = 0; lane < width<Lane>; ++lane) {
+      const HullFace<Real>* own = face(lane);
+      put(normal, lane, own->normal);
+      for (int i = 0; i < size; ++i) put(vertices[i], lane, tables->vertices[own->vertices[i]].position);
+    }
+    return size;
+  }
+
+ private:
+  struct Place {
+    const SectorVertices<Real>* group;
+    int place;
+  };
+
+  Place farthest_of(int first, int end, Real x, Real y, Real z) const {
+    const SectorVertices<Real>* groups = &tables->sector_vertices[first];
+    Four most = Four{} - Real(1e30), best{}, places{0, 1, 2, 3};
+    for (int i = 0; i < end - first; ++i, places += 4) {
+      Four own[3];
+      __builtin_memcpy(own, groups + i, sizeof own);
+      const Four reach = own[0] * x + own[1] * y + own[2] * z;
+      best = reach > most ? places : best, most = reach > most ? reach : most;
+    }
+    const Four across{most[2], most[3], most[0], most[1]}, rivals{best[2], best[3], best[0], best[1]};
+    best = across > most ? rivals : best, most = across > most ? across : most;
+    const Four beside{most[1], most[0], most[3], most[2]}, neighbours{best[1], best[0], best[3], best[2]};
+    const int place = int((beside > most ? neighbours : best)[0]);
+    return {groups + (place >> 2), place & 3};
+  }
+};
+
+}  // namespace surefoot
