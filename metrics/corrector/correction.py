@@ -12,7 +12,7 @@ from ...motion.tracking.trajectory import ReferenceTrajectory, start_of
 from ...native import Rig, Simulator
 from .falls import has_fallen
 
-VERSION = 1  # changes whenever the same clip, effort and seed would get another error
+VERSION = 2  # changes whenever the same clip, effort and seed would get another error
 
 
 @dataclass(frozen=True, eq=False, repr=False)
