@@ -216,3 +216,25 @@ def test_parameters_read_from_json_which_a_search_finds(written, tmp_path, rest,
     assert find_motions(tmp_path) == [path]
     motion = load(path)
     assert (motion.positions, motion.fps) == (pytest.approx(expected), 25)
+
+
+@pytest.mark.parametrize(
+    ("said", "fps"),
+    [
+        ({"dt": 1 / 60}, 60),
+        ({"Frame_Time": np.array([0.0083333])}, 120),
+        ({"timestamps": 100 + np.arange(40) / 25}, 25),
+        ({"time": np.round(np.arange(40) / 60, 3).tolist()}, 60),
+        ({"dt": 0.002, "fps": 50}, 50),
+        ({"time": np.arange(40), "timestamp": "noon", "dt": "short"}, 30),
+    ],
+)
+def test_a_frames_duration_or_the_frames_times_give_the_rate(said, fps):
+    motion = load({"poses": np.zeros((40, 72)), "trans": np.tile([0, 1.17, 0], (40, 1))} | said)
+    assert (motion.fps, len(motion.positions)) == (pytest.approx(fps, abs=0.01), 40)
+
+
+def test_frames_that_timestamps_skip_do_not_speed_a_clip_up():
+    times = np.delete(np.arange(40), [7, 20, 21]) / 25
+    motion = load({"poses": np.zeros((37, 72)), "trans": times[:, None] * [1, 0, 0] + [0, 1.17, 0], "times": times})
+    assert np.diff(motion.positions[:, 0, 0]) * motion.fps == pytest.approx(np.ones(39))

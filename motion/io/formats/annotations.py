@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ....native.rotations import to_matrix
-from ...body.checks import as_array, check_rate
+from ...body.checks import FEWEST_FRAMES, as_array, check_rate
 from ...body.joints import Array
 from ...body.skeleton import Skeleton
 from ...detect.axes import parse_up
@@ -23,8 +23,27 @@ _STATED = "from the file's"
 
 def stated_rate(fields: Fields, options: Options) -> float | None:
     """None too if the user overrules it, since then a senseless one does no harm."""
-    key = keys.first(fields, keys.RATE)
-    return check_rate(as_array(fields[key]).ravel()[0]) if key and options.get("fps") is None else None
+    if options.get("fps") is not None or not (key := _rate_key(fields)):
+        return None
+    return check_rate(as_array(fields[key]).ravel()[0] if key in keys.RATE else round(1 / _step(fields, key), 3))
+
+
+def _rate_key(fields: Fields) -> str | None:
+    """A step of 1 or more is in frames or milliseconds, and one of 0 or less is no clock's."""
+    timed_keys = (key for key in (*keys.FRAME_TIME, *keys.TIMES) if 0 < _step(fields, key) < 1)
+    return keys.first(fields, keys.RATE) or next(timed_keys, None)
+
+
+def _step(fields: Fields, key: str) -> float:
+    """The seconds from one frame to the next that a key gives, or else 0."""
+    value = fields.get(key)
+    shape = keys.squeezed(keys.shape_of(value))
+    if key in keys.FRAME_TIME:
+        is_number = not shape and (isinstance(value, float | np.floating) or keys.is_numbers(value))
+        return float(as_array(value).item()) if is_number else 0
+    if len(shape) != 1 or shape[0] < FEWEST_FRAMES or not (steps := np.diff(as_array(value).ravel())).min() > 0:
+        return 0
+    return float(steps[steps < 1.5 * np.quantile(steps, 0.5, method="lower")].mean())  # not those over skipped frames
 
 
 def apply(clips: list[Clip], fields: Fields, options: Options) -> list[Clip]:
@@ -42,6 +61,9 @@ def apply(clips: list[Clip], fields: Fields, options: Options) -> list[Clip]:
     if (exists := _per_frame(fields, ("exist_frames",), clips[0])) is not None:  # GLAMR's tracks span the whole video
         return timed(clips[0].cut(np.flatnonzero(exists)), np.flatnonzero(exists).astype(float))
     numbers = _per_frame(fields, keys.FRAME_NUMBERS, clips[0])
+    key = keys.first(fields, keys.TIMES)
+    if numbers is None and key and _per_frame(fields, (key,), clips[0]) is not None and (step := _step(fields, key)):
+        numbers = np.cumsum([0, *np.round(np.diff(as_array(fields[key]).ravel()) / step).clip(1)])
     return clips if numbers is None else timed(clips[0], numbers)
 
 
@@ -55,7 +77,7 @@ def _with_rate(clip: Clip, fields: Fields, options: Options) -> Clip:
     if clip.finished or clip.rate_source.startswith(_STATED):
         return clip
     if fps := stated_rate(fields, options):
-        return replace(clip, fps=fps, rate_source=f"{_STATED} {keys.first(fields, keys.RATE)}")
+        return replace(clip, fps=fps, rate_source=f"{_STATED} {_rate_key(fields)}")
     if "keypoints3d_optim" in fields:
         return replace(clip, fps=60.0, rate_source="assumed, as in AIST++")
     return clip

@@ -25,7 +25,9 @@ BETAS = ("betas", "beta", "shapes", "smpl_beta", "pred_shape")
 # Clips in any layout, which stand for the whole dict.
 MOTION = ("smpl_params_global", "person_data", "motion", "motions", "posed_joints", "joints", "joints3d", "joints_3d")
 MOTION += ("keypoints3d_optim", "keypoints3d", "positions", "smpl_joints")
-RATE = ("mocap_framerate", "mocap_frame_rate", "fps", "frame_rate", "framerate")
+RATE = ("mocap_framerate", "mocap_frame_rate", "fps", "frame_rate", "framerate", "mocap_fps", "motion_fps")
+FRAME_TIME = ("frame_time", "frametime", "frame_duration", "dt")
+TIMES = ("timestamps", "timestamp", "times", "time")
 FRAME_NUMBERS = ("frame_ids", "frame_id", "frame")
 
 _OF_A_ROBOT = ("dof", "dof_pos", "dof_positions", "body_pos_w")
@@ -41,6 +43,10 @@ def first(fields: Fields, keys: Collection[str]) -> str | None:
 
 def value_of(fields: Fields, *keys: str) -> Any:
     return next((fields[key] for key in keys if fields.get(key) is not None), None)
+
+
+def is_numbers(value: Any) -> bool:
+    return hasattr(value, "detach") or (isinstance(value, np.ndarray) and value.dtype.kind in "fiu")
 
 
 def shape_of(value: Any) -> tuple[int, ...]:

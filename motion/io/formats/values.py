@@ -51,10 +51,6 @@ def _describe(value: Any) -> str:
     return f"an array of shape {tuple(value.shape)}" if hasattr(value, "shape") else f"a {type(value).__name__}"
 
 
-def _is_numbers(value: Any) -> bool:
-    return hasattr(value, "detach") or (isinstance(value, np.ndarray) and value.dtype.kind in "fiu")
-
-
 class _Search:
     """Bounded in depth and in entries, since a small pickle can hold itself, or one list a million times over."""
 
@@ -68,7 +64,7 @@ class _Search:
 
     def clips(self, value: Any, depth: int) -> list[Clip]:
         self._count(1)
-        if _is_numbers(value):
+        if keys.is_numbers(value):
             return self._in_array(as_array(value))
         if depth > _DEEPEST:
             return []
