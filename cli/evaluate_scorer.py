@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from .flags import AsJson, Device, Seed, Threads
-from .train_scorer import Sources, default_threads
+from .train_scorer import Sources
 
 if TYPE_CHECKING:
     from ..metrics.scorer.data import Data, Example
@@ -38,7 +38,7 @@ def evaluate_scorer(
     threads: Threads = None,
 ) -> None:
     """Test a scorer beside the baselines. DATA may also be one .npy of any model's (better, worse) scores."""
-    from ..learn.devices import torch_threads, usable_device
+    from ..learn.devices import default_threads, torch_threads, usable_device
     from ..metrics.report import tables
     from ..metrics.scorer.data import read_data
     from ..metrics.scorer.evaluation import CLASS, POOLED, baselines, evaluate, evaluation_cells

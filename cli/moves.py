@@ -35,7 +35,7 @@ COLUMNS |= {"clip_bounce_m": ".3f", "assist_share": ".0%", "fell": "", "seconds"
 def moves(
     sources: Sources = None,
     out: Annotated[Path | None, typer.Option("-o", "--out", help=f"The JSON file to write.  [default: {OUT}]")] = None,
-    assist: Annotated[bool, typer.Option(help="Hold the pelvis at the clip's height, by a force from nowhere.")] = True,
+    assist: Annotated[bool, typer.Option(help="Hold the pelvis at the clip's height, by a residual force.")] = True,
     controller: Annotated[
         str | None, typer.Option(help="simple or balance.  [default: simple with the assist, else balance]")
     ] = None,

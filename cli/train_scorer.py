@@ -46,7 +46,7 @@ def train_scorer(
     from dataclasses import replace
     from functools import partial
 
-    from ..learn.devices import torch_threads, usable_device
+    from ..learn.devices import default_threads, torch_threads, usable_device
     from ..metrics.scorer.data import files_of, read_data
     from ..metrics.scorer.network import PAPER
     from ..metrics.scorer.progress import progress_files
@@ -81,15 +81,6 @@ def train_scorer(
             line = ", ".join(f"{name} {value:.4g}" for name, value in figures.items() if value is not None)
             typer.echo(json.dumps(figures) if as_json else line, err=not as_json)
     typer.echo(f"Trained on {len(data.examples):,} clips and {len(data.pairs):,} pairs. Wrote {out}.", err=as_json)
-
-
-def default_threads() -> int:
-    """torch's own count knows nothing of a container's quota."""
-    import torch
-
-    from ..native.util.cores import available_cores
-
-    return min(torch.get_num_threads(), available_cores())
 
 
 def _command(sources: list[Path], out: Path, validate: list[Path], options: dict[str, Any]) -> str:

@@ -8,7 +8,7 @@ from surefoot.envs import TASKS
 ASSETS = Path(gym.__file__).parent / "envs/mujoco/assets"
 MODES = ("NextStep", "SameStep", "Disabled")
 ALL_BLOCKS = ["root", "bodies", "joints", "activations", "contacts", "feet", "airborne", "objective", "action"]
-ALL_CHANCE = {
+ALL_RANDOMISATION = {
     "push": (0.2, 1.0),
     "push_interval": (0.1, 0.2),
     "observation_noise": 0.01,
@@ -18,8 +18,8 @@ ALL_CHANCE = {
 }
 
 
-def all_chance(task):
-    return {name: value for name, value in ALL_CHANCE.items() if name not in TASKS[task].fixed}
+def all_randomisation(task):
+    return {name: value for name, value in ALL_RANDOMISATION.items() if name not in TASKS[task].fixed}
 
 
 def make(task="Stand", **options):

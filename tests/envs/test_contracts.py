@@ -18,11 +18,11 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_sta
 
 from surefoot.envs import TASKS, make_sb3
 
-from .common import ALL_BLOCKS, ALL_CHANCE, MODES, assert_same, make, make_vec, random_actions, run, still
+from .common import ALL_BLOCKS, ALL_RANDOMISATION, MODES, assert_same, make, make_vec, random_actions, run, still
 
 WORLDS = 3
 CASES = {
-    "Stand": {"observe": ALL_BLOCKS, "height": (0.8, 0.9), **ALL_CHANCE},
+    "Stand": {"observe": ALL_BLOCKS, "height": (0.8, 0.9), **ALL_RANDOMISATION},
     "Walk": {"rig": "creature", "command_interval": 0.1},
     "Imitate": {"mirror": True},
     "GymHumanoid": {},

@@ -11,7 +11,18 @@ import pytest
 from surefoot.envs import TASKS, make_sb3
 from surefoot.native import Rig
 
-from .common import ALL_BLOCKS, ALL_CHANCE, MODES, all_chance, assert_same, make, make_vec, random_actions, run, still
+from .common import (
+    ALL_BLOCKS,
+    ALL_RANDOMISATION,
+    MODES,
+    all_randomisation,
+    assert_same,
+    make,
+    make_vec,
+    random_actions,
+    run,
+    still,
+)
 
 every_task = pytest.mark.parametrize("task", TASKS)
 
@@ -45,7 +56,7 @@ def test_a_start_that_will_diverge_is_observed_as_finite(task):
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 def test_an_action_that_is_not_finite_is_refused_by_its_row_and_advances_nothing(value):
-    envs = make_vec(**ALL_CHANCE)
+    envs = make_vec(**ALL_RANDOMISATION)
     envs.reset(seed=0)
     before, actions = envs.get_state(), still(envs)
     actions[2, 5] = value
@@ -58,7 +69,7 @@ def test_an_action_that_is_not_finite_is_refused_by_its_row_and_advances_nothing
 @pytest.mark.parametrize("maker", [make, make_vec])
 def test_a_saved_state_continues_exactly_here_and_in_a_new_env(task, maker):
     options = {"max_episode_steps": 20} if maker is make_vec else {}
-    options |= all_chance(task) | ({"focus": 0.5, "mirror": True} if task == "Imitate" else {})
+    options |= all_randomisation(task) | ({"focus": 0.5, "mirror": True} if task == "Imitate" else {})
     env, new = (maker(task, **options).unwrapped for _ in range(2))
     env.reset(seed=0)
     observation = run(env, [still(env)] * 12)[-1][0]
@@ -84,7 +95,7 @@ def test_the_state_of_another_env_is_refused(options, message):
 
 @every_task
 def test_a_seed_leaves_nothing_of_the_past_at_any_thread_count(task):
-    options = all_chance(task) | ({"focus": 0.9, "mirror": True} if task == "Imitate" else {})
+    options = all_randomisation(task) | ({"focus": 0.9, "mirror": True} if task == "Imitate" else {})
     used, new = (make_vec(task, 17, threads=threads, **options) for threads in (2, 1))
     used.reset(seed=1)
     run(used, actions := random_actions(used, 200))
@@ -117,7 +128,7 @@ def test_what_a_step_returns_belongs_to_the_caller(mode):
 @every_task
 @pytest.mark.parametrize("maker", [make, make_vec])
 def test_copies_continue_identically_and_independently(task, maker):
-    env = maker(task, render_mode="rgb_array", **all_chance(task))
+    env = maker(task, render_mode="rgb_array", **all_randomisation(task))
     env.reset(seed=0)
     run(env, actions := random_actions(env, 20))
     copies = [copy.deepcopy(env), pickle.loads(pickle.dumps(env))]
@@ -210,7 +221,7 @@ def test_the_actions_type_order_and_excess_do_not_matter():
 
 @every_task
 def test_world_i_is_a_single_env_seeded_i(task):
-    envs, env = make_vec(task, 8, **all_chance(task)), make(task, **all_chance(task))
+    envs, env = make_vec(task, 8, **all_randomisation(task)), make(task, **all_randomisation(task))
     observations, _ = envs.reset(seed=0)
     assert_same(observations, np.array([env.reset(seed=seed)[0] for seed in range(8)]))
     assert len(np.unique(observations, axis=0)) == 8
@@ -262,7 +273,7 @@ def test_one_mjcf_in_degrees_and_in_radians_is_one_environment(tmp_path):
 
 
 def test_steps_keep_no_memory():
-    envs = make_vec("Walk", 16, autoreset_mode="same_step", max_episode_steps=5, **ALL_CHANCE)
+    envs = make_vec("Walk", 16, autoreset_mode="same_step", max_episode_steps=5, **ALL_RANDOMISATION)
     envs.reset(seed=0)
     actions, sizes = random_actions(envs, 50), []
     tracemalloc.start()

@@ -124,16 +124,16 @@ def test_a_file_that_differs_only_here_fails_alone(tmp_path):
 
 @pytest.mark.parametrize("failure", ["diverged", "ground_worst", "ground_mean", "limit_worst", "limit_mean"])
 def test_each_reading_fails_where_mujoco_does_better(failure):
-    spoilt = arm(
+    faulty = arm(
         joint='range="-10 10" solimplimit="0.1 0.1" solreflimit="0.2 1"', gear=1e7 if failure == "diverged" else 3
     )
-    sim = Simulator(Rig.from_mjcf(spoilt.replace("<geom", '<geom solref="0.3 1"')), 4, threads=1)
+    sim = Simulator(Rig.from_mjcf(faulty.replace("<geom", '<geom solref="0.3 1"')), 4, threads=1)
     reference = Reference(mujoco.MjModel.from_xml_string(arm(joint='range="-10 10"', gear=3)), sim.dt)
     (reading,) = (own for own in run_trial(sim, 1.0, 1, np.random.default_rng(0), reference) if own.name == failure)
     assert not reading.passed and not reading.fails_in_mujoco
 
 
-def test_the_rig_that_those_spoil_passes_and_a_seed_repeats(tmp_path):
+def test_the_rig_without_those_faults_passes_and_a_seed_repeats(tmp_path):
     first, again, other = (check(tmp_path, arm(joint='range="-10 10"'), "--seed", seed)[0] for seed in (1, 1, 2))
     assert first.exit_code == 0 and "FAIL" not in first.stdout and "Nothing overlaps" in first.stdout
     assert first.stdout == again.stdout != other.stdout
