@@ -122,7 +122,7 @@ def collision_tables(rig: RigDescription, dt: float, by_point: bool) -> Collisio
     first_on_terrain = len(grounded)
     examples, materials = _materials(rig, surfaces, len(geoms))
     on_terrain = np.array([add_candidates(own) for own in examples], np.intc).reshape(len(examples), len(geoms))
-    meets_terrain, touched = (on_terrain >= 0).any(axis=0), (on_terrain >= 0).any(axis=1)[materials]
+    meets_terrain, touched = on_terrain.max(axis=0, initial=-1) >= 0, on_terrain.max(axis=1, initial=-1)[materials] >= 0
     obstacles = [geom for geom, kept in zip(rig.terrain, touched, strict=True) if kept]
     terrain = terrain_tables(obstacles, materials[touched], hulls, len(grounded), _reach(rig))
     terrain["terrain_candidates"] = on_terrain.ravel()

@@ -12,7 +12,7 @@ from .shapes import in_shape_frame
 FLAT_ANGLE = 0.005  # rad, within which a hull's triangles are one face
 MAX_CORNERS = 1 << 22  # the solver holds their numbers in single precision
 
-_PARTS = ("hulls", "hull_vertices", "hull_corners", "hull_faces", "sector_starts", "sector_vertices")
+_PARTS: tuple[str, ...] = ("hulls", "hull_vertices", "hull_corners", "hull_faces", "sector_starts", "sector_vertices")
 # For each table of one hull, the fields that count entries of another table.
 _LINKS = {
     "hulls": {

@@ -19,6 +19,12 @@ struct Polygon {
 template <class Lane>
 struct Segment {
   Vec3<Lane> from, to;
+
+  Capsule<Lane> capsule() const {
+    const Vec3<Lane> half = (to - from) * RealOf<Lane>(0.5);
+    const Lane length = sqrt(dot(half, half));
+    return {from + half, half * (1 / length), Lane{}, length};
+  }
 };
 
 // A core within a box, and a skin around it. A sphere's core is a point, and a capsule's a segment.

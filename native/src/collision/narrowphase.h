@@ -84,11 +84,7 @@ template <class Lane>
   }
   if (any<Lane>(wanted & crossed)) {
     a.find_features(-edges.normal, wanted, face_a, edge_a), b.find_features(edges.normal, wanted, face_b, edge_b);
-    const auto as_capsule = [](const Segment<Lane>& edge) {
-      const Vec3<Lane> half = (edge.to - edge.from) * RealOf<Lane>(0.5);
-      return Capsule<Lane>{edge.from + half, unit(half), Lane{}, sqrt(dot(half, half))};
-    };
-    const ClosestPoints<Lane> closest(as_capsule(edge_a), as_capsule(edge_b));
+    const ClosestPoints<Lane> closest(edge_a.capsule(), edge_b.capsule());
     contacts.add(contact_from(closest.on_second + closest.offset, edges.normal, edges.distance), wanted & crossed);
   }
 }

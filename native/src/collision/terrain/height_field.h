@@ -3,8 +3,7 @@
 #pragma once
 
 #include "collision/narrowphase.h"
-#include "collision/terrain/box_and_prism.h"
-#include "collision/terrain/field_view.h"
+#include "collision/terrain/prism.h"
 
 namespace surefoot {
 
@@ -66,6 +65,15 @@ class FieldCollider {
     const Lane extent = shape_.kind == kSphere ? Lane{} : shape_.extent(normal);
     const Lane height = max(dot(shape_.centre - corners[0], normal) - extent, Lane{});
     wanted &= height * height <= skin_ * skin_ * dot(normal, normal);
+    if (shape_.kind == kCapsule) {  // as seen along its axis
+      const Vec3<Lane>& axis = shape_.axes.z;
+      const Vec3<Lane> aside = unit(Vec3<Lane>{axis.y, -axis.x, Lane{}}), up = cross(aside, axis);
+      const auto reach = [&](const Vec3<Lane>& d) {
+        return max(dot(corners[0], d), max(dot(corners[1], d), dot(corners[2], d))) - dot(shape_.centre, d);
+      };
+      const Lane beside = min(min(reach(aside), reach(-aside)), Lane{}), below = min(reach(up), Lane{});
+      wanted &= beside * beside + below * below <= skin_ * skin_;
+    }
     for (int i = 0; i < 3 && shape_.kind > kCapsule; ++i) {
       const Vec3<Lane> up = shape_.axes[i] * sign(shape_.axes[i].z);
       const Lane top = max(dot(corners[0], up), max(dot(corners[1], up), dot(corners[2], up)));
@@ -130,14 +138,15 @@ class FieldCollider {
 
   [[gnu::noinline]] void collide_prism(const Triangle<Lane>& triangle, Mask<Lane> wanted) {
     const Convex<Lane> prism(triangle.corners, field_.bottom());
-    ContactPoint<Lane> contact;
-    if (shape_.kind == kBox) {
-      contact = between_box_and_prism(shape_, prism, triangle.normal);
-      wanted &= contact.distance < contacts_.margin;
-    } else {
-      DistanceSearch<Lane> search(shape_, prism, contacts_.margin, wanted);
-      contact = search.run(triangle.normal), wanted = search.near;
+    ContactPoint<Lane> contact{};
+    Mask<Lane> solved = shape_.kind == kBox || shape_.kind == kCapsule ? wanted : Mask<Lane>{};
+    if (shape_.kind == kBox) contact = between_box_and_prism(shape_, prism, triangle.normal);
+    if (shape_.kind == kCapsule) contact = between_capsule_and_triangle(shape_, field_, triangle, solved);
+    if (any<Lane>(wanted & ~solved)) {
+      DistanceSearch<Lane> search(shape_, prism, contacts_.margin, wanted & ~solved);
+      contact = select(solved, contact, search.run(triangle.normal)), wanted = solved | search.near;
     }
+    wanted &= contact.distance < contacts_.margin;
     if (!any<Lane>(wanted)) return;
     wanted &= ~turn_if_hindered(triangle, contact, wanted & (dot(contact.normal, triangle.normal) < Real(1 - 1e-6)));
     if (multiccd_) {

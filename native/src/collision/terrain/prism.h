@@ -1,9 +1,42 @@
-// A box, such as a foot, against one prism of a height field.
+// Closed forms for a capsule and a box, which most feet are, against one prism of a height field.
 #pragma once
 
-#include "collision/convex.h"
+#include "collision/terrain/field_view.h"
 
 namespace surefoot {
+
+// Against the top triangle, at an end of the axis or across an edge. That is the prism's nearest point only in the
+// worlds that stay `above`: those where the axis neither passes through the triangle nor comes from below.
+template <class Lane>
+[[gnu::noinline, gnu::flatten]] ContactPoint<Lane> between_capsule_and_triangle(const Convex<Lane>& shape,
+                                                                                const FieldView<Lane>& field,
+                                                                                const Triangle<Lane>& triangle,
+                                                                                Mask<Lane>& above) {
+  const Capsule<Lane> axis{shape.centre, shape.axes.z, Lane{}, shape.half.z};
+  Vec3<Lane> nearest{}, offset{};
+  Lane least = splat<Lane>(1e30);
+  const auto consider = [&](const Vec3<Lane>& point, const Vec3<Lane>& own, Mask<Lane> valid) {
+    const Mask<Lane> nearer = valid & (dot(own, own) < least);
+    nearest = select(nearer, point, nearest), offset = select(nearer, own, offset),
+    least = select(nearer, dot(own, own), least);
+  };
+  for (int i = 0; i < 3; ++i) {
+    const ClosestPoints<Lane> closest(axis,
+                                      Segment<Lane>{triangle.corners[i], triangle.corners[(i + 1) % 3]}.capsule());
+    consider(closest.on_second, closest.offset, above);
+  }
+  const Vec3<Lane> ends[2] = {axis.centre - axis.axis * axis.half_length, axis.centre + axis.axis * axis.half_length};
+  const Lane heights[2] = {triangle.height_of(ends[0]), triangle.height_of(ends[1])};
+  for (int i = 0; i < 2; ++i) {
+    const Vec3<Lane> rise = triangle.normal * heights[i];
+    consider(ends[i] - rise, rise, field.is_over(triangle, ends[i] - rise));
+    above &= ~((heights[i] < 0) & field.is_over(triangle, ends[i]));
+  }
+  const Vec3<Lane> crossing = ends[0] + (ends[1] - ends[0]) * (heights[0] / (heights[0] - heights[1]));
+  above &= (offset.z > RealOf<Lane>(1e-4)) & ~((heights[0] * heights[1] < 0) & field.is_over(triangle, crossing));
+  const Vec3<Lane> normal = unit(offset);
+  return contact_from(nearest + offset - normal * shape.skin, normal, sqrt(least) - shape.skin);
+}
 
 // By separating axes, which for these few faces and edges takes less than two steps of the general search.
 template <class Lane>
