@@ -78,8 +78,23 @@ def guess_up(positions: Array, usual: str | None) -> str:
     lowest joint stays at one height, and that height is mostly zero.
     """
     views = {up: _view(positions[spread(len(positions), 100)], axes) for up, axes in AXES.items()}
-    up = _likeliest(views, usual or "y", is_still=np.ptp(positions[:, 0], axis=0).max() < 0.05)
-    return _unless_lying(views, up, [usual] if usual else ["y", "z"])
+    common = [usual] if usual else ["y", "z"]
+    up = _likeliest(views, common[0], is_still=np.ptp(positions[:, 0], axis=0).max() < 0.05)
+    up = _unless_lying(views, up, common)
+    if rival := next((axis for axis in common if axis != up[-1] and _is_rival(views[axis], views[up], up)), None):
+        raise _ambiguous(rival, up)
+    return up
+
+
+def _is_rival(other: _View, chosen: _View, up: str) -> bool:
+    """Whether another axis has a steady floor, as in a crawl or a roll, while the chosen one has little to show."""
+    if other.grounded < 0.95 or (chosen.at_zero and chosen.grounded > 0.5) or (chosen.steps and chosen.walks):
+        return False
+    if other.at_zero and other.height < _CRAWLING and other.upright > 0.15:
+        return True
+    if chosen.upright < 0.5:
+        return other.grounded > chosen.grounded or other.lies_at is None
+    return chosen.grounded < 0.8 and (chosen.upright < 0.8 or up not in ("y", "z"))
 
 
 def _unless_lying(views: dict[str, _View], up: str, common: list[str]) -> str:

@@ -5,6 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from surefoot.motion import load
+from surefoot.motion.io.loading import load_each
 
 from .bodies import REST, walk, z_up
 
@@ -148,3 +149,16 @@ def test_a_clip_that_ends_as_it_began_is_a_loop():
 def test_a_senseless_option_is_refused(options, message):
     with pytest.raises(ValueError, match=message):
         load(walk(), **options)
+
+
+@pytest.mark.parametrize("floor", [0, 0.3, -0.93])
+@pytest.mark.parametrize("name", ["roll", "getup_facedown", "getup_faceup"])
+def test_floor_work_keeps_its_floor_or_is_asked_about(shared, name, floor):
+    clip = load(shared / f"motions/mocap/deepmimic/humanoid3d_{name}.txt.gz").resample(20)
+    positions = clip.positions[: 20 if name == "roll" else None] + np.array([0, 0, floor])
+    ((_, read),) = load_each(positions)
+    if isinstance(read, ValueError):
+        assert floor
+        assert "ambiguous" in str(read)
+    else:
+        assert read.positions == pytest.approx(positions)
