@@ -121,7 +121,7 @@ def test_a_file_that_no_option_named_is_replaced_only_by_force(run, line, name):
         assert run(*line.split(), "--force")[0] == 0 and Path(name).read_bytes() != b"mine"
 
 
-@pytest.mark.parametrize("line", ["check humanoid --seconds 3000", "moves --no-assist --generations 900"])
+@pytest.mark.parametrize("line", ["check humanoid --seconds 3000 --json", "moves --no-assist --generations 900"])
 def test_ctrl_c_ends_a_command_quietly_with_130(run, line):
     run("check", "creature", "--seconds", 0.1)  # so that the signal comes during the work, and not an import
     threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
