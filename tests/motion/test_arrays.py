@@ -239,3 +239,14 @@ def test_a_search_lists_motions_and_not_their_companions(written, tmp_path):
     assert find_motions([tmp_path / "Mean.npy"]) == [tmp_path / "Mean.npy"]
     with pytest.raises(ValueError, match="no such file, folder or pattern"):
         find_motions(tmp_path / "*.fbx")
+
+
+def test_a_fourth_number_for_each_joint_is_its_confidence():
+    scored = np.concatenate([WALK, np.random.default_rng(0).uniform(0.3, 1, (len(WALK), 22, 1))], axis=2)
+    assert load({"keypoints3d": scored}).positions == pytest.approx(EXPECTED)
+    scored[5, 20] = 0
+    with pytest.raises(ValueError, match="left_wrist has a confidence of 0 in frame 5"):
+        load(scored)
+    quaternions = Rotation.from_rotvec(np.random.default_rng(0).normal(0, 0.3, (22, 3))).as_quat()
+    with pytest.raises(ValueError, match="no motion that Surefoot knows"):
+        load(np.tile(quaternions, (30, 1, 1)))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -66,6 +67,8 @@ def read(array: Array, options: Options) -> Clip | None:
         array = array.reshape(len(array), -1, 3)
         if array.shape[1] > 22 and not are_positions(array):
             return None  # they may be rotations
+    if array.ndim == 3 and array.shape[2] == 4:
+        return _with_confidences(array, options)
     if array.ndim != 3 or array.shape[2] != 3:
         return None
     if layout := _choose_layout(array):
@@ -75,6 +78,24 @@ def read(array: Array, options: Options) -> Clip | None:
     if options.get("joints") is None:
         return None
     return Clip(array, 30.0, "assumed: an array does not store it", store=moving(array))
+
+
+def _with_confidences(array: Array, options: Options) -> Clip | None:
+    """Pose estimators give each joint a fourth number, from 0 to 1. Quaternions have four too, but make no body."""
+    points, confidences = array[..., :3], array[..., 3]
+    if not (confidences.size and 0 <= confidences.min() <= confidences.max() <= 1):
+        return None
+    whole = points[(confidences[:, confidences.any(axis=0)] > 0).all(axis=1)]
+    layout = _choose_layout(whole) if len(whole) else None
+    if not layout or not proportion_error(whole, layout.joints) < _LARGEST_ERROR:
+        return None
+    if len(lost := np.argwhere(confidences[:, list(layout.joints.values())] == 0)):
+        raise ValueError(
+            f"its {list(layout.joints)[lost[0, 1]]} has a confidence of 0 in frame {lost[0, 0]}, so it was not found "
+            "there. Fill such gaps in, or cut those frames."
+        )
+    clip = read(points, options)
+    return clip and replace(clip, notes=(*clip.notes, "Each joint's fourth number was assumed to be a confidence."))
 
 
 def are_positions(array: Array) -> bool:
