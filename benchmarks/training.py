@@ -61,7 +61,7 @@ def experiments(clip: Path | None) -> dict[str, dict[str, Arm]]:
         "walk-humanoid": {"ours": Arm("Walk", 15, walking)},
         "imitate-walk": {"ours": Arm("Imitate", 1.5, imitating)},
         **({"imitate-clip": {"ours": Arm("Imitate", 1, imitating, {"motion": str(clip)})}} if clip else {}),
-        "gym-humanoid": {"ours": Arm("GymHumanoid", 5, running)},
+        "gym-humanoid": {"ours": Arm("GymHumanoid", 14, running, samples=1e7)},
         "envpool": {"envpool": Arm("GymHumanoid", 80, running, source="envpool")},
         "throughput": {
             "ours": Arm("Stand", 0.25, None, ALL_BLOCKS, WIDE),

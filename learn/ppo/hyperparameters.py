@@ -52,6 +52,9 @@ class Hyperparameters(Options):
 # Gymnasium's tasks have short steps, and few numbers to learn from.
 _SMALL = {"hidden": (64, 64), "critic": (64, 64), "worlds": 128, "steps": 32, "epochs": 2}
 _SMALL |= {"discount": 0.99, "gae_lambda": 0.95, "action_weight": 0.0}
+_PENDULUM = _SMALL | {"worlds": 64, "minibatch": 512, "noise": 0.2, "discount": 0.98, "entropy_weight": 0.005}
+# With a shorter horizon the swimmer stays at a return of about 30.
+_FAR_SIGHTED = {"worlds": 16, "steps": 512, "epochs": 3, "noise": 0.8, "discount": 0.9999, "gae_lambda": 0.997}
 _HUMANOID = {"hidden": (128, 128), "epochs": 2, "discount": 0.98, "gae_lambda": 0.9, "target_kl": 0.1}
 _HUMANOID |= {"action_weight": 0.0}
 
@@ -67,9 +70,9 @@ TUNED: dict[str, dict[str, Any]] = {
     "surefoot/HalfCheetah-v5": _SMALL | {"noise": 0.6, "discount": 0.97, "gae_lambda": 0.85},
     "surefoot/Hopper-v5": _SMALL | {"noise": 0.8, "entropy_weight": 0.01, "target_kl": 0.08},
     "surefoot/Walker2d-v5": _SMALL | {"noise": 0.6, "entropy_weight": 0.003, "target_kl": 0.08},
-    "surefoot/Swimmer-v5": _SMALL | {"worlds": 32, "steps": 256, "discount": 0.999, "gae_lambda": 0.98},
-    "surefoot/InvertedPendulum-v5": _SMALL | {"noise": 0.15},
-    "surefoot/InvertedDoublePendulum-v5": _SMALL | {"noise": 0.15},
+    "surefoot/Swimmer-v5": _SMALL | _FAR_SIGHTED,
+    "surefoot/InvertedPendulum-v5": _PENDULUM,
+    "surefoot/InvertedDoublePendulum-v5": _PENDULUM,
 }
 
 
