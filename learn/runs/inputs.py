@@ -3,10 +3,8 @@
 import ast
 import glob
 import hashlib
-import html
 import itertools
 import json
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -24,7 +22,7 @@ MOST_NAMED = 5  # files in a message
 
 
 def input_files(options: Options) -> list[Path]:
-    """Those that are there: the rig and its includes, the clips and their companions, and the user's modules.
+    """Those that are there: the rig's files, the clips and their companions, and the user's modules.
 
     The running script is left out, since it also holds what a run may change, such as its end.
     """
@@ -96,7 +94,9 @@ def _files_of(option: str, path: str) -> list[Path]:
         return []
     file = Path(path)
     if option in ("rig", "xml_file"):
-        return _with_named([file], lambda own: _includes(own, file.parent))
+        from ...native.io.loading import files_of  # imports MuJoCo
+
+        return [own for own in files_of(file) if own.is_file()]
     return [own for own in (file, *sorted(file.rglob("*"))) if own.is_file()]
 
 
@@ -109,13 +109,6 @@ def _with_named(files: Iterable[Path], named_by: Callable[[Path], Iterable[Path]
             with suppress(ValueError, SyntaxError, LookupError, TypeError):  # its own reader reports the damage
                 waiting += named_by(file)
     return list(found.values())
-
-
-def _includes(file: Path, main_folder: Path) -> list[Path]:
-    """As in MuJoCo, each is beside the main file or beside the file that names it."""
-    text = re.sub(r"(?s)<!--.*?-->", "", file.read_text("utf-8", "replace"))  # MuJoCo takes comments that XML forbids
-    names = [html.unescape(name) for _, name in re.findall(r"<include\s+file\s*=\s*([\"'])(.*?)\1", text)]
-    return [folder / name.replace("\\", "/") for name in names for folder in (main_folder, file.parent)]
 
 
 def _companions(file: Path) -> Iterable[Path]:

@@ -1,5 +1,6 @@
 """From a file or a text to a rig's description."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,24 @@ def read_text(text: str, settings: dict[str, Any]) -> RigDescription:
         )
     sources = Sources()
     return _read(sources.parse(text), sources, None, settings)
+
+
+def files_of(path: Path) -> list[Path]:
+    """Those that decide how a model moves: its XML files, and the meshes and height fields that collide or weigh.
+
+    For a model that cannot be read, they are the files as far as its fault.
+    """
+    sources, assets = Sources(path), []
+    with suppress(ValueError, OSError):
+        root = sources.read(path)
+        if root.tag == "robot":
+            spec = urdf.to_spec(root, sources, None)
+        else:
+            mjcf.prepare(root, sources)
+            spec = parse(sources, sources.publish(root))
+        Pruned(spec)
+        assets = [Path(own.file) for own in (*spec.meshes, *spec.hfields) if own.file]
+    return list(dict.fromkeys([*sources.files, *assets]))
 
 
 def _read(root: Element, sources: Sources, fixed_base: bool | None, settings: dict[str, Any]) -> RigDescription:

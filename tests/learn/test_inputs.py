@@ -8,6 +8,8 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
+import trimesh
+from PIL import Image
 
 from surefoot.learn import load_policy, train
 from surefoot.learn.runs.inputs import input_files
@@ -61,6 +63,22 @@ def test_a_run_goes_on_only_with_the_files_that_it_had(task, options, change, me
     for again in (options, None):
         with pytest.raises(ValueError, match=f"began, {message}\\. "):
             train(task, "run", samples=200, options=again)
+
+
+def test_a_rigs_inputs_are_the_files_that_decide_how_it_moves():
+    for name in ("rock", "paint"):
+        trimesh.creation.box().export(f"data/clips/{name}.stl")
+    Image.new("L", (4, 4)).save("data/clips/hills.png")
+    Path("data/rough.xml").write_text("""<mujoco><compiler assetdir="clips"/>
+        <asset><mesh file="rock.stl"/><mesh file="paint.stl"/><hfield file="hills.png" size="5 5 0.1 1"/>
+        <model file="stool.xml"/></asset><worldbody><geom type="hfield" hfield="hills"/>
+        <geom type="mesh" mesh="rock" pos="3 0 0"/><geom type="mesh" mesh="paint" contype="0" conaffinity="0"/>
+        <body><attach model="stool" body="seat" prefix="a"/></body></worldbody></mujoco>""")
+    found = {file.name for file in input_files({"rig": "data/rough.xml"})}
+    assert found == {"rough.xml", "stool.xml", "rock.stl", "hills.png"}
+    Path("data/arm.urdf").write_text("""<robot name="arm"><link name="base"><collision>
+        <geometry><mesh filename="clips/rock.stl"/></geometry></collision></link></robot>""")
+    assert [file.name for file in input_files({"rig": "data/arm.urdf"})] == ["arm.urdf", "rock.stl"]
 
 
 def test_a_clips_companions_are_inputs_too():

@@ -31,11 +31,12 @@ class Sources:
         self.main = main
         self.texts: dict[str, bytes] = {}  # by name, what MuJoCo reads in place of files
         self._lines: list[ET.Element | None] = [None]
-        self._files = self._bytes = self._elements = 0
+        self.files: list[Path] = []  # those that were read
+        self._bytes = self._elements = 0
 
     def read(self, path: Path) -> Element:
-        self._files += 1
-        if self._files > MAX_FILES:
+        self.files.append(path)
+        if len(self.files) > MAX_FILES:
             raise ValueError(f"The model is past the limit of {MAX_FILES} files.")
         with path.open("rb") as file:
             return self.parse(file.read(MAX_BYTES - self._bytes + 1), path)
