@@ -93,6 +93,11 @@ class EnvConfig(Config):
         has_muscles = any(actuator.filter != "none" for actuator in rig.actuators)
         kind = settings.actions or (None if has_muscles else rig.task_actions)
         driven = with_actions(rig, kind, settings.stiffness) if kind else rig
+        self.makes_servos = any(new.kp and not old.kp for old, new in zip(rig.actuators, driven.actuators, strict=True))
+        if "stiffness" in self.given and not self.makes_servos:
+            raise ValueError(
+                'stiffness is for motors that actions="pd" turns into servos, and here it turns none. Leave it out.'
+            )
         if kind == "pd" and driven.actuators != rig.actuators and not settings.integrator:
             # MuJoCo's integrators take a saturated servo explicitly, and it then throws a light limb about.
             driven = driven.replace(integrator="momentum")

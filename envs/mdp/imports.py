@@ -29,9 +29,14 @@ def import_function(name: str) -> Any:
         raise ValueError(f"{name!r} cannot be imported: {error}") from error
 
 
+def is_allowed(module: str) -> bool:
+    """Whether the user has named it in the environment variable."""
+    return module in os.environ.get(ALLOW, "").replace(",", " ").split()
+
+
 def check_allowed(name: str) -> None:
     module = name.partition(":")[0]
-    if module not in os.environ.get(ALLOW, "").replace(",", " ").split() and not local_file(module):
+    if not is_allowed(module) and not local_file(module):
         raise ValueError(
             f"The stored options name {name!r}, but {module!r} is not a file in the working folder, and importing it "
             f"would run its code. If you trust it, allow it with the environment variable {ALLOW}={module}"

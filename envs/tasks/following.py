@@ -54,6 +54,8 @@ class Following(TaskLogic):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         options, self.markers = self.options, markers_of(self.anatomy.rig)
+        if options.read and options.motion is None:
+            raise ValueError("read is for the files that motion names, and it names none. Leave it out.")
         self._ahead = np.array([0, *options.lookahead])
         self.use(Library(list(gather(options.motion, options.read or {}, options.mirror, self.fit))))
 

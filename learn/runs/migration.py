@@ -10,7 +10,7 @@ from typing import Any
 from ...envs.core.config import EnvConfig
 from ...envs.core.layout_hash import body_parts, is_version_1
 from ...envs.core.migration import implied_by_version_1
-from ...envs.mdp.task import TaskLogic
+from ...envs.mdp.task import Task, TaskLogic
 from ...envs.tasks import task_of
 from ...native import Rig
 from .stored_options import shareable
@@ -25,7 +25,13 @@ def options_from_version_1(env_id: str, options: Mapping[str, Any]) -> dict[str,
     if not task:
         return dict(options)
     implied = implied_by_version_1(task.name, Rig.load(options["rig"]) if options.get("rig") is not None else None)
-    return dict(options) | {name: value for name, value in implied.items() if options.get(name) is None}
+    today = dict(options) | {name: value for name, value in implied.items() if options.get(name) is None}
+    # Version 1 accepted these two where they did nothing.
+    if today.get("motion") is None:
+        today.pop("read", None)
+    if "stiffness" in today and not _body_config(task, today | {"stiffness": None}).makes_servos:
+        del today["stiffness"]
+    return today
 
 
 def parts_from_version_1(env_id: str, options: Mapping[str, Any], parts: Mapping[str, str]) -> dict[str, str]:
@@ -34,13 +40,17 @@ def parts_from_version_1(env_id: str, options: Mapping[str, Any], parts: Mapping
     Where they say nothing of the body, the environments were the caller's own, and the old digests are left.
     """
     task = task_of(env_id)
-    given = {name: options[name] for name in BODY_OPTIONS if name in options}
     stale = [name for name in ("rig", "actions") if "rig" in parts and is_version_1(parts.get(name))]
-    if not (task and given and stale):
+    if not (task and options.keys() & BODY_OPTIONS and stale):
         return dict(parts)
-    config = EnvConfig(replace(task, logic=TaskLogic), given)  # so that no clip is read, and no module imported
+    config = _body_config(task, options)
     anew = body_parts(config.anatomy, config.action_map)
     return dict(parts) | {name: anew[name] for name in stale}
+
+
+def _body_config(task: Task, options: Mapping[str, Any]) -> EnvConfig:
+    """Of the body alone, so that no clip is read, and no module imported."""
+    return EnvConfig(replace(task, logic=TaskLogic), {name: options[name] for name in BODY_OPTIONS if name in options})
 
 
 def training_from_version_1(training: Mapping[str, Any]) -> dict[str, Any]:

@@ -80,7 +80,7 @@ def _distil(
         default_threads() if threads is None else whole_number("threads", threads, 1),
     )
     stored = store.read_student(config)
-    with closing(make_envs(TRACK.id, 1, 1, config.env_kwargs | {"motion": None})) as envs:
+    with closing(make_envs(TRACK.id, 1, 1, config.env_kwargs | {"motion": None, "read": None})) as envs:
         student = first_policy(config, envs, stored, None)
     if stored:
         minutes = check_minutes(store.run, stored.training, minutes)

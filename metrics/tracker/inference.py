@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...envs.mdp.imports import ALLOW
+from ...envs.mdp.imports import ALLOW, is_allowed
 from ...envs.tasks.track import TRACK
 from ...envs.util.options import listed
 from ...learn.devices import torch_threads
@@ -77,7 +77,7 @@ def _open(file: Path, modified: int) -> tuple[Policy, TrackingTask]:
         raise ValueError(f"{file} is a policy for {policy.env_id}, but a tracker comes from `surefoot train Track`.")
     for block in map(str, listed(policy.env_kwargs.get("observe"))):
         module, is_imported, _ = block.partition(":")
-        if is_imported and module not in os.environ.get(ALLOW, "").replace(",", " ").split():
+        if is_imported and not is_allowed(module):
             raise ValueError(
                 f"{file} observes {block!r}, and importing {module!r} would run its code. "
                 f"If you trust it, allow it with the environment variable {ALLOW}={module}"

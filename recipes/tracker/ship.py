@@ -54,7 +54,7 @@ def main() -> None:
     parser.add_argument("run", type=Path)
     run = parser.parse_args().run
     policy = load_policy(run)
-    del policy.env_kwargs["motion"]
+    policy.env_kwargs = {name: own for name, own in policy.env_kwargs.items() if name not in ("motion", "read")}
     policy.training |= {"data": DATA, "curve": by_minute(read_log(run))}
     for phase in phases(policy.training):
         phase["command"] = re.sub(r"--env 'motion=[^']*'", "--motion CLIPS", phase["command"])

@@ -14,6 +14,7 @@ import pytest
 from safetensors import safe_open
 
 from surefoot.learn import load_policy, train
+from surefoot.learn.runs.migration import options_from_version_1
 from surefoot.learn.runs.policy import SHIPPED
 from surefoot.learn.runs.recordings import Recording
 from surefoot.native import Rig
@@ -102,3 +103,23 @@ def test_a_run_goes_on_with_the_meaning_that_it_had(name):
 def test_the_built_in_tasks_have_the_hashes_that_the_shipped_files_hold(file):
     with safe_open(file, "np") as stored:
         assert load_policy(file).make_envs().layout.hash == json.loads(stored.metadata()["layout_hash"])
+
+
+@pytest.mark.parametrize(
+    ("task", "idle", "rest"),
+    [
+        ("Stand", {"stiffness": 5}, {"actions": "torque"}),
+        ("Stand", {"stiffness": 5}, {"rig": str(STORED / "servos_1.xml"), "actions": "pd"}),
+        ("GymHumanoid", {"stiffness": 5}, {}),
+        ("Imitate", {"read": {"fps": 20}}, {}),
+    ],
+)
+def test_an_option_that_does_nothing_is_refused_and_version_1_loses_it(task, idle, rest):
+    env_id = f"surefoot/{task}-v0"
+    with pytest.raises(ValueError, match=f"{next(iter(idle))} is for .* Leave it out"):
+        gym.make_vec(env_id, 1, **idle, **rest)
+    assert options_from_version_1(env_id, idle | rest) == options_from_version_1(env_id, rest)
+
+
+def test_version_1_keeps_a_stiffness_that_made_servos():
+    assert options_from_version_1("surefoot/Stand-v0", {"stiffness": 5}) == {"stiffness": 5}

@@ -142,3 +142,9 @@ def test_ctrl_c_stops_the_workers_before_the_rounds_end(monkeypatch):
 def test_distillation_and_a_policy_to_start_from_exclude_each_other(tmp_path):
     with pytest.raises(ValueError, match="Leave distil_minutes out"):
         train_tracker(tmp_path, start=load_policy("track-humanoid"), distil_minutes=1)
+
+
+def test_the_clips_may_have_reading_options(tmp_path):
+    np.save(tmp_path / "walk.npy", WALK.positions)
+    options = OPTIONS | {"motion": tmp_path / "walk.npy", "read": {"fps": WALK.fps}}
+    assert train_tracker(tmp_path / "run", options=options, **SETTINGS).env_kwargs["read"] == {"fps": WALK.fps}
