@@ -21,7 +21,7 @@ Port = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes 
 Device = Annotated[str, typer.Option(metavar="NAME", help="Where the networks run, such as cuda.")]
 
 RigName = Annotated[
-    str, typer.Argument(metavar="RIG", help="A built-in rig (humanoid, creature, ragdoll) or an MJCF file.")
+    str, typer.Argument(metavar="RIG", help="A built-in rig (humanoid, creature, ragdoll) or an MJCF or URDF file.")
 ]
 Step = Annotated[float | None, typer.Option(help="The time step in seconds.  [default: the rig's]")]
 Worlds = Annotated[int, typer.Option(help="How many copies run side by side.")]

@@ -102,6 +102,7 @@ class SolverBatch:
     def __init__(self, tables: Tables, layouts: Layouts, parameters: np.ndarray, count: int, threads: int) -> None:
         """Every world starts with these `parameters`, one record, and a state of zeros."""
         self.tables, self.layouts, self.count, self.all = tables, layouts, count, np.arange(count)
+        self.revision = 0  # counts the calls that may have changed a world
         number = layouts.state.number
         self._core = PRECISIONS[number.name](
             tables, parameters.reshape(1).view(number), count, threads, instruction_set()
@@ -118,6 +119,7 @@ class SolverBatch:
 
     def write_state(self, worlds: np.ndarray, rows: np.ndarray) -> None:
         """A state begins with `qpos`, `qvel` and the activations. What the rows leave out becomes zero."""
+        self.revision += 1
         self._core.write(True, 0, self.layouts.state.size, worlds, rows)
 
     def read_parameters(self, worlds: np.ndarray) -> np.ndarray:
@@ -133,17 +135,21 @@ class SolverBatch:
             if field
             else 0
         )
+        self.revision += 1
         self._core.write(False, first, rows.shape[1], worlds, rows)
         self._core.pushed |= field == "push" if field else bool(rows[:, layout.columns["push"]].any())
 
     def copy(self, sources: np.ndarray, targets: np.ndarray) -> None:
         """No target may also be a source."""
+        self.revision += 1
         self._core.copy(sources, targets)
 
     def step(self, ctrl: ArrayLike, substeps: int) -> None:
+        self.revision += 1
         self._core.step(ctrl, substeps, False)
 
     def step_and_measure(self, ctrl: ArrayLike, substeps: int) -> dict[str, np.ndarray]:
+        self.revision += 1
         return self.layouts.measurements.split(self._core.step(ctrl, substeps, True), self.count)
 
     def measure(self, count: int | None = None) -> dict[str, np.ndarray]:
@@ -159,6 +165,7 @@ class SolverBatch:
         of the last step's last forward pass.
         """
         mask, layout = _choose_fields(self.layouts.dynamics, fields)
+        self.revision += substeps > 0
         return layout.split(self._core.dynamics(mask, ctrl, substeps), self.count)
 
     def overlaps(self) -> dict[str, np.ndarray]:
@@ -176,6 +183,7 @@ class SolverBatch:
         return self._core.axes()[:, :count].reshape(-1, 6, count).transpose(2, 1, 0)
 
     def profile(self, ctrl: ArrayLike, substeps: int) -> dict[str, float]:
+        self.revision += 1
         return self._core.profile(ctrl, substeps)
 
     def probe(self, states: np.ndarray, variants: np.ndarray, controls: np.ndarray, substeps: int) -> None:

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from . import xpbd
 from .compile.parameters import parameters_of, scaled_inertias
 from .compile.tables import model_tables, without_proportions
-from .extension import PRECISIONS, layouts_of
+from .extension import PRECISIONS, SolverBatch, layouts_of
 from .measurements import Measurements, Overlaps
 from .rig import Rig
-from .sensors.reading import SensedBatch
+from .sensors.reading import Sensors
 from .util.arguments import choice, real_number, rows_of, scales_of, whole_number
 from .util.cores import available_cores
 
@@ -71,7 +71,8 @@ class Simulator:
             raise ValueError(f"{num_worlds} worlds of this rig need over {MAX_BYTES >> 30} GiB. Use fewer worlds.")
         self._parameters = parameters_of(rig, layouts.parameters.record)
         workers = min(self._threads, math.ceil(num_worlds / 2))
-        self.batch = SensedBatch(rig, tables, layouts, self._parameters, num_worlds, workers)  # internal to the package
+        self.batch = SolverBatch(tables, layouts, self._parameters, num_worlds, workers)  # internal to the package
+        self.sensors = Sensors(rig, self.batch)  # likewise
         quaternions = [rig.qpos_slices[joint.name].stop for joint in rig.joints if joint.nq > 1]
         self._quaternions = np.array(quaternions, int)[:, None] + np.arange(-4, 0)
         self.set(rig.qpos0, worlds=0)
@@ -109,7 +110,7 @@ class Simulator:
 
     def sensor(self, name: str) -> np.ndarray:
         """(N, size): one of the rig's sensors, of the present state and the last controls, as after `mj_forward`."""
-        return self.batch.sensor(name)
+        return self.sensors.read(name)
 
     def accelerations(self, ctrl: ArrayLike) -> np.ndarray:
         """The rate of change of `qvel` now, without contacts or limits. Nothing is stepped."""

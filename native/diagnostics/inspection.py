@@ -22,7 +22,7 @@ def overlaps_at_home(rig: Rig) -> list[Overlap]:
     """Each pair of geoms that collide and overlap in the natural pose, the deepest first."""
     sim = Simulator(rig, 1, threads=1, precision="float64", max_contacts=MAX_CONTACTS)
     sim.set(rig.home)
-    now, depths = sim.batch.now(), {}
+    now, depths = sim.sensors.now(), {}
     for first, second, distance in zip(now.contacts.first, now.contacts.second, now.contacts.distance, strict=True):
         pair = min(first, second), max(first, second)
         depths[pair] = max(depths.get(pair, 0.0), -float(distance))

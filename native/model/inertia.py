@@ -1,12 +1,11 @@
-"""Masses and inertias of solid shapes, and of bodies made of them."""
+"""Masses and inertias of solid shapes."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
-from ..rotations import to_matrix, to_quaternion
-from .parts import Geom, Inertial, Vector
+from ..rotations import to_matrix
+from .parts import Geom, Inertial
 
 
 def volume(geom: Geom) -> float:
@@ -31,25 +30,6 @@ def tensor(inertial: Inertial) -> np.ndarray:
     """The inertia about the centre of mass, in the body's frame."""
     axes = to_matrix(inertial.quat)
     return axes * inertial.moments @ axes.T
-
-
-def from_tensor(mass: float, centre: Vector, inertia: np.ndarray) -> Inertial:
-    if not inertia[np.triu_indices(3, 1)].any():
-        return Inertial(mass, centre, moments=tuple(inertia.diagonal().tolist()))
-    moments, axes = np.linalg.eigh(inertia)
-    axes[:, 2] = np.cross(axes[:, 0], axes[:, 1])
-    return Inertial(mass, centre, tuple(to_quaternion(axes).tolist()), tuple(moments.tolist()))
-
-
-def combine(parts: Sequence[Inertial]) -> Inertial:
-    parts = [part for part in parts if part.mass > 0]
-    if len(parts) <= 1:
-        return parts[0] if parts else Inertial()
-    masses, centres = np.array([part.mass for part in parts]), np.array([part.pos for part in parts])
-    centre = masses @ centres / masses.sum()
-    spread = (centres - centre).T * masses @ (centres - centre)
-    inertia = sum(map(tensor, parts)) + np.trace(spread) * np.eye(3) - spread
-    return from_tensor(float(masses.sum()), tuple(centre.tolist()), inertia)
 
 
 def scaled(inertial: Inertial, factor: float) -> Inertial:

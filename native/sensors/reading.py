@@ -1,11 +1,9 @@
-"""A batch whose sensors can be read by name."""
+"""Reading a batch's sensors by name."""
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..extension import SolverBatch
 from ..model.description import RigDescription
@@ -36,52 +34,27 @@ def refusal(sensor: Sensor) -> str:
     return f"The {sensor.kind} sensor {sensor.name!r} cannot be read: {reason}."
 
 
-def _changing(method: Callable[..., Any]) -> Callable[..., Any]:
-    def forgetting(self: "SensedBatch", *arguments: Any, **options: Any) -> Any:
-        if self._was_read:
-            self._forget()
-        return method(self, *arguments, **options)
+class Sensors:
+    """Keeps what they have computed until a world changes."""
 
-    return forgetting
-
-
-class SensedBatch(SolverBatch):
-    """Keeps what its sensors have computed until a world changes."""
-
-    def __init__(self, rig: RigDescription, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self._rig, self._snapshot, self._was_read = rig, Snapshot(rig, self), False
-
-    write_state = _changing(SolverBatch.write_state)
-    write_parameters = _changing(SolverBatch.write_parameters)
-    copy = _changing(SolverBatch.copy)
-    step = _changing(SolverBatch.step)
-    step_and_measure = _changing(SolverBatch.step_and_measure)
-    profile = _changing(SolverBatch.profile)
-
-    def dynamics(
-        self, fields: tuple[str, ...], ctrl: ArrayLike | None = None, substeps: int = 0
-    ) -> dict[str, np.ndarray]:
-        if substeps:
-            self._forget()
-        return super().dynamics(fields, ctrl, substeps)
+    def __init__(self, rig: RigDescription, batch: SolverBatch) -> None:
+        self._rig, self._batch = rig, batch
+        self._snapshot, self._revision = Snapshot(rig, batch), batch.revision
 
     def now(self) -> Snapshot:
-        self._was_read = True
+        if self._revision != self._batch.revision:
+            self._snapshot.forget()
+            self._revision = self._batch.revision
         return self._snapshot
 
-    def _forget(self) -> None:
-        self._snapshot.forget()
-        self._was_read = False
-
-    def sensor(self, name: str) -> np.ndarray:
+    def read(self, name: str) -> np.ndarray:
         if not isinstance(name, str) or name not in self._sensors:
             known = f"It has: {', '.join(self._sensors)}." if self._sensors else "Its file declares none in <sensor>."
             raise ValueError(f"The rig has no sensor named {name!r}. {known}")
         sensor = self._sensors[name]
         if reason := refusal(sensor):
             raise ValueError(reason)
-        result = np.empty((self.count, sensor.size), self.layouts.state.number)
+        result = np.empty((self._batch.count, sensor.size), self._batch.layouts.state.number)
         result[:] = READERS[sensor.kind](self.now(), sensor)
         return result.clip(-sensor.cutoff, sensor.cutoff) if sensor.cutoff and sensor.kind not in UNCUT else result
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from surefoot.native import Rig
 from surefoot.native.kinematics import ForwardKinematics
-from surefoot.native.model.inertia import combine, solid, tensor
+from surefoot.native.model.inertia import solid, tensor
 from surefoot.native.model.parts import (
     UNLIMITED,
     ZERO,
@@ -18,10 +18,12 @@ from surefoot.native.model.parts import (
     Connect,
     Coupling,
     Geom,
+    Inertial,
     Joint,
     Option,
     Softness,
 )
+from surefoot.native.rotations import to_quaternion
 
 G = 9.81
 GYM_FOLDER = Path(gymnasium.__file__).parent / "envs" / "mujoco" / "assets"
@@ -59,6 +61,25 @@ def chain(links):
 def unit(rng, *shape):
     vectors = rng.normal(size=shape)
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+def from_tensor(mass, centre, inertia):
+    if not inertia[np.triu_indices(3, 1)].any():
+        return Inertial(mass, centre, moments=tuple(inertia.diagonal().tolist()))
+    moments, axes = np.linalg.eigh(inertia)
+    axes[:, 2] = np.cross(axes[:, 0], axes[:, 1])
+    return Inertial(mass, centre, tuple(to_quaternion(axes).tolist()), tuple(moments.tolist()))
+
+
+def combine(parts):
+    parts = [part for part in parts if part.mass > 0]
+    if len(parts) <= 1:
+        return parts[0] if parts else Inertial()
+    masses, centres = np.array([part.mass for part in parts]), np.array([part.pos for part in parts])
+    centre = masses @ centres / masses.sum()
+    spread = (centres - centre).T * masses @ (centres - centre)
+    inertia = sum(map(tensor, parts)) + np.trace(spread) * np.eye(3) - spread
+    return from_tensor(float(masses.sum()), tuple(centre.tolist()), inertia)
 
 
 def random_rig(rng, *, floating=None, contacts=True, passive=True, actuated=True, most=8):
