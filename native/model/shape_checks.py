@@ -8,8 +8,7 @@ from .checks import LARGEST, check_numbers, check_softness, require
 from .description import RigDescription
 from .parts import SIZES, Geom, HeightField, Site, Vector
 
-MAX_HULL = 64  # vertices of a mesh on a body
-MAX_STATIC_HULL = 256
+MAX_HULL = 256  # vertices of a mesh
 MAX_HEIGHTS = 1 << 23  # of all the height fields together
 PRIMITIVES = ("sphere", "capsule", "box", "cylinder", "ellipsoid")
 
@@ -24,9 +23,8 @@ def check_shapes(rig: RigDescription) -> None:
         _check_placed(f"The site {site.name!r}", site)
     for geom in rig.geoms:
         _check_geom(geom)
-    for geoms, most in ((own, MAX_HULL), (rig.terrain, MAX_STATIC_HULL)):
-        for geom in {id(geom.vertices): geom for geom in geoms if geom.kind == "mesh"}.values():
-            _check_hull(f"The geom {geom.name!r}", geom.vertices, most)
+    for geom in {id(geom.vertices): geom for geom in rig.geoms if geom.kind == "mesh"}.values():
+        _check_hull(f"The geom {geom.name!r}", geom.vertices)
     fields = {id(geom.field): (geom.name, geom.field) for geom in rig.terrain if geom.field}.values()
     check_height_count(sum(field.rows * field.columns for _, field in fields))
     for name, field in fields:
@@ -65,8 +63,8 @@ def _check_geom(geom: Geom) -> None:
         raise ValueError(f"{name} is a {geom.kind}, but a mesh, and no other, has vertices, and an hfield a field.")
 
 
-def _check_hull(name: str, vertices: tuple[Vector, ...], most: int) -> None:
-    require(4 <= len(vertices) <= most, f"{name} has {len(vertices)} vertices, but a hull here takes 4 to {most}.")
+def _check_hull(name: str, vertices: tuple[Vector, ...]) -> None:
+    require(4 <= len(vertices) <= MAX_HULL, f"{name} has {len(vertices)} vertices, but a hull takes 4 to {MAX_HULL}.")
     require(all(len(vertex) == 3 for vertex in vertices), f"{name} has a vertex that is not three numbers.")
     points = np.array(vertices, float)
     require(bool((abs(points) < LARGEST).all()), f"{name} has a vertex that is not finite, or is too large.")

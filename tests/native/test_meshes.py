@@ -66,13 +66,13 @@ def test_a_sole_stays_flat_with_its_corners_under_a_rounded_foot():
     assert {*map(tuple, corners)} <= {*map(tuple, kept)}
 
 
-def test_a_colliding_mesh_is_its_hull_and_a_static_one_may_have_more_vertices():
+def test_a_colliding_mesh_is_its_hull_of_at_most_256_vertices():
     points = unit(np.random.default_rng(0), 300, 3) * (0.1, 0.2, 0.3) + 0.5
     geom = '<geom name="{}" type="mesh" mesh="m" pos="1 0 0"/>'
     asset = f'<asset><mesh name="m" vertex="{words(np.r_[points, [[0.5] * 3]].ravel())}"/></asset>'
     rig = make_rig(geom.format("rock") + f"<body><freejoint/>{geom.format('egg')}</body>", asset)
-    assert [len(geom.vertices) for geom in rig.geoms] == [256, 64]
-    assert 0 < rig.hull_errors["rock"] < rig.hull_errors["egg"] < 0.02
+    assert [len(geom.vertices) for geom in rig.geoms] == [256, 256]
+    assert 0 < rig.hull_errors["rock"] == rig.hull_errors["egg"] < 0.02
     for geom in rig.geoms:
         assert KDTree(points + np.eye(3)[0]).query(in_body(geom))[0].max() < 1e-6  # single precision
     assert_written_faithfully(rig)

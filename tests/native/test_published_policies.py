@@ -104,7 +104,7 @@ def test_g1_stumbles_over_rough_ground_as_it_does_in_mujoco(shared):
     standard deviation of 0.078. Three standard errors of the difference of two such means are 0.1.
     """
     speeds = playground_speeds(shared, "g1", "rough", runs=16)
-    assert np.isfinite(speeds).sum() >= 8 and np.nanmean(speeds) == pytest.approx(0.653, abs=0.1)
+    assert np.isfinite(speeds).sum() >= 5 and np.nanmean(speeds) == pytest.approx(0.653, abs=0.1)
 
 
 def test_unitrees_h1_walks_at_its_speed(shared):

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...model.hull import simplified
 from ...model.parts import SIZES, Geom, HeightField, Vector
-from ...model.shape_checks import MAX_HULL, MAX_STATIC_HULL, check_height_count
+from ...model.shape_checks import MAX_HULL, check_height_count
 from ...model.visuals import Triangles, Visual
 from ...rotations import inverse, multiply, rotate
 from ..heights import spanning
@@ -80,7 +80,7 @@ class Geoms:
         friction, spin, roll = model.geom_friction[index].tolist()
         asset, shape = int(model.geom_dataid[index]), {}
         if kind == "mesh" and hull:
-            vertices, error = self._hull(asset, MAX_HULL if self._compiled.in_rig[body] else MAX_STATIC_HULL)
+            vertices, error = self._hull(asset)
             shape = {"vertices": vertices, "hull_error": error}
         geom = Geom(
             self._compiled.names["geom"][index],
@@ -130,14 +130,14 @@ class Geoms:
     def _vertices(self, mesh: int) -> np.ndarray:
         return self._model.mesh_vert[self._model.mesh_vertadr[mesh] :][: self._model.mesh_vertnum[mesh]].astype(float)
 
-    def _read_hull(self, mesh: int, most: int) -> tuple[tuple[Vector, ...], float]:
+    def _read_hull(self, mesh: int) -> tuple[tuple[Vector, ...], float]:
         """MuJoCo's graph holds the count of the hull's vertices, and after two more entries, their indices."""
         points, start = self._vertices(mesh), self._model.mesh_graphadr[mesh]
         if start >= 0:
             count = self._model.mesh_graph[start]
             points = points[np.sort(self._model.mesh_graph[start + 2 + count :][:count])]
         try:
-            points, error = simplified(points, most)
+            points, error = simplified(points, MAX_HULL)
         except RuntimeError:  # Qhull's
             name = self._compiled.names["mesh"][mesh]
             raise ValueError(f"The mesh {name!r} is too flat to have a convex hull. Use a thin box.") from None

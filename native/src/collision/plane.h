@@ -131,8 +131,16 @@ template <class Lane>
 SUREFOOT_PASS void collide_with_plane(Block<Lane>& block) {
   const Vec3<Lane> up = Vec3<Lane>::of(block.model.ground_normal);
   const Lane height = origin_height(block);
-  for (int index = 0; index < block.model.geoms.size; ++index) {
-    if (block.model.geoms[index].ground_candidate >= 0) PlaneCollider<Lane>(block, index, up, height).run();
+  const auto& model = block.model;
+  for (int index = 0; index < model.geoms.size; ++index) {
+    const int candidate = model.geoms[index].ground_candidate;
+    if (candidate < 0) continue;
+    if (model.soft) {  // nothing looks ahead, so most shapes' capsules are plainly clear, rounding and all
+      const Capsule<Lane>& shape = block.shape[index];
+      const Lane lowest = height + dot(up, shape.centre) - abs(dot(up, shape.axis)) * shape.half_length - shape.radius;
+      if (!any<Lane>(lowest < model.candidates[kGround][candidate].softness.margin + RealOf<Lane>(1e-4))) continue;
+    }
+    PlaneCollider<Lane>(block, index, up, height).run();
   }
 }
 

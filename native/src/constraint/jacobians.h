@@ -28,7 +28,7 @@ Rows<Lane>& begin_rows(Block<Lane>& block, Law law, const Lanes&... last) {
     if (word == 0 && model.floating) moving &= ~0ull >> kRootDofs;
     for (; moving; moving &= moving - 1) block.entry_dof[end++] = 64 * word + 63 - __builtin_ctzll(moving);
   }
-  rows.end = end, rows.law = law;
+  rows.end = end, rows.law = law, rows.lanes = bits<Lane>(((last >= 0) | ...));
   return rows;
 }
 

@@ -37,6 +37,7 @@ SUREFOOT_PASS void sweep(Block<Lane>& block, const Mask<Lane>& active) {
   Lane* velocity = block.whitened;
   const Vec3<Lane>* entry = block.entry;
   const int* dof = block.entry_dof;
+  const unsigned unsettled = bits<Lane>(active);
   Lane root[kRootDofs];
 #pragma GCC unroll 6
   for (int i = 0; i < RootDofs; ++i) root[i] = velocity[i];
@@ -54,6 +55,7 @@ SUREFOOT_PASS void sweep(Block<Lane>& block, const Mask<Lane>& active) {
   };
   for (int index = 0; index < block.rows_count; ++index) {
     const Rows<Lane>& rows = block.rows[index];
+    if (!(rows.lanes & unsettled)) continue;
     const Vec3<Lane> speed = speed_of(rows);
     Vec3<Lane> change;
     if (rows.law <= kCoulomb) {
