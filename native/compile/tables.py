@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..extension import INTEGRATORS, JOINT_KINDS, Tables, record_types
+from ..model.actuation import force_range
 from ..model.description import RigDescription
 from ..model.parts import IDENTITY, UNLIMITED, ZERO, Actuator, Body, Joint
 from . import joint_rows
@@ -251,9 +252,8 @@ def _actuators(rig: RigDescription, dt: float) -> Iterator[Record]:
     as_in_mujoco = rig.contact_model == "soft" and rig.integrator != "momentum"
     for actuator in rig.actuators:
         joint = joints[actuator.joint]
-        if not as_in_mujoco and joint.nv == 1 and siblings[joint.name] == 1 and actuator.gear[0]:
-            ends = sorted(end / actuator.gear[0] for end in joint.forcerange)
-            actuator = replace(actuator, forcerange=tuple(np.clip(actuator.forcerange, *ends).tolist()))
+        if not as_in_mujoco and joint.nv == 1 and siblings[joint.name] == 1:
+            actuator = replace(actuator, forcerange=force_range(actuator, joint))
         yield _actuator(actuator, rig.qvel_slices[joint.name], dt)
 
 

@@ -100,11 +100,11 @@ def test_playgrounds_policies_walk_at_their_speeds(shared, robot, terrain):
 
 
 def test_g1_stumbles_over_rough_ground_as_it_does_in_mujoco(shared):
-    """The gait is chaotic, so one run says little. Of 16 in MuJoCo, 6 fall, and the rest have 0.653 m/s, with a
-    standard deviation of 0.078. Three standard errors of the difference of two such means are 0.1.
+    """The gait is chaotic, so one run says little. Of 160 in MuJoCo, 66% stay up, at 0.652 m/s with a standard
+    deviation of 0.078. For 64 runs, three standard errors are 11 runs and 0.045 m/s.
     """
-    speeds = playground_speeds(shared, "g1", "rough", runs=16)
-    assert np.isfinite(speeds).sum() >= 5 and np.nanmean(speeds) == pytest.approx(0.653, abs=0.1)
+    speeds = playground_speeds(shared, "g1", "rough", runs=64)
+    assert np.isfinite(speeds).sum() >= 31 and np.nanmean(speeds) == pytest.approx(0.652, abs=0.045)
 
 
 def test_unitrees_h1_walks_at_its_speed(shared):
