@@ -40,6 +40,7 @@ def surface():
     for name, command in typer.main.get_command(app).commands.items():
         yield from (f"surefoot {name} {flag}" for own in command.params for flag in own.opts + own.secondary_opts)
     yield from (task.id for task in importlib.import_module("surefoot.envs").TASKS.values())
+    yield from (f"surefoot/{name}-v5" for name in importlib.import_module("surefoot.envs.dropins").DROP_INS)
 
 
 def test_the_public_surface_is_as_it_was_promised():

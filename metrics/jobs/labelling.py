@@ -56,7 +56,7 @@ class Labelling:
         if others := set(map(_scale, self._held.values())) - {_scale(self._made)}:
             raise ValueError(
                 f"{self._store.path} holds errors from {min(others)}, which do not compare with those from "
-                f"{_scale(self._made)}. Start another set, or use the settings that made this one."
+                f"{_scale(self._made)}. Start another set, or use the version and settings that made this one."
             )
         self._wanted: set[str] = set()  # the keys of this call's entries
         self._keys: dict[str, set[str]] = defaultdict(set)  # by a motion's digest, and by the first of an origin's

@@ -22,7 +22,8 @@ USUAL_SLOTS = 48
 SWEEPS_A_SECOND, FEWEST_SWEEPS, MOST_SWEEPS = 1200, 5, 8
 LONG_CHAIN = 16  # bodies from the root to a leaf
 SWEEP_LIMIT = 60
-TOLERANCE, FINE_TOLERANCE = 0.01, 0.004  # the second for closed chains and elliptic cones, which converge slowly
+TOLERANCE = 0.01
+FEW_DOFS = 12
 
 
 def model_tables(
@@ -171,8 +172,14 @@ def _constraint_settings(rig: RigDescription, dt: float, tables: dict[str, list[
         and any(any(own["friction"][2:]) or len(set(own["friction"][:2])) > 1 for own in contacts),
         "fewest_sweeps": 1 if soft else sweeps,
         "most_sweeps": SWEEP_LIMIT if weighted or max(depths) > LONG_CHAIN else sweeps,
-        "tolerance": FINE_TOLERANCE if rig.equalities or rig.option.cone == "elliptic" else TOLERANCE,
+        "tolerance": _tolerance(rig),
     }
+
+
+def _tolerance(rig: RigDescription) -> float:
+    if rig.integrator == "RK4" or rig.nv <= FEW_DOFS:  # stages start each other well, and few rows cost little
+        return TOLERANCE / 10
+    return TOLERANCE * (0.4 if rig.equalities or rig.option.cone == "elliptic" else 1)  # those converge slowly
 
 
 def _slots(tables: dict[str, list[Record]], collisions: Collisions, max_contacts: int | None) -> tuple[int, int, int]:
