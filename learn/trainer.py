@@ -19,7 +19,7 @@ from gymnasium.vector import AutoresetMode
 
 from ..native.util.arguments import whole_number
 from .devices import default_threads, torch_threads, usable_device
-from .ppo.networks import Network
+from .ppo.networks import MAMBA_VERSION, Network
 from .ppo.rollouts import Collector, Rollout
 from .ppo.update import Learner
 from .runs.checkpoints import checkpoints
@@ -153,9 +153,12 @@ def first_policy(config: RunConfig, envs: Any, resumed: Policy | None, start: Po
     if not (space.is_bounded() and (space.low < space.high).all()):
         raise ValueError(f"The actions are {space}, but each needs a finite range, such as an actuator's ctrlrange.")
     bounds = None if space == Box(-1, 1, space.shape, space.dtype) else [space.low.tolist(), space.high.tolist()]
+    version = earlier.network.shape.get("mamba_version", MAMBA_VERSION) if earlier else MAMBA_VERSION
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(config.seed % 2**64)
-        network = Network(layout.size, space.shape[0], hyper.policy, hyper.hidden, hyper.critic, hyper.noise, bounds)
+        network = Network(
+            layout.size, space.shape[0], hyper.policy, hyper.hidden, hyper.critic, hyper.noise, bounds, version
+        )
     clips = getattr(envs, "clips", None)
     data = "Simulation" + (f" of the clips: {_some(clips)}" if clips else " alone")
     training = {"data": data, "samples": 0, "updates": 0, "seconds": 0.0}

@@ -8,46 +8,15 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.torch_layers import create_mlp
 from torch import Tensor, nn
 
-from .mamba import Mamba
+from .mamba import Mamba, ObservationMamba, ResidualMamba
+from .normaliser import Normaliser
 
-LEAST_VARIANCE = 1e-4  # so that a number that was constant in training is not blown up later
-FARTHEST = 5.0  # standard deviations
-
-
-class Normaliser(nn.Module):
-    """The mean and variance of all that it was shown. As buffers, they go wherever the weights go."""
-
-    mean: Tensor
-    variance: Tensor
-    count: Tensor
-
-    def __init__(self, size: int) -> None:
-        super().__init__()
-        self.register_buffer("mean", torch.zeros(size))
-        self.register_buffer("variance", torch.ones(size))
-        self.register_buffer("count", torch.tensor(0))
-
-    @property
-    def deviation(self) -> Tensor:
-        return (self.variance + LEAST_VARIANCE).sqrt()
-
-    def update(self, values: Tensor) -> None:
-        rows = values.reshape(-1, len(self.mean))
-        self.count += len(rows)
-        mean, share = rows.mean(0), len(rows) / self.count
-        variance, shift = (rows - mean).square_().mean(0), mean - self.mean
-        self.variance += share * (variance - self.variance + (1 - share) * shift**2)
-        self.mean += share * shift
-
-    def forward(self, values: Tensor) -> Tensor:
-        return (values - self.mean).div_(self.deviation).clamp_(-FARTHEST, FARTHEST)
-
-    def restore(self, normalised: Tensor) -> Tensor:
-        return normalised * self.deviation + self.mean
+MAMBA_VERSION = 2
+MEASURED_WORLDS = 64  # for the normaliser of Mamba's channels, which takes a pass of its own
 
 
 class Network(nn.Module):
-    """A Gaussian actor whose noise is the same in every state, and a critic. Mamba follows the actor's first layer."""
+    """A Gaussian actor whose noise is the same in every state, and a critic."""
 
     low: Tensor
     high: Tensor
@@ -61,6 +30,7 @@ class Network(nn.Module):
         critic: Sequence[int],
         noise: float = 1.0,
         bounds: Sequence[Sequence[float]] | None = None,
+        mamba_version: int = MAMBA_VERSION,
     ) -> None:
         """`bounds` has the environment's lowest and highest actions, where they are not -1 and 1."""
         super().__init__()
@@ -71,8 +41,9 @@ class Network(nn.Module):
         self.register_buffer("low", low, persistent=False)
         self.register_buffer("high", high, persistent=False)
         self.observations, self.returns = Normaliser(inputs), Normaliser(1)
-        self.first, self.rest = _layers(inputs, hidden[:1]), _layers(hidden[0], hidden[1:])
-        self.memory = Mamba(hidden[0]) if policy == "mamba" else None
+        if policy == "mamba":
+            self.shape["mamba_version"] = mamba_version
+        self.first, self.rest, self.memory = _actor(inputs, hidden, self.shape.get("mamba_version"))
         self.critic = _layers(inputs, critic) if critic else None
         self.mean, self.value = nn.Linear(hidden[-1], actions), nn.Linear((critic or hidden)[-1], 1)
         BasePolicy.init_weights(self.mean, 0.01)
@@ -109,11 +80,30 @@ class Network(nn.Module):
         assert self.critic
         return self.value(self._through(self.critic, normalised))[..., 0]
 
+    def update_normalisers(self, observations: Tensor, state: Tensor, starts: Tensor) -> None:
+        """From a sequence as the environment gave it."""
+        self.observations.update(observations)
+        if isinstance(self.memory, ObservationMamba):
+            some = slice(MEASURED_WORLDS)
+            self.memory.update_normaliser(self.observations(observations[:, some]), state[some], starts[:, some])
+
     def _through(self, layers: nn.Sequential, values: Tensor) -> Tensor:
         if not self.coarse:
             return layers(values)
         with torch.autocast(values.device.type, torch.bfloat16):
             return layers(values).float()
+
+
+def _actor(
+    inputs: int, hidden: Sequence[int], version: int | None
+) -> tuple[nn.Sequential, nn.Sequential, Mamba | None]:
+    """The layers before its Mamba, those after it, and the Mamba of that version."""
+    if version == MAMBA_VERSION:
+        memory = ObservationMamba(inputs)
+        return nn.Sequential(), _layers(inputs + memory.width, hidden), memory
+    if version not in (None, 1):
+        raise ValueError(f"its Mamba's version is {version}, but this version of Surefoot reads 1 to {MAMBA_VERSION}")
+    return _layers(inputs, hidden[:1]), _layers(hidden[0], hidden[1:]), ResidualMamba(hidden[0]) if version else None
 
 
 def _layers(inputs: int, widths: Sequence[int]) -> nn.Sequential:

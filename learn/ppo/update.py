@@ -87,7 +87,7 @@ class Learner:
             torch.nn.utils.clip_grad_norm_(network.parameters(), MOST_GRADIENT, error_if_nonfinite=True)
             self.optimiser.step()
         if hyper.normalise:
-            network.observations.update(rollout.observations[:-1])
+            network.update_normalisers(rollout.observations[:-1], rollout.state, rollout.starts[:-1])
         report = {name: float(np.mean([own[name] for own in history])) for name in history[0]}
         report |= {"kl": history[-1]["kl"], "explained_variance": explained, "minibatches": len(history)}
         rate = self._adapt_rate(report["kl"], target_kl)

@@ -150,7 +150,7 @@ def read_policy(path: Path) -> tuple[Policy, dict[str, Tensor]]:
             raise ValueError("its numbers are damaged")
         extras = {name.removeprefix("extra."): tensors.pop(name) for name in [*tensors] if name.startswith("extra.")}
         with torch.random.fork_rng([]):
-            network = Network(**described["network"])
+            network = Network(**{"mamba_version": 1} | described["network"])  # version 1 did not say
         network.load_state_dict(tensors)
         policy = Policy(network, *(described[name] for name in DESCRIBED), _version=described["format"])
         policy.checksums = described.get("checksums", ())

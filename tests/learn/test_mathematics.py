@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from surefoot.learn.ppo.hyperparameters import Hyperparameters
-from surefoot.learn.ppo.networks import Network, Normaliser
+from surefoot.learn.ppo.networks import Network
+from surefoot.learn.ppo.normaliser import Normaliser
 from surefoot.learn.ppo.rollouts import Collector, log_probability
 from surefoot.learn.ppo.soap import Soap
 from surefoot.learn.ppo.update import Learner, estimate_advantages

@@ -1,0 +1,39 @@
+"""Running normalisation of observations, returns and Mamba's channels."""
+
+import torch
+from torch import Tensor, nn
+
+LEAST_VARIANCE = 1e-4  # so that a number that was constant in training is not blown up later
+FARTHEST = 5.0  # standard deviations
+
+
+class Normaliser(nn.Module):
+    """The mean and variance of all that it was shown. As buffers, they go wherever the weights go."""
+
+    mean: Tensor
+    variance: Tensor
+    count: Tensor
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(size))
+        self.register_buffer("variance", torch.ones(size))
+        self.register_buffer("count", torch.tensor(0))
+
+    @property
+    def deviation(self) -> Tensor:
+        return (self.variance + LEAST_VARIANCE).sqrt()
+
+    def update(self, values: Tensor) -> None:
+        rows = values.reshape(-1, len(self.mean))
+        self.count += len(rows)
+        mean, share = rows.mean(0), len(rows) / self.count
+        variance, shift = (rows - mean).square_().mean(0), mean - self.mean
+        self.variance += share * (variance - self.variance + (1 - share) * shift**2)
+        self.mean += share * shift
+
+    def forward(self, values: Tensor) -> Tensor:
+        return (values - self.mean).div_(self.deviation).clamp_(-FARTHEST, FARTHEST)
+
+    def restore(self, normalised: Tensor) -> Tensor:
+        return normalised * self.deviation + self.mean
