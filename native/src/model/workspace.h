@@ -69,7 +69,7 @@ template <class Lane>
 struct Rows {
   int begin, end;  // its entries, on the degrees of freedom where any world's rows are not zero
   int law;
-  unsigned lanes;  // the worlds that have any of these rows
+  unsigned lanes;              // the worlds that have any of these rows
   Lane* impulse;               // its unknowns, among those of all rows
   Vec3<Lane> root[kRootDofs];  // on a floating root, which has no entries in the list
   Vec3<Lane> step, keep, aim;  // unclamped, an update is keep * impulse + aim - step * speed
