@@ -24,6 +24,7 @@ struct Arena {
 
   template <class Item>
   void take(Item*& array, long count) {
+    next = (next + alignof(Item) - 1) / alignof(Item) * alignof(Item);  // a pointer is wider than a lane of one float
     array = reinterpret_cast<Item*>(next);
     next += (sizeof(Item) * count + sizeof(Lane) - 1) / sizeof(Lane) * sizeof(Lane);
   }
