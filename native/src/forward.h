@@ -42,8 +42,8 @@ void constrained_motion(Block<Lane>& block, const Job<RealOf<Lane>>& job) {
   if (block.rows_count) {
     // Nothing follows a reading to improve on it, and the share of each contact converges last.
     const bool reading = job.work == Work::forward;
-    solve_constraints(block, reading ? 1000 : model.most_sweeps,
-                      reading ? RealOf<Lane>(is_single<Lane> ? 2e-4 : 1e-6) : model.tolerance, reading);
+    solve_constraints(block, reading ? (is_single<Lane> ? 1000 : 10000) : model.most_sweeps,
+                      reading ? RealOf<Lane>(is_single<Lane> ? 2e-4 : 1e-7) : model.tolerance, reading);
   }
   // A world without constraints gets exact zeros from them.
   for (int dof = 0; dof < dofs; ++dof)

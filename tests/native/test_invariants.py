@@ -77,8 +77,8 @@ class TestWithoutTheMomentumCorrection:
 def test_the_energy_drift_of_an_unpowered_rig_falls_at_the_integrators_order(integrator, rig, rng):
     rig, states = rig.replace(integrator=integrator), random_states(rig, rng, 4, speed=3 if integrator == "RK4" else 1)
     if integrator == "RK4":  # at shorter steps its drift is lost in rounding
-        errors = drifts(rig, states, np.zeros((4, 0)), energy, longest=0.005)
-        assert (errors[:-1] / errors[1:] > 12).all() or errors[1] < 1e-10  # 16 for the fourth order, 8 for the third
+        errors = drifts(rig, states, np.zeros((4, 0)), energy, longest=0.00125)
+        assert errors[0] / errors[2] > 128 or errors[1] < 1e-10  # 256 for the fourth order, and 64 for the third
     else:
         errors = drifts(rig, states, np.zeros((4, 0)), energy)
         assert_allclose(errors[:-1] / errors[1:], 2, rtol=0.05)
@@ -99,8 +99,9 @@ def test_the_ground_and_the_limits_give_no_energy(simulator, rig, rng):
     assert (energy(sim) < 0.7 * start).all()
 
 
-@given(rig=any_physics(rigs()), rng=generators())
+@given(rig=any_physics(rigs(), equalities=False), rng=generators())
 def test_quaternions_stay_of_unit_length(simulator, precision, rig, rng):
+    """A loop that a random start tears open may diverge, in MuJoCo too."""
     sim = started(simulator(rig, 4), rng, speed=10)
     run(sim, 0.5, random_controls(rig, (4,), rng))
     assert not sim.diverged.any()

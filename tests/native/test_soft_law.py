@@ -59,15 +59,13 @@ def test_the_converged_constraint_forces_are_mujocos(rig, rng):
         rig = rig.replace(equalities=tuple(own for own in rig.equalities if not isinstance(own, Connect)))
     model, sim = exact(compiled(rig)), Simulator(rig, 6, threads=1, precision="float64")
     qpos, qvel = random_states(rig, rng, 6)
-    qpos[:, 2] -= 0.25 * rig.floating
+    qpos[:, 2:3] -= 0.25 * rig.floating
     inputs = rng.uniform(-0.7, 0.7, (6, rig.nu))
     sim.set(qpos, qvel, activations=inputs)
     theirs = [forward(model, *state, state[-1]) for state in zip(qpos, qvel, inputs, strict=True)]
     errors = relative(sim.batch.dynamics(("qacc",))["qacc"], [own.qacc for own in theirs])
     jammed = [abs(own.efc_force).max(initial=0) > 100 * rig.mass * G for own in theirs]  # a documented limit
-    assert (
-        np.where(jammed, 0, errors).max() < 1e-3
-    )  # sweeps stop at a change of 1e-6, and gain a thousandth each at worst
+    assert np.where(jammed, 0, errors).max() < 1e-3  # sweeps stop at a change of 1e-7, or after 10,000
 
 
 @pytest.mark.parametrize("integrator", ["Euler", "implicitfast", "RK4"])

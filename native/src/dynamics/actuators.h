@@ -103,8 +103,9 @@ SUREFOOT_PASS bool weaken_servos(Block<Lane>& block, int attempt) {
     const Lane bound =
         strength * select(force > 0, splat<Lane>(actuator.force_range[1]), splat<Lane>(-actuator.force_range[0]));
     const Mask<Lane> over = (abs(force) > max(bound, Lane{}) * (1 + kRounding)) & (bound >= 0) & block.live;
-    const Real aim = attempt < kAttempts ? 1 - Real(0.004) * (1 << attempt) : 0;
-    scale = select(over, scale * aim * (bound / abs(force)), scale), any_over |= over;
+    const Lane share = bound / abs(force), overshoot = min(2 * (1 - share), splat<Lane>(0.004));
+    const Lane aim = attempt < kAttempts ? 1 - overshoot * Real(1 << attempt) : Lane{};
+    scale = select(over, scale * aim * share, scale), any_over |= over;
   }
   return any<Lane>(any_over);
 }
