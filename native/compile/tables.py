@@ -179,7 +179,11 @@ def _constraint_settings(rig: RigDescription, dt: float, tables: dict[str, list[
 def _tolerance(rig: RigDescription) -> float:
     if rig.integrator == "RK4" or rig.nv <= FEW_DOFS:  # stages start each other well, and few rows cost little
         return TOLERANCE / 10
-    return TOLERANCE * (0.4 if rig.equalities or rig.option.cone == "elliptic" else 1)  # those converge slowly
+    # Closed chains, elliptic cones, the close points of a mesh and light links without armature all converge slowly.
+    has_meshes = any(geom.kind == "mesh" for body in rig.bodies for geom in body.geoms)
+    has_armature = any(joint.armature for joint in rig.joints)
+    is_slow = rig.equalities or rig.option.cone == "elliptic" or has_meshes or not has_armature
+    return TOLERANCE * (0.3 if is_slow else 1)
 
 
 def _slots(tables: dict[str, list[Record]], collisions: Collisions, max_contacts: int | None) -> tuple[int, int, int]:
