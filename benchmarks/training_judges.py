@@ -10,7 +10,7 @@ import gymnasium as gym
 import numpy as np
 
 from surefoot.envs import Batch
-from surefoot.envs.mdp.anatomy import Anatomy
+from surefoot.envs.body.anatomy import Anatomy
 from surefoot.envs.mdp.blocks import joints, root
 from surefoot.learn import Policy
 from surefoot.learn.runs.env_factory import make_envs

@@ -9,8 +9,8 @@ import numpy as np
 
 from ...native import Rig
 from ...native.util.arguments import real_number
+from ..body.anatomy import Anatomy, on_level_ground
 from ..mdp.actions import ActionMap, with_actions
-from ..mdp.anatomy import Anatomy, on_level_ground
 from ..mdp.batch import Batch
 from ..mdp.blocks import BLOCKS, SCALES
 from ..mdp.registry import choose

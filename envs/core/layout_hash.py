@@ -18,8 +18,8 @@ from ...native.model.actuation import force_range
 from ...native.model.inertia import tensor
 from ...native.model.parts import Actuator, Body, Geom, Inertial, Joint
 from ...native.rotations import to_matrix
+from ..body.anatomy import Anatomy
 from ..mdp.actions import ActionMap
-from ..mdp.anatomy import Anatomy
 
 # Version 1 hashed every field of a rig. The rigs and actions of the built-in tasks keep the digests that it gave them.
 KEPT = {

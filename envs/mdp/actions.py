@@ -10,8 +10,8 @@ from ...native import Rig
 from ...native.model.actuation import PD_STIFFNESS, force_range, peak_force
 from ...native.model.parts import Actuator, Joint
 from ...native.util.arguments import LARGEST
+from ..body.anatomy import Anatomy
 from ..util.arrays import column
-from .anatomy import Anatomy
 
 REACH = (0.3, 1.0)  # rad; the least and the most that an action of 1 moves a PD target
 

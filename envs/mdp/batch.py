@@ -7,9 +7,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from ...native import Measurements, Rig
+from ..body.anatomy import Anatomy
 from ..util.arrays import column, total
 from .actions import ActionMap
-from .anatomy import Anatomy
 from .settings import Settings
 
 Memory = dict[str, np.ndarray]

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...native import Rig
+from ..body.anatomy import Anatomy
 from ..util.options import Options
 from .actions import ActionMap
-from .anatomy import Anatomy
 from .batch import Batch, Memory
 
 BatchFunction = Callable[[Batch], np.ndarray]
