@@ -21,6 +21,7 @@ __all__ = [
     "JOINT_KINDS",
     "PRECISIONS",
     "TAPE_OPERATIONS",
+    "Delay",
     "Layouts",
     "SolverBatch",
     "Tables",
@@ -34,6 +35,7 @@ __all__ = [
 ]
 
 Tables = dict[str, np.ndarray]
+Delay = tuple[ArrayLike, np.ndarray] | None  # earlier controls, and for how many substeps each world keeps them
 
 JOINT_KINDS, GEOM_KINDS, TAPE_OPERATIONS = _core.joint_kinds, _core.geom_kinds, _tape.operations
 INTEGRATORS = _core.integrators
@@ -122,8 +124,9 @@ class SolverBatch:
         self.revision += 1
         self._core.write(True, 0, self.layouts.state.size, worlds, rows)
 
-    def read_parameters(self, worlds: np.ndarray) -> np.ndarray:
-        return self._core.read(False, 0, self.layouts.parameters.size, worlds)
+    def read_parameters(self, worlds: np.ndarray, field: str | None = None) -> np.ndarray:
+        own = self.layouts.parameters.columns[field] if field else slice(0, self.layouts.parameters.size)
+        return self._core.read(False, own.start, own.stop - own.start, worlds)
 
     def write_parameters(self, worlds: np.ndarray, values: np.ndarray, field: str | None = None, item: int = 0) -> None:
         """Whole rows, or records of one field from its `item` on. `values` has a row for each world."""
@@ -144,13 +147,13 @@ class SolverBatch:
         self.revision += 1
         self._core.copy(sources, targets)
 
-    def step(self, ctrl: ArrayLike, substeps: int) -> None:
+    def step(self, ctrl: ArrayLike, substeps: int, delay: Delay = None) -> None:
         self.revision += 1
-        self._core.step(ctrl, substeps, False)
+        self._core.step(ctrl, substeps, False, delay)
 
-    def step_and_measure(self, ctrl: ArrayLike, substeps: int) -> dict[str, np.ndarray]:
+    def step_and_measure(self, ctrl: ArrayLike, substeps: int, delay: Delay = None) -> dict[str, np.ndarray]:
         self.revision += 1
-        return self.layouts.measurements.split(self._core.step(ctrl, substeps, True), self.count)
+        return self.layouts.measurements.split(self._core.step(ctrl, substeps, True, delay), self.count)
 
     def measure(self, count: int | None = None) -> dict[str, np.ndarray]:
         """Of the first `count` worlds, or of all."""

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import xpbd
-from .compile.parameters import parameters_of, scaled_inertias
+from .compile.parameters import parameters_of, scale_masses
 from .compile.tables import model_tables, without_proportions
-from .extension import PRECISIONS, SolverBatch, layouts_of
+from .extension import PRECISIONS, Delay, SolverBatch, layouts_of
 from .measurements import Measurements, Overlaps
 from .rig import Rig
 from .sensors.reading import Sensors
@@ -97,13 +97,21 @@ class Simulator:
     def threads(self) -> int:
         return self._threads
 
-    def step(self, ctrl: ArrayLike, substeps: int = 1) -> None:
-        """Advance every world by `substeps * dt`, with the controls held."""
-        self.batch.step(ctrl, _substeps(substeps))
+    def step(
+        self, ctrl: ArrayLike, substeps: int = 1, *, before: ArrayLike | None = None, delay: ArrayLike | None = None
+    ) -> None:
+        """Advance every world by `substeps * dt`, with the controls held.
 
-    def step_and_measure(self, ctrl: ArrayLike, substeps: int = 1) -> Measurements:
+        With a `delay`, each world has the controls `before` for its own first 0 to `substeps` substeps.
+        """
+        self.batch.step(ctrl, _substeps(substeps), self._delay(before, delay, substeps))
+
+    def step_and_measure(
+        self, ctrl: ArrayLike, substeps: int = 1, *, before: ArrayLike | None = None, delay: ArrayLike | None = None
+    ) -> Measurements:
         """`step` and then `measure`, for less than their cost."""
-        return Measurements(**self.batch.step_and_measure(ctrl, _substeps(substeps)))
+        measured = self.batch.step_and_measure(ctrl, _substeps(substeps), self._delay(before, delay, substeps))
+        return Measurements(**measured)
 
     def measure(self) -> Measurements:
         return Measurements(**self.batch.measure())
@@ -183,7 +191,7 @@ class Simulator:
         activations: ArrayLike | None = None,
         worlds: ArrayLike | None = None,
     ) -> None:
-        """Start worlds afresh. Quaternions are normalised; masses, friction, strength and pushes stay as they were."""
+        """Start worlds afresh. Quaternions are normalised; scales and pushes stay as they were."""
         rig, chosen = self._rig, self._choose(worlds)
         rows = np.zeros((len(chosen), rig.nq + rig.nv + rig.nu), self._dtype)
         rows[:, : rig.nq] = rows_of("qpos", qpos, len(chosen), (rig.nq,), FARTHEST)
@@ -244,17 +252,29 @@ class Simulator:
         mass: ArrayLike | None = None,
         friction: ArrayLike | None = None,
         strength: ArrayLike | None = None,
+        stiffness: ArrayLike | None = None,
+        damping: ArrayLike | None = None,
+        centre_shift: ArrayLike | None = None,
         worlds: ArrayLike | None = None,
     ) -> None:
-        """Multiples of the rig's values: one a world, or one for each of its bodies (mass) or motors (strength)."""
-        chosen, updates = self._choose(worlds), {}
-        if mass is not None:
-            scale = scales_of("mass", mass, len(chosen), len(self._rig.bodies), 1e-6)
-            updates["inertia"] = scaled_inertias(self._parameters, scale)
+        """Multiples of the rig's values: one a world, or one for each of its bodies or motors. What is left out stays.
+
+        `stiffness` and `damping` are of a servo's kp and kv; its target and force range stay. `centre_shift` is
+        (N, bodies, 3): how far each centre of mass is from the rig's, in metres in its body's frame.
+        """
+        chosen, updates, original = self._choose(worlds), {}, self._parameters["inertia"]
+        if mass is not None or centre_shift is not None:
+            inertias = updates["inertia"] = self.batch.read_parameters(chosen, "inertia").view(original.dtype)
+            if mass is not None:
+                scale_masses(inertias, original, scales_of("mass", mass, len(chosen), len(original), 1e-6))
+            if centre_shift is not None:
+                shift = rows_of("centre_shift", centre_shift, len(chosen), (len(original), 3), FARTHEST)
+                inertias["centre"] = original["centre"] + shift
         if friction is not None:
             updates["friction"] = scales_of("friction", friction, len(chosen), 1, 0)
-        if strength is not None:
-            updates["strength"] = scales_of("strength", strength, len(chosen), self._rig.nu, 0)
+        for name, scale in (("strength", strength), ("stiffness", stiffness), ("damping", damping)):
+            if scale is not None:
+                updates[name] = scales_of(name, scale, len(chosen), self._rig.nu, 0)
         for name, values in updates.items():
             self.batch.write_parameters(chosen, values, name)
 
@@ -274,6 +294,18 @@ class Simulator:
         if body not in range(len(self._rig.bodies)):
             raise ValueError(f"body is {body!r}, but must be the index of one of {len(self._rig.bodies)} bodies.")
         self.batch.write_parameters(self._all, rows_of("wrenches", wrenches, self.num_worlds, (6,)), "push", int(body))
+
+    def _delay(self, before: ArrayLike | None, delay: ArrayLike | None, substeps: int) -> Delay:
+        if before is None and delay is None:
+            return None
+        if before is None or delay is None:
+            raise ValueError("before and delay go together: the earlier controls, and for how many substeps they hold.")
+        delays = rows_of("delay", delay, self.num_worlds, ())
+        if (bad := (delays < 0) | (delays > substeps) | (delays % 1 != 0)).any():
+            raise ValueError(
+                f"delay has {delays[bad][0]}, but must be a whole number of substeps from 0 to {substeps}."
+            )
+        return before, delays
 
     def _choose(self, worlds: ArrayLike | None) -> np.ndarray:
         if worlds is None:

@@ -27,17 +27,15 @@ def parameters_of(rig: RigDescription, record: np.dtype) -> np.ndarray:
         for name, values in shapes_of(geoms).items():
             own["shape"][name] = values
     own["ground"] = rig.ground_normal @ rig.ground.pos if rig.ground else 0.0
-    own["strength"] = own["friction"] = 1
+    own["strength"] = own["friction"] = own["stiffness"] = own["damping"] = 1
     if own["body_weight"].size:
         own["body_weight"], own["dof_weight"] = inverse_weights(bodies)
     own.flags.writeable = False
     return own
 
 
-def scaled_inertias(parameters: np.ndarray, scales: np.ndarray) -> np.ndarray:
-    """(worlds, bodies) records, for scales of that shape."""
-    inertias = np.tile(parameters["inertia"], (len(scales), 1))
-    tensors = inertias["about_centre"]
-    for values in (inertias["mass"], *(tensors[entry] for entry in tensors.dtype.names or ())):
-        values *= scales
-    return inertias
+def scale_masses(inertias: np.ndarray, original: np.ndarray, scales: np.ndarray) -> None:
+    """Makes (worlds, bodies) records multiples of the original ones, and leaves their centres alone."""
+    inertias["mass"] = original["mass"] * scales
+    for entry in original["about_centre"].dtype.names or ():
+        inertias["about_centre"][entry] = original["about_centre"][entry] * scales

@@ -132,6 +132,7 @@ void step(Block<Lane>& block, const Job<RealOf<Lane>>& job, Report report) {
     const auto report_last = [&] {
       if (i == job.substeps) report();
     };
+    switch_controls(block, i - 1);
     if (integrator == kMomentum) {
       momentum_step(block, job, report_last);
     } else if (integrator == kRungeKutta) {

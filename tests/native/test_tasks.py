@@ -49,6 +49,41 @@ def test_a_scaled_world_moves_as_a_rig_built_that_way(rig, rng):
 
 
 @given(rig=rigs(), rng=generators())
+def test_gains_and_centres_of_mass_act_as_in_a_mujoco_model_that_is_edited(rig, rng):
+    sim, model = Simulator(rig, 2, precision="float64"), compiled(rig)
+    (stiffness, damping), mass = rng.uniform(0.5, 2, (2, rig.nu)), rng.uniform(0.5, 2, len(rig.bodies))
+    shift, ctrl = rng.normal(size=(len(rig.bodies), 3)) * 0.02, random_controls(rig, (2,), rng)
+    sim.set(*random_states(rig, rng, 2))
+    plain = sim.accelerations(ctrl)
+    sim.set_scales(centre_shift=shift, stiffness=[stiffness], worlds=1)
+    sim.set_scales(mass=[mass], damping=[damping], worlds=1)
+    aim = [s if own.kp else d if own.kv else 1 for own, s, d in zip(rig.actuators, stiffness, damping, strict=True)]
+    model.actuator_gainprm[:, 0] *= aim
+    model.actuator_biasprm[:, :3] *= np.transpose([aim, stiffness, damping])
+    model.body_ipos[1:] += shift
+    model.body_sameframe[:] = model.body_simple[:] = model.dof_simplenum[:] = 0
+    model.body_mass[1:] *= mass
+    model.body_inertia[1:] *= mass[:, None]
+    theirs = forward(model, sim.qpos[1], sim.qvel[1], ctrl[1]).qacc_smooth
+    restored = Simulator(rig, 2, precision="float64")
+    restored.set_state(sim.get_state())
+    assert_allclose(restored.accelerations(ctrl), [plain[0], theirs], atol=1e-9 * abs(theirs).max())
+
+
+@pytest.mark.parametrize(("solver", "integrator"), [("aba", "momentum"), ("aba", "RK4"), ("xpbd", "momentum")])
+def test_a_delayed_world_moves_as_one_stepped_in_two_calls(solver, integrator):
+    rig = Rig.load("ragdoll").replace(integrator=integrator)
+    (before, ctrl), delays = np.random.default_rng(0).uniform(-0.1, 0.1, (2, 11, rig.nu)), np.arange(11) % 5
+    sim = Simulator(rig, 11, solver=solver)
+    now = sim.step_and_measure(ctrl, 4, before=before, delay=delays)
+    for world, delay in enumerate(delays):
+        alone = Simulator(rig, 1, solver=solver)
+        for step in range(4):
+            alone.step((before if step < delay else ctrl)[[world]])
+        assert np.array_equal(alone.qvel[0], now.qvel[world])
+
+
+@given(rig=rigs(), rng=generators())
 def test_pushes_accelerate_as_mujocos_applied_forces(rig, rng):
     sim, model = Simulator(rig, 2, precision="float64"), compiled(rig)
     sim.set(*random_states(rig, rng, 2))

@@ -22,6 +22,17 @@ SUREFOOT_INLINE Implicit<Real> implicit_terms(const Model<Real>& model) {
   return {0, h, model.integrator == kImplicitFast ? h : 0, model.soft != 0};
 }
 
+// Each world changes from its earlier controls to the new ones when its delay has passed.
+template <class Lane>
+void switch_controls(Block<Lane>& block, int steps_taken) {
+  if (!block.delayed) return;
+  const Mask<Lane> due = block.delay == RealOf<Lane>(steps_taken);
+  if (!any<Lane>(due)) return;
+  for (int i = 0; i < block.model.actuators.size; ++i) {
+    block.control[i] = select(due, block.next_control[i], block.control[i]);
+  }
+}
+
 // `weakened` applies `block.servo_scale`.
 template <class Lane>
 SUREFOOT_PASS void joint_forces(Block<Lane>& block, const Implicit<RealOf<Lane>> ahead, bool weakened) {
@@ -37,16 +48,21 @@ SUREFOOT_PASS void joint_forces(Block<Lane>& block, const Implicit<RealOf<Lane>>
   Lane* inertia = ahead.deferred ? block.implicit : block.diagonal;
   for (int index = 0; index < model.actuators.size; ++index) {
     const auto& actuator = model.actuators[index];
-    const auto drag = actuator.damping + ahead.springs * actuator.stiffness;
     Lane input = actuator.filtered ? block.state.activation[index] : block.control[index];
     if (actuator.period) {  // as in MuJoCo, it takes the shorter way round
       Lane error = input;
       for (int k = 0; k < actuator.dofs; ++k) error -= actuator.gear[k] * block.coordinate[actuator.dof + k];
       input -= actuator.period * round(error * (1 / actuator.period));
     }
-    Lane wanted = actuator.gain * input + actuator.bias;
-    for (int k = 0, dof = actuator.dof; actuator.servo && k < actuator.dofs; ++k, ++dof) {
-      wanted -= actuator.gear[k] * (actuator.stiffness * block.coordinate[dof] + drag * qvel[dof]);
+    Lane wanted = actuator.gain * input + actuator.bias, drag{};
+    if (actuator.servo) {  // its gain and bias are scaled too, so that its target stays
+      const Lane stiffer = block.parameters.stiffness[index], damper = block.parameters.damping[index];
+      const Lane stiffness = actuator.stiffness * stiffer;
+      drag = actuator.damping * damper + ahead.springs * stiffness;
+      wanted *= actuator.stiffness ? stiffer : damper;
+      for (int k = 0, dof = actuator.dof; k < actuator.dofs; ++k, ++dof) {
+        wanted -= actuator.gear[k] * (stiffness * block.coordinate[dof] + drag * qvel[dof]);
+      }
     }
     const Lane allowed = clamp(wanted, splat<Lane>(actuator.force_range[0]), splat<Lane>(actuator.force_range[1]));
     const Lane strength = block.parameters.strength[index] * (weakened ? block.servo_scale[index] : splat<Lane>(1));

@@ -114,6 +114,7 @@ struct Parameters {
   const Lane* friction;                  // scales every coefficient
   const Wrench<Lane>* push;              // on each body, at its centre of mass, in the world's frame
   const Lane *body_weight, *dof_weight;  // MuJoCo's invweight0: inverse masses in the pose as drawn
+  const Lane *stiffness, *damping;       // scale each servo's kp and kv
 
   template <class Real, class Layout>
   Parameters(const Model<Real>& model, Layout&& arena) {
@@ -127,6 +128,8 @@ struct Parameters {
     arena.take("push", push, model.bodies.size);
     arena.take("body_weight", body_weight, model.weighted * model.bodies.size);
     arena.take("dof_weight", dof_weight, model.weighted * model.dofs.size);
+    arena.take("stiffness", stiffness, model.actuators.size);
+    arena.take("damping", damping, model.actuators.size);
   }
 };
 

@@ -104,6 +104,8 @@ struct Scratch {
   Lane dropped;
   Vec3<Lane>* overlaps = nullptr;  // if set, contacts take no slot, and are summed here: see `OverlapRows`
   Mask<Lane> live;
+  bool delayed = false;  // whether `next_control` waits for `delay` steps
+  Lane delay;
 
   // By body.
   Pose<Lane>* pose;
@@ -126,7 +128,7 @@ struct Scratch {
 
   // By joint, by actuator and by position.
   Quat<Lane>* turn;
-  Lane *control, *actuator_force, *slope, *servo_scale, *first_qpos;
+  Lane *control, *next_control, *actuator_force, *slope, *servo_scale, *first_qpos;
 
   // Runge-Kutta's starting state, and its weighted sums.
   Lane *start_qpos, *start_qvel, *start_activation, *travel, *sum_travel, *sum_gain, *sum_lag, *held_gain;
@@ -152,7 +154,7 @@ struct Scratch {
     take(model.bodies.size, pose, inertia, twist, change, force, branches, branch_force, clearance, body_bounds);
     take(model.dofs.size, axis, factor, coordinate, torque, diagonal, speed, actuation, implicit, gain);
     take(model.dofs.size, whitened_start, whitened_free, whitened, start_qvel, travel, sum_travel, sum_gain, held_gain);
-    take(model.actuators.size, control, actuator_force, slope, servo_scale, start_activation, sum_lag);
+    take(model.actuators.size, control, next_control, actuator_force, slope, servo_scale, start_activation, sum_lag);
     take(model.bodies.size * model.implicit_air, air_damping);
     take(model.joints.size, turn);
     take(model.qpos_size, first_qpos, start_qpos);

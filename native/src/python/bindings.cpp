@@ -46,6 +46,8 @@ long rows_of(const Model<Real>& model, More... more) {
 template <class Real>
 class BoundBatch : public Batch<Real> {
  public:
+  using Delay = std::optional<std::pair<py::object, Array<Real>>>;  // earlier controls, and their count of substeps
+
   BoundBatch(const py::dict& tables, const Array<Real>& parameters, long worlds, int threads, const std::string& simd)
       : Batch<Real>(model_of<Real>(tables), kernel_named<Real>(simd), worlds, threads), tables_(tables) {
     if (parameters.size() != this->parameters.columns()) refuse("the parameters do not fit the model");
@@ -54,10 +56,12 @@ class BoundBatch : public Batch<Real> {
 
   // Returns the table of `rows` rows that the work writes, if any.
   py::object work(Work work, const py::object& ctrl, int substeps, long rows, Stopwatch* stopwatch = nullptr,
-                  unsigned fields = 0) {
+                  unsigned fields = 0, const Delay& delay = {}) {
     if (substeps < 1) refuse("substeps is {}, but must be at least 1.", substeps);
-    std::optional<Array<Real>> control;
-    if (work == Work::step || work == Work::accelerations) control = checked_control(ctrl);
+    std::optional<Array<Real>> control, earlier;
+    if (work == Work::step || work == Work::accelerations) control = checked_control("ctrl", ctrl);
+    if (delay) earlier = checked_control("before", delay->first);
+    if (delay && delay->second.size() != this->worlds) refuse("each world needs one delay");
     py::object result = py::none();
     Real* out = nullptr;
     if (rows) {
@@ -66,8 +70,10 @@ class BoundBatch : public Batch<Real> {
     }
     const Exclusive exclusive(busy_);
     const py::gil_scoped_release release;
-    this->run(
-        {work, control ? control->data() : nullptr, substeps, out, this->padded_worlds, pushed, stopwatch, fields});
+    Job<Real> job{work,  control ? control->data() : nullptr, substeps, out, this->padded_worlds, pushed, stopwatch,
+                  fields};
+    if (delay) job.before = earlier->data(), job.delay = delay->second.data();
+    this->run(job);
     return result;
   }
 
@@ -142,20 +148,20 @@ class BoundBatch : public Batch<Real> {
     ~Exclusive() { busy = false; }
   };
 
-  Array<Real> checked_control(const py::object& ctrl) const {
+  Array<Real> checked_control(const char* name, const py::object& ctrl) const {
     const long worlds = this->worlds, motors = this->model.actuators.size;
     const auto control = Array<Real>::ensure(ctrl);
-    if (!control) refuse("ctrl is not an array of numbers, but must be one of shape ({}, {}).", worlds, motors);
+    if (!control) refuse("{} is not an array of numbers, but must be one of shape ({}, {}).", name, worlds, motors);
     if (control.ndim() != 2 || control.shape(0) != worlds || control.shape(1) != motors) {
-      refuse("ctrl has shape {0}, but {1} worlds with {2} motors take ({1}, {2}).", control.attr("shape"), worlds,
-             motors);
+      refuse("{3} has shape {0}, but {1} worlds with {2} motors take ({1}, {2}).", control.attr("shape"), worlds,
+             motors, name);
     }
     const Real *begin = control.data(), *end = begin + worlds * motors;
     int bad = 0;
     for (const Real* value = begin; value < end; ++value) bad |= *value - *value != 0;
     if (bad) {
       const Real* first = std::find_if(begin, end, [](Real value) { return !std::isfinite(value); });
-      refuse("ctrl has {} in row {}, but must be finite. No world was advanced.", *first, (first - begin) / motors);
+      refuse("{} has {} in row {}, but must be finite. No world was advanced.", name, *first, (first - begin) / motors);
     }
     return control;
   }
@@ -189,8 +195,9 @@ void bind_batch(py::module_& module, const char* name) {
       .def("copy", &Bound::copy)
       .def("ground_heights", &Bound::ground_heights)
       .def("step",
-           [](Bound& batch, const py::object& ctrl, int substeps, bool measure) {
-             return batch.work(Work::step, ctrl, substeps, measure ? rows_of<MeasuredRows>(batch.model) : 0);
+           [](Bound& batch, const py::object& ctrl, int substeps, bool measure, const typename Bound::Delay& delay) {
+             return batch.work(Work::step, ctrl, substeps, measure ? rows_of<MeasuredRows>(batch.model) : 0, nullptr, 0,
+                               delay);
            })
       .def("dynamics",
            [](Bound& batch, unsigned fields, const py::object& ctrl, int substeps) {

@@ -8,16 +8,22 @@
 namespace surefoot {
 namespace {
 
-template <class Lane>
-void load_controls(Block<Lane>& block, const RealOf<Lane>* rows, int count) {
-  const auto& actuators = block.model.actuators;
-  for (int i = 0; i < actuators.size; ++i) block.control[i] = Lane{};
-  for (int lane = 0; lane < count; ++lane) {
-    for (int i = 0; i < actuators.size; ++i) at(block.control[i], lane) = rows[lane * actuators.size + i];
+// A block's rows of a table that has one for each world.
+template <class Lane, class Real>
+void load_rows(Lane* values, const Real* rows, int size, const Worlds<Real>& worlds) {
+  for (int i = 0; i < size; ++i) values[i] = Lane{};
+  for (int lane = 0; lane < worlds.count; ++lane) {
+    for (int i = 0; i < size; ++i) at(values[i], lane) = rows[(worlds.first + lane) * size + i];
   }
+}
+
+template <class Lane, class Real>
+void load_controls(const Block<Lane>& block, Lane* control, const Real* rows, const Worlds<Real>& worlds) {
+  const auto& actuators = block.model.actuators;
+  load_rows(control, rows, actuators.size, worlds);
   for (int i = 0; i < actuators.size; ++i) {
     const auto& range = actuators[i].control_range;
-    block.control[i] = clamp(block.control[i], splat<Lane>(range[0]), splat<Lane>(range[1]));
+    control[i] = clamp(control[i], splat<Lane>(range[0]), splat<Lane>(range[1]));
   }
 }
 
@@ -39,7 +45,10 @@ void run(const Model<Real>& model, const Job<Real>& job, const Worlds<Real>& wor
   if (job.work == Work::ground_heights) return scan_ground(block, job, worlds);
   const Output<Lane> out{job.out ? job.out + worlds.first : nullptr, job.out_stride};
   const DynamicsRows dynamics(model, Output<Lane>{}, job.fields);
-  if (job.control) load_controls(block, job.control + worlds.first * model.actuators.size, worlds.count);
+  if (job.control) load_controls(block, block.control, job.before ? job.before : job.control, worlds);
+  if ((block.delayed = job.before)) {
+    load_controls(block, block.next_control, job.control, worlds), load_rows(&block.delay, job.delay, 1, worlds);
+  }
   if (job.work != Work::step) forward_kinematics(block);
   switch (job.work) {
     case Work::forward:  // an activation is the last control, unless it has a filter; then the control does not count

@@ -30,6 +30,8 @@ struct Job {
   Stopwatch* stopwatch;
   unsigned fields = 0;  // of `DynamicsRows`. If there are any, a step writes those in place of the measurements.
   const double* points = nullptr;  // `out_stride` for each world, whose ground heights go to a row of `out`
+  const Real* before = nullptr;    // if set, each world has its row of these controls for its first `delay` substeps
+  const Real* delay = nullptr;
 };
 
 template <class Real>

@@ -153,6 +153,7 @@ void step(Block<Lane>& block, Arena<Lane>& arena, int steps, bool pushed, Stopwa
   make_links(work);
   read_angles(work);
   for (int i = 0; i < steps; ++i) {
+    switch_controls(block, i);
     for (int point = 0; point < model.slots[kGround]; ++point) contacts[point] = {splat<Lane>(point + 1), Vec3<Lane>{}};
     if (model.floating) work.angular_momentum = sum_momentum(work).angular;
     for (int k = 0; k < model.xpbd_substeps; ++k) substep(work, pushed, stopwatch);
