@@ -1,6 +1,7 @@
 """What the single and the vector environment have in common."""
 
 from collections.abc import Collection, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ...native import Rig, Simulator
 from ...native.util.arguments import choice
 from ..core.config import EnvConfig
 from ..core.layout import Layout
+from ..core.mirror import Mirror, find_mirror
 from ..core.task_episodes import TaskEpisodes
 from ..dropins import DROP_INS
 from ..dropins.config import DropInConfig
@@ -89,6 +91,12 @@ class EnvBase(GuardedAttributes):
     @property
     def layout(self) -> Layout:
         return self._episodes.layout
+
+    @cached_property
+    def mirror(self) -> Mirror | None:
+        """How left and right are exchanged in `actions` and `observations`. None if rig or task favours a side."""
+        config = self._episodes.config
+        return find_mirror(config) if isinstance(config, EnvConfig) else None
 
     @property
     def rig(self) -> Rig:

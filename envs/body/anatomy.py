@@ -11,6 +11,7 @@ from ...native.model.builtin.anatomy import GROUND
 from ...native.model.parts import ZERO
 from ..util.arrays import column
 from ..util.options import listed
+from .symmetry import AsymmetryError, Symmetry, find_symmetry
 
 LOW = 0.2  # of the root's height: a limb that reaches under this is a leg
 LYING = 0.1  # of the distance to the farthest body: a root with less clearance is not held up
@@ -46,7 +47,7 @@ class Anatomy:
         self.root_axes = None if np.allclose(standing.rotations[0, 0], np.eye(3)) else standing.rotations[0, 0]
         self._find_feet(standing, feet)
         self.places = standing.positions[0] - standing.positions[0, 0]
-        self.foot_places = standing.positions[0, self.feet] - standing.centre_of_mass[0]
+        self._foot_places = standing.positions[0, self.feet] - standing.centre_of_mass[0]
         self.floor = self._find_floor(standing) if rig.terrain else 0.0
         """The height at which the soles stand at home."""
         self.home += self.lift * self.floor
@@ -114,6 +115,19 @@ class Anatomy:
         self.feet = np.array([sole[-1] for sole in soles])
         self.soles = np.array([np.resize(sole, max(map(len, soles))) for sole in soles]).T  # (bodies of one, feet)
         self.upper_bodies = np.setdiff1d(np.arange(len(rig.bodies)), [*low, *self.feet])
+
+    @cached_property
+    def symmetry(self) -> Symmetry | None:
+        try:
+            return find_symmetry(self.rig, self.home)
+        except AsymmetryError:
+            return None
+
+    @cached_property
+    def foot_places(self) -> np.ndarray:
+        """At home, from the centre of mass, which on a symmetric rig counts as in the middle."""
+        paired = self.symmetry and self.symmetry.among(self.feet) is not None
+        return self._foot_places - [0, self._foot_places[:, 1].mean() if paired else 0, 0]
 
     @cached_property
     def straight_knees(self) -> np.ndarray:

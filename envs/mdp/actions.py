@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ...native.model.actuation import PD_STIFFNESS, force_range, peak_force
 from ...native.model.parts import Actuator, Joint
 from ...native.util.arguments import LARGEST
 from ..body.anatomy import Anatomy
+from ..body.symmetry import ANGLE, SHARE, SignedPermutation
 from ..util.arrays import column
 
 REACH = (0.3, 1.0)  # rad; the least and the most that an action of 1 moves a PD target
@@ -29,8 +31,9 @@ def with_actions(rig: Rig, kind: Any, stiffness: float) -> Rig:
 class ActionMap:
     """control = centre + span * action."""
 
-    def __init__(self, anatomy: Anatomy, scale: float, servo_centre: str) -> None:
-        rig = anatomy.rig
+    def __init__(self, anatomy: Anatomy, scale: float, servo_centre: str, reach: np.ndarray | None = None) -> None:
+        """`reach` is each control's change for an action of 1, in place of half its range."""
+        self._anatomy, rig = anatomy, anatomy.rig
         joints = {joint.name: joint for joint in rig.joints}
         self.servos = np.array([bool(own.kp and own.gain) for own in rig.actuators])
         self._per_position, self._per_speed = np.zeros((2, rig.nv, rig.nu))
@@ -49,13 +52,30 @@ class ActionMap:
         low, high = np.array(ranges).T
         holding = self.servos & (servo_centre == "home")
         self.centre = np.where(holding, at_home.clip(low, high), (low + high) / 2).astype(np.float32)
-        self.span = (scale * (high - low) / 2).astype(np.float32)
+        self.span = (scale * ((high - low) / 2 if reach is None else reach)).astype(np.float32)
+        self._at_home = at_home
         self.filtered = np.flatnonzero([own.filter != "none" for own in rig.actuators])
         peaks = [peak_force(own, joints[own.joint]) for own in rig.actuators]
         self.per_peak_force = column([1 / peak if 0 < peak < math.inf else 1 for peak in peaks])
         bound_by_joint = [peak < peak_force(own) for peak, own in zip(peaks, rig.actuators, strict=True)]
         self.most_of_peak = column(np.where(bound_by_joint, 1, np.inf))
         """An actuator's force is measured before its joint's range cuts it."""
+
+    @cached_property
+    def mirror(self) -> SignedPermutation | None:
+        """Of the actions. None unless an action of 0, and its change to 1, do the same on both sides."""
+        if (symmetry := self._anatomy.symmetry) is None:
+            return None
+        rig, forces = symmetry.rig, symmetry.actuators
+        sizes = {joint.name: joint.nv for joint in rig.joints}
+        levers = np.array([math.hypot(*own.gear[: sizes[own.joint]]) for own in rig.actuators])
+        gains, biases = np.array([(own.gain, own.bias) for own in rig.actuators]).T
+        idle = levers * (gains * (self.centre - self._at_home) + biases * ~self.servos)  # torques at the home pose
+        pushed = levers * gains * self.span
+        alike = np.allclose(abs(forces(pushed)), abs(pushed), rtol=SHARE, atol=0)
+        if not alike or (abs(forces(idle) - idle) > ANGLE * abs(pushed)).any():
+            return None
+        return SignedPermutation(forces.index, np.where(forces(pushed) * pushed < 0, -1, 1).astype(np.float32))
 
     def following(self, coordinates: np.ndarray, speeds: np.ndarray) -> np.ndarray:
         """The servos' controls at which they neither help nor hinder this movement."""

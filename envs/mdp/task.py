@@ -8,6 +8,7 @@ import numpy as np
 
 from ...native import Rig
 from ..body.anatomy import Anatomy
+from ..body.symmetry import Symmetry
 from ..util.options import Options
 from .actions import ActionMap
 from .batch import Batch, Memory
@@ -58,6 +59,10 @@ class TaskLogic:
 
     def learn(self, memory: Memory, ended: np.ndarray, failed: np.ndarray) -> None:
         """Update `shared`, if it holds anything."""
+
+    def mirrored(self, memory: Memory, symmetry: Symmetry) -> Memory | None:
+        """Each of the task's own variables with left and right exchanged, or None if the task favours a side."""
+        return None
 
     def ghost(self, memory: Memory) -> np.ndarray | None:
         """The `qpos` of a figure to draw beside each world."""

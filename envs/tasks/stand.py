@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..mdp.batch import Batch
+from ..body.symmetry import Symmetry
+from ..mdp.batch import Batch, Memory
 from ..mdp.task import Start, Task, TaskLogic
 from ..util.arrays import side_by_side
 from ..util.options import Options, Span, number, option, span
@@ -44,6 +45,9 @@ class Stand(TaskLogic):
         target = within(options.height or (easy, easy), draws[:, 0])
         qpos = np.clip(anatomy.home + qpos, *anatomy.limits)
         return Start(qpos, qvel, within(options.drop, draws[:, 1]), {"target_height": target})
+
+    def mirrored(self, memory: Memory, symmetry: Symmetry) -> Memory | None:
+        return {}
 
     def objective(self, batch: Batch) -> np.ndarray:
         """The target height, and how far the root is above it."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..body.symmetry import Symmetry
 from ..mdp.batch import Batch, Memory
 from ..mdp.task import Start, Task
 from ..mdp.terms import velocity_error
@@ -82,6 +83,16 @@ class Walk(Stand):
             shares = rng.uniform(memory["key"][due], memory["steps"][due], rng.Purpose.COMMAND, 5)
             memory["command"][due] = self._commands(shares)
         return False
+
+    def mirrored(self, memory: Memory, symmetry: Symmetry) -> Memory | None:
+        """Each foot does what its partner did, so the clock is half a stride on."""
+        if any(low != -high for low, high in self._ranges[1:]):
+            return None
+        return {
+            "phase": _fraction(memory["phase"] + 0.5),
+            "heading_error": -memory["heading_error"],
+            "previous_heading": memory["previous_heading"] * np.float32([1, -1]),
+        }
 
     def objective(self, batch: Batch) -> np.ndarray:
         """The command (forward, sideways, turn), the heading's lag, the clock's cosine and sine, the target height."""
