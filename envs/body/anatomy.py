@@ -114,7 +114,9 @@ class Anatomy:
             ]
         self.feet = np.array([sole[-1] for sole in soles])
         self.soles = np.array([np.resize(sole, max(map(len, soles))) for sole in soles]).T  # (bodies of one, feet)
-        self.upper_bodies = np.setdiff1d(np.arange(len(rig.bodies)), [*low, *self.feet])
+        lower = [*low, *self.feet]
+        self.upper_bodies = np.array([i for i in range(len(rig.bodies)) if self._topmost(i, lower) not in lower], int)
+        """Those that may not touch the ground: all but the lower legs, and what hangs from them."""
 
     @cached_property
     def symmetry(self) -> Symmetry | None:
