@@ -49,7 +49,7 @@ def block(x: Span, y: Span, bottom: float, top: float, tier: int = 0) -> Geom:
 
 
 def frame(outer: list[Span], inner: list[Span], bottom: float, top: float, tier: int = 0) -> list[Geom]:
-    """Four boxes that fill one rectangle but for another. They only just overlap, since more would double a foot's contacts."""
+    """Four boxes that fill one rectangle but for another. More overlap would double the contacts."""
     (west, east), (south, north) = outer
     (left, right), (near, far) = inner
     sides = [((west, left), outer[1]), ((right, east), outer[1]), (inner[0], (south, near)), (inner[0], (far, north))]
