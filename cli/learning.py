@@ -10,14 +10,12 @@ from typing import Annotated, Any
 
 import typer
 
-TaskName = Annotated[
-    str,
-    typer.Argument(
-        metavar="TASK", help="Stand, Walk, Imitate, Track, GymHumanoid, or one of Gymnasium's: Ant, Hopper, ..."
-    ),
-]
+TASK_HELP = "Velocity, Stand, Walk, Imitate, Track, GymHumanoid, or one of Gymnasium's, such as Ant."
+TaskName = Annotated[str, typer.Argument(metavar="TASK", help=TASK_HELP)]
 PolicyName = Annotated[str, typer.Argument(metavar="RUN", help="A run's folder, a policy's file or a shipped name.")]
-RigOption = Annotated[str | None, typer.Option("--rig", metavar="RIG", help="humanoid, creature or an MJCF file.")]
+RigOption = Annotated[
+    str | None, typer.Option("--rig", metavar="RIG", help="humanoid, creature, or an MJCF or URDF file.")
+]
 Motions = Annotated[
     list[str] | None, typer.Option("--motion", metavar="PATH", help="Clips for Imitate or Track; may be repeated.")
 ]

@@ -11,13 +11,14 @@ from typing import Annotated, Any
 
 import typer
 
-from .flags import AsJson, Device, Threads
+from .flags import AsJson, Threads
 from .learning import (
+    TASK_HELP,
     EnvOptions,
     Motions,
     RigOption,
-    TaskName,
     assignments,
+    given,
     plain_warnings,
     refuse_unused,
     task_options,
@@ -28,10 +29,15 @@ from .progress import counted, progress
 
 @plain_warnings()
 def train(
-    task: TaskName,
+    task: Annotated[
+        str | None, typer.Argument(metavar="[TASK]", help=f"{TASK_HELP} Or your own, as module:name.")
+    ] = None,
     out: Annotated[
         Path | None,
         typer.Option("-o", "--out", metavar="DIR", help="A run that is there goes on.  [default: runs/TASK]"),
+    ] = None,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Options in YAML or TOML. The command line overrules them.")
     ] = None,
     minutes: Annotated[float | None, typer.Option(metavar="M", help="In all, over resumptions.  [default: 10]")] = None,
     samples: Annotated[int | None, typer.Option(metavar="N", help="Stop after this many in all.")] = None,
@@ -52,7 +58,9 @@ def train(
         float | None, typer.Option(metavar="M", help="For Track: to learn from the search first.  [default: a tenth]")
     ] = None,
     connect: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Use this server's worlds.")] = None,
-    device: Device = "cpu",
+    device: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Where the networks run, such as cuda.  [default: cpu]")
+    ] = None,
     seed: Annotated[int | None, typer.Option(min=0, metavar="N", help="[default: 0]")] = None,
     threads: Threads = None,
     as_json: AsJson = False,
@@ -62,15 +70,23 @@ def train(
     from ..envs import TASKS, RemoteEnv
     from ..learn.ppo.hyperparameters import default_hyperparameters
     from ..learn.runs.env_factory import task_id
+    from ..learn.runs.options_file import read_options_file
     from ..learn.runs.run_folder import read_log
     from ..learn.runs.stored_options import shareable, storable, untrusted
 
-    env_id, options, envs = task_id(task), task_options(rig, motion, env), None
-    folder = out or Path("runs", re.sub(r"-v\d+$", "", env_id.split("/")[-1]).lower())
-    settings = with_flags(
+    filed = read_options_file(config) if config else {"env": {}, "set": {}}
+    if minutes is not None or samples is not None:
+        filed |= {"minutes": None, "samples": None}  # they are one end
+    chosen = filed | given(task=task, out=out, start=start, distil_minutes=distil_minutes, device=device)
+    chosen |= given(minutes=minutes, samples=samples, seed=seed, threads=threads)
+    env_id, envs = task_id(chosen.get("task") or _task_of(chosen.get("out"))), None
+    folder = Path(chosen.get("out") or Path("runs", re.sub(r".*[/:]|-v\d+$", "", env_id).lower()))
+    options = filed["env"] | task_options(rig, motion, env)
+    settings = filed["set"] | with_flags(
         assignments(setting), policy=policy and policy.lower(), worlds=worlds, overlap=overlap or None
     )
     default_hyperparameters(env_id, settings)  # so that none is taken for another argument
+    start, distil_minutes = chosen.get("start"), chosen.get("distil_minutes")
     distils = env_id == TASKS["Track"].id and not connect
     if start or not distils:
         refuse_unused("is only for the task Track, without --connect or --start", distil_minutes=distil_minutes)
@@ -85,13 +101,8 @@ def train(
         stack.enter_context(_resumable(folder))
         typer.echo(f"Training in {folder}." + " The clips are read first." * ("motion" in options), err=True)
         show = stack.enter_context(progress("Starting"))
-        arguments: dict[str, Any] = {
-            "minutes": minutes,
-            "samples": samples,
-            "seed": seed,
-            "threads": threads,
-            "device": device,
-        }
+        arguments: dict[str, Any] = {name: chosen.get(name) for name in ("minutes", "samples", "seed", "threads")}
+        arguments["device"] = chosen.get("device", "cpu")
         arguments |= {"options": options, "start": first, "on_update": lambda row, share: show(share, _describe(row))}
         if distils:
             metrics.train_tracker(
@@ -104,6 +115,16 @@ def train(
         typer.echo(_describe(last), err=True)
     figures = {name: value if math.isfinite(value) else None for name, value in last.items()}
     typer.echo(json.dumps({"run": str(folder), **figures}) if as_json else folder)
+
+
+def _task_of(run: Path | str | None) -> str:
+    from ..learn.runs.settings_file import SETTINGS, read_settings
+
+    if not (run and (folder := Path(run).expanduser()).joinpath(SETTINGS).is_file()):
+        raise typer.BadParameter(
+            "name one, here or in --config, unless -o names a run that goes on.", param_hint="TASK"
+        )
+    return read_settings(folder)["env_id"]
 
 
 def _describe(row: dict[str, float]) -> str:

@@ -13,10 +13,13 @@ from typing import Any
 from urllib.parse import unquote
 
 from ...envs.mdp.imports import local_file, module_file
-from .stored_options import FILE_OPTIONS, Options, functions_in, is_there, map_paths, paths_in
+from ...native.util.files import replacing
+from .stored_options import FILE_OPTIONS, MODEL_OPTIONS, Options, functions_in, is_there, map_paths, paths_in
 
 Checksums = Sequence[Sequence[str]]  # a file's name and the start of its SHA-256, for each file
 
+RIG, CLIPS = "rig", ".clips"  # a run's copies. The clips are hidden from any search of a folder above them.
+ORIGIN, ORIGIN_FORMAT = "origin.json", 1  # beside a model's copy: the checksums of it and of its original
 DEEPEST = 2  # levels of subfolders in which a file is looked for
 MOST_NAMED = 5  # files in a message
 
@@ -26,7 +29,7 @@ def input_files(options: Options) -> list[Path]:
 
     The running script is left out, since it also holds what a run may change, such as its end.
     """
-    files = [file for option, path in paths_in(options) for file in _files_of(option, path)]
+    files = [file for option, path in paths_in(options) for file in files_in(option, path)]
     modules = {name.partition(":")[0] for name in functions_in(options)} - {"__main__"}
     files += _with_named(filter(None, map(module_file, sorted(modules))), _local_imports)
     return list(dict.fromkeys(files))
@@ -34,6 +37,32 @@ def input_files(options: Options) -> list[Path]:
 
 def checksums_of(files: Iterable[Path]) -> list[list[str]]:
     return sorted([file.name, _checksum(file)] for file in files)
+
+
+def input_checksums(options: Options, run: Path | None = None) -> list[list[str]]:
+    """An unchanged copy of a model has those of its original. A `run`'s logs, among its clips, are left out."""
+    files, originals = input_files(options), []
+    for option, path in paths_in(options):
+        if option in MODEL_OPTIONS and (origin := Path(path).parent / ORIGIN).is_file():
+            with suppress(ValueError, LookupError, TypeError):  # it then counts as changed
+                stored, copy = json.loads(origin.read_bytes()), files_in(option, path)
+                if stored["format"] == ORIGIN_FORMAT and stored["copy"] == checksums_of(copy):
+                    originals = [[str(name), str(checksum)] for name, checksum in stored["original"]]
+                    files = [file for file in files if file not in copy]
+    if run := run and run.resolve():
+        files = [file for file in files if not file.resolve().is_relative_to(run) or is_copy(file, run)]
+    return sorted(originals + checksums_of(files))
+
+
+def record_origin(copy: Path, original: Checksums, files: Iterable[Path] = ()) -> None:
+    """`files` are the copy's, where they are known without reading it."""
+    own = checksums_of(files or files_in("rig", str(copy)))
+    with replacing(copy.parent / ORIGIN) as draft:
+        draft.write_text(json.dumps({"format": ORIGIN_FORMAT, "original": original, "copy": own}) + "\n", "utf-8")
+
+
+def is_copy(path: Path, run: Path) -> bool:
+    return any(path.resolve().is_relative_to(run.resolve() / own) for own in (RIG, CLIPS))
 
 
 def changes(before: Checksums, now: Checksums) -> str:
@@ -54,9 +83,11 @@ def located(options: Options, checksums: Checksums, beside: Path) -> dict[str, A
 
     def locate(option: str, name: str) -> str:
         for path in () if Path(name).is_absolute() else _candidates(name, beside):
-            files = _files_of(option, path)
+            files = files_in(option, path)
             if files and all(file.name in names for file in files):
-                found = Counter(map(tuple, checksums_of(files)))
+                found = Counter(
+                    map(tuple, input_checksums({option: path}) if option in MODEL_OPTIONS else checksums_of(files))
+                )
                 if found <= wanted:
                     wanted.subtract(found)
                     return path
@@ -75,15 +106,16 @@ def require_files(options: Options) -> None:
 
 
 def _candidates(name: str, beside: Path) -> Iterator[str]:
-    """The nearest first."""
+    """The nearest first, and then the copies in runs."""
     roots = dict.fromkeys([Path.cwd(), beside.absolute()])
     yield from (str(root) for root in roots if root.name == name)
-    for depth, root in itertools.product(range(DEEPEST + 1), roots):
-        for folder in sorted(glob.glob("*/" * depth, root_dir=root)) if depth else [""]:  # noqa: PTH207
+    for inner, depth, root in itertools.product(("", f"{RIG}/", f"{CLIPS}/*/"), range(DEEPEST + 1), roots):
+        pattern = "*/" * depth + inner
+        for folder in sorted(glob.glob(pattern, root_dir=root)) if pattern else [""]:  # noqa: PTH207
             yield str(root / folder / name)
 
 
-def _files_of(option: str, path: str) -> list[Path]:
+def files_in(option: str, path: str) -> list[Path]:
     if not is_there(path):
         return []
     if option == "motion":
@@ -93,7 +125,7 @@ def _files_of(option: str, path: str) -> list[Path]:
             return _with_named(find_motions(path), _companions)
         return []
     file = Path(path)
-    if option in ("rig", "xml_file"):
+    if option in MODEL_OPTIONS:
         from ...native.io.loading import files_of  # imports MuJoCo
 
         return [own for own in files_of(file) if own.is_file()]

@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +18,18 @@ from safetensors.numpy import save
 from torch import Tensor
 
 from ...envs.core.layout_hash import digest
-from ...envs.mdp.imports import check_allowed
+from ...envs.mdp.imports import StoredName, check_allowed
 from ...native.util.files import replacing
 from ..ppo.networks import Network
 from .checkpoints import CHECKPOINTS, checkpoints, is_whole, last_checkpoint, tensors_checksum
+from .copies.in_policy import packed_rig, with_packed_rig
 from .env_factory import layout_of, make_envs
 from .inputs import Checksums, checksums_of, input_files, located, require_files
 from .migration import options_from_version_1, parts_from_version_1, training_from_version_1
 from .settings_file import read_settings
-from .stored_options import shareable, untrusted
+from .stored_options import shareable, storable, untrusted
 
-FORMAT = 2
+FORMAT = 3
 SHIPPED = Path(__file__).parents[1] / "policies"
 DESCRIBED = ("env_id", "env_kwargs", "layout_hash", "layout_parts", "training")
 
@@ -92,15 +95,16 @@ class Policy:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .safetensors file for `load_policy`, or the deterministic actor as an .onnx file."""
+        self.env_kwargs = storable(self.env_kwargs)
         suffix, known = Path(path).suffix.lower(), {name for name, _ in self.checksums}
         unknown = [file for file in input_files(self.env_kwargs) if file.name not in known]
         self.checksums = [*self.checksums, *checksums_of(unknown)]
         if suffix == ".onnx":
-            from .onnx_export import write_onnx
+            from .export.actor import write_actor
 
-            write_onnx(self.network, self.metadata(), Path(path))
+            write_actor(self.network, self.metadata(), Path(path))
         elif suffix == ".safetensors":
-            write_policy(self, Path(path), {})
+            write_policy(self, Path(path), {}, packed_rig(self.env_kwargs))
         else:
             raise ValueError(f"cannot write {Path(path).name!r}: the name must end in .safetensors or .onnx.")
 
@@ -131,11 +135,14 @@ def policy_file(source: str | os.PathLike[str]) -> Path:
     raise ValueError(f"{source} is no run's folder, file or shipped policy. Shipped: {', '.join(shipped) or 'none'}.")
 
 
-def write_policy(policy: Policy, path: Path, extras: Mapping[str, Tensor]) -> None:
+def write_policy(
+    policy: Policy, path: Path, extras: Mapping[str, Tensor], rig: Mapping[str, Any] | None = None
+) -> None:
     tensors = policy.network.state_dict() | {f"extra.{name}": tensor for name, tensor in extras.items()}
     arrays = {name: np.ascontiguousarray(own.cpu().numpy()).reshape(own.shape) for name, own in tensors.items()}
+    metadata = policy.metadata() | {"crc32": tensors_checksum(arrays)} | ({"rig": json.dumps(rig)} if rig else {})
     with replacing(path) as draft:
-        draft.write_bytes(save(arrays, policy.metadata() | {"crc32": tensors_checksum(arrays)}))
+        draft.write_bytes(save(arrays, metadata))
 
 
 def read_policy(path: Path) -> tuple[Policy, dict[str, Tensor]]:
@@ -144,7 +151,7 @@ def read_policy(path: Path) -> tuple[Policy, dict[str, Tensor]]:
         with safe_open(path, "pt") as file:
             described = {name: json.loads(text) for name, text in (file.metadata() or {}).items()}
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-        if described["format"] not in (1, FORMAT):
+        if described["format"] not in range(1, FORMAT + 1):
             raise ValueError(f"its format is {described['format']}, but this version of Surefoot reads 1 to {FORMAT}")
         if "crc32" in described and not is_whole(path):
             raise ValueError("its numbers are damaged")
@@ -152,11 +159,13 @@ def read_policy(path: Path) -> tuple[Policy, dict[str, Tensor]]:
         with torch.random.fork_rng([]):
             network = Network(**{"mamba_version": 1} | described["network"])  # version 1 did not say
         network.load_state_dict(tensors)
-        policy = Policy(network, *(described[name] for name in DESCRIBED), _version=described["format"])
+        version = 1 if described["format"] == 1 else FORMAT  # 2 is 3 without a rig
+        policy = Policy(network, *(described[name] for name in DESCRIBED), _version=version)
         policy.checksums = described.get("checksums", ())
-        if ":" in policy.env_id:  # gymnasium.make would import the module before the colon
+        policy.env_id = StoredName(policy.env_id)
+        if ":" in policy.env_id and _can_be_imported(policy.env_id):  # gymnasium.make would import it
             check_allowed(policy.env_id)
-        policy.env_kwargs = untrusted(_with_paths(policy, path))
+        policy.env_kwargs = untrusted(with_packed_rig(_with_paths(policy, path), described.get("rig")))
         if policy._version == 1:
             policy.training = training_from_version_1(policy.training)
             with suppress(ValueError, OSError):  # without its rig's file it can still predict
@@ -165,6 +174,14 @@ def read_policy(path: Path) -> tuple[Policy, dict[str, Tensor]]:
     except (SafetensorError, ValueError, LookupError, TypeError, AttributeError, RuntimeError) as error:
         reason = f"it has no {error}" if isinstance(error, KeyError) else error
         raise ValueError(f"{path} is not a policy that can be read: {reason}.") from error
+
+
+def _can_be_imported(name: str) -> bool:
+    """A policy whose task's module is nowhere on this machine can still predict."""
+    try:
+        return find_spec(re.split("[.:]", name)[0]) is not None
+    except ValueError:
+        return True
 
 
 def _with_paths(policy: Policy, file: Path) -> dict[str, Any]:

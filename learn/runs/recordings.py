@@ -12,15 +12,16 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from ...envs.mdp.imports import StoredName
 from ...native import Rig
 from ...native.kinematics import ForwardKinematics
 from ...native.util.files import replacing
 from ...view import Figure, rig_figure
 from ...view.appearance import lacking_meshes
 from .env_factory import make_envs
-from .inputs import Checksums, changes, checksums_of, input_files, located, require_files
+from .inputs import Checksums, changes, input_checksums, located, require_files
 from .migration import options_from_version_1
-from .stored_options import shareable, untrusted
+from .stored_options import shareable, storable, untrusted
 
 if TYPE_CHECKING:
     from .policy import Policy
@@ -55,10 +56,10 @@ class Recording:
                 actions.append(step.actions[0])
                 rewards.append(step.rewards[0])
                 poses.append(poses_of(envs))
-            options = policy.env_kwargs | options
+            options = storable(policy.env_kwargs | options)
             described = policy.env_id, options, envs.layout.parts, seed, envs.dt, envs.rig_of().to_mjcf()
             arrays = np.array(actions), np.array(rewards), np.array(poses)
-            return cls(*described, *arrays, policy._version, checksums_of(input_files(options)))
+            return cls(*described, *arrays, min(policy._version, FORMAT), input_checksums(options))
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -70,6 +71,7 @@ class Recording:
                 if (version := described.pop("format")) not in (1, FORMAT):
                     raise ValueError(f"its format is {version}, but this version of Surefoot reads 1 to {FORMAT}")
                 own = cls(**described | {name: stored[name] for name in ARRAYS}, format=version)
+            own.env_id = StoredName(own.env_id)
             own.env_kwargs = untrusted(located(own.env_kwargs, own.checksums, path.parent))
             rig, steps = Rig.from_mjcf(own.mjcf), len(own.rewards)
             if (own.actions.shape, own.poses.shape[::2], own.poses.ndim) != ((steps, rig.nu), (steps + 1, rig.nq), 3):
@@ -106,7 +108,7 @@ class Recording:
         require_files(self.env_kwargs)
         options = options_from_version_1(self.env_id, self.env_kwargs) if self.format == 1 else self.env_kwargs
         with closing(make_envs(self.env_id, 1, 1, options)) as envs:
-            if self.checksums and (changed := changes(self.checksums, checksums_of(input_files(options)))):
+            if self.checksums and (changed := changes(self.checksums, input_checksums(options))):
                 raise ValueError(f"Since the recording, {changed}.")
             if differences := envs.layout.differences(self.layout_parts):
                 raise ValueError(f"The environment has changed since the recording, in: {', '.join(differences)}.")

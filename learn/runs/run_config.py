@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import warnings
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -9,9 +10,9 @@ from typing import Any
 
 from ...native.util.arguments import real_number, whole_number
 from ..ppo.hyperparameters import Hyperparameters, default_hyperparameters
-from .inputs import Checksums, changes
+from .inputs import Checksums, changes, files_in
 from .settings_file import SETTINGS, read_settings, run_checksums
-from .stored_options import shareable, storable
+from .stored_options import paths_in, shareable, storable
 
 MINUTES = 10.0  # where no end is given
 
@@ -60,7 +61,7 @@ def make_run_config(
             raise ValueError(f"{folder} has files in it, but is not a run. Name a new folder.")
         minutes = minutes if minutes or samples else MINUTES
         chosen = default_hyperparameters(env_id, settings)
-        return RunConfig(env_id, options, run_checksums(options, folder), chosen, seed or 0, minutes, samples)
+        return RunConfig(env_id, options, run_checksums(env_id, options, folder), chosen, seed or 0, minutes, samples)
     stored = read_settings(folder)
     precision = {name: settings[name] for name in ("bfloat16",) if name in settings}  # it may have another processor
     stored["hyperparameters"] = default_hyperparameters(env_id, stored["hyperparameters"] | precision)
@@ -71,8 +72,9 @@ def make_run_config(
     now |= {"the task": env_id, "seed": config.seed if seed is None else seed}
     if changed := [f"{key} was {before.get(key)!r}, not {own!r}" for key, own in now.items() if own != before.get(key)]:
         raise ValueError(f"{folder} holds a run in which {'; '.join(changed)}. Name a new folder for a new run.")
-    config.env_kwargs |= options
-    if changed := changes(config.checksums, run_checksums(config.env_kwargs, folder)):
+    config.env_id = env_id  # which the caller has named, and so trusts
+    config.env_kwargs |= _still_there(options, config.env_kwargs)
+    if changed := changes(config.checksums, run_checksums(env_id, config.env_kwargs, folder)):
         raise ValueError(
             f"Since the run in {folder} began, {changed}. Give it the files that it had, "
             f"or begin a new run from its weights with --start {folder}."
@@ -80,3 +82,15 @@ def make_run_config(
     if minutes or samples:
         config.minutes, config.samples = minutes, samples
     return config
+
+
+def _still_there(options: Mapping[str, Any], stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Without the options whose files are gone, where the run has its own."""
+
+    def missing(name: str, among: Mapping[str, Any]) -> list[str]:
+        return [path for option, path in paths_in({name: among.get(name)}) if not files_in(option, path)]
+
+    gone = {name: paths for name in options if (paths := missing(name, options)) and not missing(name, stored)}
+    for paths in gone.values():
+        warnings.warn(f"{paths[0]} was not found. Going on with the files that the run has.", stacklevel=1)
+    return {name: value for name, value in options.items() if name not in gone}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,11 @@ from filelock import FileLock, Timeout
 from .checkpoints import CHECKPOINTS, checkpoints, is_whole
 from .curves import draw_curves
 from .logs import Log, Row, parse_log
+from .options_file import write_options_file
 from .policy import Policy, read_policy, write_policy
 from .settings_file import write_settings
 
-CURVES, LOCK = "curves.png", ".lock"
+CURVES, LOCK, START = "curves.png", ".lock", "start.safetensors"
 KEPT = 3  # checkpoints
 
 
@@ -50,7 +52,11 @@ class Run:
                 index, name = key.split(".")
                 state["state"].setdefault(int(index), {})[name] = tensor
             optimiser.load_state_dict(state)
-        write_settings(folder, {**settings, "layout_hash": policy.layout_hash, "layout_parts": policy.layout_parts})
+        layout = {"layout_hash": policy.layout_hash, "layout_parts": policy.layout_parts}
+        policy.env_kwargs = write_settings(folder, {**settings, **layout})
+        if "start" in policy.training and not saved:
+            write_policy(replace(policy, training=policy.training["start"]), folder / START, {})
+        write_options_file(folder, START if "start" in policy.training else None)
         self.log = Log(folder, policy.training["updates"])
 
     def save(self) -> None:

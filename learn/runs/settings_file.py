@@ -1,4 +1,4 @@
-"""A run's settings.json. It names files by the way to them from the run's folder, so the two can move together."""
+"""A run's settings.json. It names files by the way to them from the run's folder, which mostly holds them."""
 
 import json
 import os
@@ -6,8 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ...envs.mdp.imports import StoredName
 from ...native.util.files import replacing
-from .inputs import checksums_of, input_files, located
+from .copies.in_run import plan_copies
+from .inputs import input_checksums, is_copy, located
 from .migration import options_from_version_1
 from .stored_options import is_there, map_paths, name_of, paths_in, storable, untrusted
 
@@ -27,23 +29,29 @@ def read_settings(folder: Path) -> dict[str, Any]:
         else:
             options = map_paths(settings["env_kwargs"], lambda _, path: _from(folder, path))
             settings["env_kwargs"] = located(options, settings["checksums"], folder)
-        return {name: settings[name] for name in STORED} | {"env_kwargs": untrusted(settings["env_kwargs"])}
+        marked = {"env_id": StoredName(settings["env_id"]), "env_kwargs": untrusted(settings["env_kwargs"])}
+        return {name: settings[name] for name in STORED} | marked
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ValueError(f"{folder / SETTINGS} is not a run's settings: {error}.") from error
 
 
-def write_settings(folder: Path, settings: Mapping[str, Any]) -> None:
+def write_settings(folder: Path, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """With copies of its rig and clips. Returns the options that name those."""
+
     def way_to(_: str, path: str) -> str:
-        return os.path.relpath(path, folder.resolve()) if Path(path).is_absolute() and is_there(path) else name_of(path)
+        is_known = Path(path).is_absolute() and (is_there(path) or is_copy(Path(path), folder))
+        return Path(os.path.relpath(path, folder.resolve())).as_posix() if is_known else name_of(path)
 
-    stored = {"format": FORMAT, **settings, "env_kwargs": map_paths(settings["env_kwargs"], way_to)}
-    with replacing(folder / SETTINGS) as draft:
+    copies = plan_copies(settings["env_kwargs"], folder)
+    stored = {"format": FORMAT, **settings, "env_kwargs": map_paths(copies.options, way_to)}
+    with replacing(folder / SETTINGS) as draft:  # first, since a folder with other files alone is no run
         draft.write_text(json.dumps(stored, indent=2) + "\n", "utf-8")
+    copies.write()
+    return copies.options
 
 
-def run_checksums(options: Mapping[str, Any], folder: Path) -> list[list[str]]:
-    """Without the run's own files, which a folder of clips may hold."""
-    return checksums_of(file for file in input_files(options) if not file.resolve().is_relative_to(folder.resolve()))
+def run_checksums(env_id: str, options: Mapping[str, Any], folder: Path) -> list[list[str]]:
+    return input_checksums({"task": env_id, **options}, folder)
 
 
 def _from(folder: Path, path: str) -> str:
@@ -57,4 +65,4 @@ def _from_version_1(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     if all(is_there(path) for option, path in paths_in(options) if option == "rig"):
         options = options_from_version_1(settings["env_id"], options)
     renamed = {"env_kwargs": options, "hyperparameters": settings["recipe"]}
-    return settings | renamed | {"checksums": run_checksums(options, folder)}
+    return settings | renamed | {"checksums": run_checksums(settings["env_id"], options, folder)}

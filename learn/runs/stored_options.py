@@ -1,25 +1,31 @@
 """A task's options as files hold them: JSON, with no path of this machine, and with no say in what is imported."""
 
+import atexit
 import json
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+import shutil
+import tempfile
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from ...envs.dropins.model_file import is_gymnasiums
 from ...envs.mdp.imports import StoredName
+from ...native import Rig
 from ...native.model.builtin import BUILT_IN
 
 Options = Mapping[str, Any]
 
-FILE_OPTIONS = ("rig", "xml_file", "motion")
+MODEL_OPTIONS = ("rig", "xml_file")
+FILE_OPTIONS = (*MODEL_OPTIONS, "motion")
 READ_FILES = ("asf", "body_model", "joints", "mean", "std")  # within the option `read`
-FUNCTION_OPTIONS = ("observe", "reward", "terminate")
 
 
 def storable(options: Options) -> dict[str, Any]:
-    """As JSON holds them, with files by their full paths."""
+    """As JSON holds them, with files by their full paths. A `Rig` becomes a file."""
+    if isinstance(rig := options.get("rig"), Rig):
+        options = {**options, "rig": temporary_file("rig.xml", rig.to_mjcf())}
     try:
         plain = json.loads(json.dumps(dict(options), default=os.fspath))
     except TypeError as error:
@@ -39,6 +45,14 @@ def shareable(options: Options) -> dict[str, Any]:
 
 def untrusted(options: Options) -> dict[str, Any]:
     return _map_functions(options, StoredName)
+
+
+def temporary_file(name: str, text: str) -> Path:
+    """In a folder of its own, until Python ends."""
+    file = Path(tempfile.mkdtemp(prefix="surefoot-"), name)
+    atexit.register(shutil.rmtree, file.parent, ignore_errors=True)
+    file.write_bytes(text.encode())
+    return file
 
 
 def name_of(path: str) -> str:
@@ -78,25 +92,24 @@ def paths_in(options: Options) -> list[tuple[str, str]]:
     return found
 
 
-def functions_in(options: Options) -> Iterator[str]:
+def functions_in(options: Options) -> list[str]:
     """Each "module:function"."""
-    for value in (options[name] for name in FUNCTION_OPTIONS if name in options):
-        yield from filter(_names_function, value if isinstance(value, Mapping | list | tuple) else [value])
+    found: list[str] = []
+    _map_functions(options, found.append)
+    return found
 
 
-def _map_functions(options: Options, change: Callable[[str], str]) -> dict[str, Any]:
+def _map_functions(options: Options, change: Callable[[str], Any]) -> dict[str, Any]:
+    """Any text with a colon may be one, in whatever option does not name files."""
+
     def changed(value: Any) -> Any:
         if isinstance(value, Mapping):
-            return {changed(name): weight for name, weight in value.items()}
-        if isinstance(value, list):
-            return [changed(own) for own in value]
-        return change(value) if _names_function(value) else value
+            return {changed(name): changed(own) for name, own in value.items()}
+        if isinstance(value, list | tuple):
+            return (list if isinstance(value, list) else tuple)(map(changed, value))
+        return change(value) if isinstance(value, str) and ":" in value else value
 
-    return {name: changed(value) if name in FUNCTION_OPTIONS else value for name, value in options.items()}
-
-
-def _names_function(value: Any) -> bool:
-    return isinstance(value, str) and ":" in value
+    return {name: value if name in (*FILE_OPTIONS, "read") else changed(value) for name, value in options.items()}
 
 
 def _is_pattern(path: str) -> bool:

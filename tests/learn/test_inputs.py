@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import gymnasium as gym
@@ -12,6 +13,7 @@ import trimesh
 from PIL import Image
 
 from surefoot.learn import load_policy, train
+from surefoot.learn.runs.copies import in_run
 from surefoot.learn.runs.inputs import input_files
 from surefoot.learn.runs.recordings import Recording
 from surefoot.motion.builtin import builtin_walk
@@ -60,9 +62,10 @@ def test_a_run_goes_on_only_with_the_files_that_it_had(task, options, change, me
     train(task, "run", samples=1, options=options, **TINY)
     assert train(task, "run", samples=100).training["updates"] == 2
     change()
-    for again in (options, None):
-        with pytest.raises(ValueError, match=f"began, {message}\\. "):
-            train(task, "run", samples=200, options=again)
+    with pytest.raises(ValueError, match=f"began, {message}\\. "):
+        train(task, "run", samples=200, options=options)
+    with pytest.raises(ValueError, match=message) if ".py" in message else nullcontext():  # the rest it has copies of
+        train(task, "run", samples=200)
 
 
 def test_a_rigs_inputs_are_the_files_that_decide_how_it_moves():
@@ -89,7 +92,8 @@ def test_a_clips_companions_are_inputs_too():
     assert {file.name for file in found} == {"a.gltf", "a b.bin", "01_01.amc", "01.asf", "Mean.npy"}
 
 
-def test_a_run_goes_on_from_any_folder_and_after_it_or_its_files_have_moved(tmp_path_factory, monkeypatch):
+def test_a_run_with_too_many_clips_to_hold_goes_on_after_it_or_they_have_moved(tmp_path_factory, monkeypatch):
+    monkeypatch.setattr(in_run, "MOST_CLIP_BYTES", 100)
     train("Imitate", "data/run", samples=1, options={"motion": "data/clips/walk.npz"}, **TINY)
     moved = Path(shutil.move("data", tmp_path_factory.mktemp("moved")))
     monkeypatch.chdir(tmp_path_factory.mktemp("empty"))
@@ -101,7 +105,8 @@ def test_a_run_goes_on_from_any_folder_and_after_it_or_its_files_have_moved(tmp_
 
 @pytest.mark.parametrize("motion", ["data/clips/walk.npz", "data/clips", "data/clips/*.npz"])
 def test_what_is_shared_holds_no_path_and_finds_its_files_by_their_contents(motion, run, tmp_path):
-    clips = train("Imitate", "run", samples=1, options={"motion": tmp_path / motion}, **TINY).make_envs().clips
+    train("Imitate", "run", samples=1, options={"motion": tmp_path / motion}, **TINY)
+    clips = gym.make_vec("surefoot/Imitate-v0", motion=tmp_path / motion).clips
     assert run("export", "run", "-o", "out/a.safetensors")[0] == run("export", "run", "-o", "out/a.onnx")[0] == 0
     assert run("replay", "run", "--seconds", 0.1, "-o", "out/a.npz")[0] == 0
     stored = [file.read_bytes() for file in (*Path("out").iterdir(), *Path("run").rglob("*")) if file.is_file()]
@@ -116,6 +121,8 @@ def test_a_file_that_is_not_found_or_has_changed_is_named(run):
     train("Imitate", "run", samples=1, options={"motion": "data/clips/walk.npz"}, **TINY).save("a.safetensors")
     assert run("replay", "a.safetensors", "--seconds", 0.1, "-o", "a.npz")[0] == 0
     Path("data/clips/walk.npz").rename("renamed.npz")
+    assert run("replay", "a.npz", "--check")[0] == 0  # with the run's copy
+    shutil.rmtree("run")
     assert "'walk.npz', which the stored options name, was not found" in run("replay", "a.safetensors", "--check")[0]
     assert run("replay", "a.safetensors", "--seconds", 0.1, "--env", "motion=renamed.npz", "--check")[0] == 0
     edit("walk.npz")
@@ -125,7 +132,7 @@ def test_a_file_that_is_not_found_or_has_changed_is_named(run):
 def test_no_command_writes_over_a_clip_or_a_checkpoint_that_it_reads(run):
     train("Imitate", "run", samples=1, options={"motion": "data/clips/walk.npz"}, **TINY)
     for command in (
-        "replay run -o data/clips/walk.npz",
+        "replay run -o run/.clips/0/walk.npz",
         "replay imitate-walk --env motion=data/clips -o data/clips/later.npz",
         "export run -o run/checkpoints/000000000000.safetensors",
     ):

@@ -67,7 +67,7 @@ def test_an_exported_policy_is_found_by_its_name_and_says_what_trained_it(traine
     with safe_open("policies/stand-up.safetensors", "pt") as file:
         described = {name: json.loads(text) for name, text in file.metadata().items()}
         assert not [name for name in file.keys() if "extra" in name]  # noqa: SIM118
-    assert (described["format"], described["layout_hash"]) == (2, load_policy(trained).make_envs().layout.hash)
+    assert (described["format"], described["layout_hash"]) == (3, load_policy(trained).make_envs().layout.hash)
     assert described["training"]["command"].startswith("surefoot train surefoot/Stand-v0")
     assert described["training"]["data"] == "Simulation alone"
     assert "would be overwritten" in run("export", "stand-up", "-o", "policies/stand-up.safetensors")[0]
@@ -80,7 +80,7 @@ def test_a_damaged_foreign_or_newer_file_is_refused(trained, tmp_path):
     bad.write_bytes(good.read_bytes()[:-9])
     with pytest.raises(ValueError, match="not a policy"):
         load_policy(bad)
-    for metadata, message in (({}, "no 'format'"), ({"format": "3"}, "its format is 3")):
+    for metadata, message in (({}, "no 'format'"), ({"format": "4"}, "its format is 4")):
         save_file(load_file(good), bad, metadata)
         with pytest.raises(ValueError, match=message):
             load_policy(bad)

@@ -176,5 +176,7 @@ def test_a_stored_file_is_not_taken_for_gymnasiums_of_the_same_name(tmp_path, mo
     assert load_policy("a.safetensors").make_envs().rig.nu == load_policy("run").make_envs().rig.nu == 6
     assert train("Hopper", "other", options={"xml_file": "hopper.xml"}, **SMALL).make_envs().rig.nu == 3
     Path("hopper.xml").unlink()
+    assert load_policy("a.safetensors").make_envs().rig.nu == 6  # the run's copy
+    shutil.rmtree("run")
     with pytest.raises(ValueError, match="was not found"):
         load_policy("a.safetensors").make_envs()

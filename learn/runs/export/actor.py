@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ...native.util.extras import import_extra
-from ...native.util.files import replacing
-from ..ppo.networks import Network
+from ....native.util.extras import import_extra
+from ....native.util.files import replacing
+from ...ppo.networks import Network
 
 OPSET = 17
 
@@ -26,7 +26,7 @@ class _Actor(nn.Module):
         return (actions, state) if self.network.memory else (actions,)
 
 
-def write_onnx(network: Network, metadata: dict[str, str], path: Path) -> None:
+def write_actor(network: Network, metadata: dict[str, str], path: Path) -> None:
     onnx = import_extra("onnx", "onnx")
     graph: Any = io.BytesIO()
     example = torch.zeros(2, network.shape["inputs"]), network.blank_state(2), torch.zeros(2, dtype=torch.bool)

@@ -1,0 +1,1 @@
+"""The copies of its rig and clips that let a run, or a policy, travel."""
