@@ -55,7 +55,7 @@ def home():
     envs.reset(seed=0)
     measured, names = envs.simulator.measure(), envs.rig.body_names
     positions, ankles = measured.positions[0].astype(float), [names.index(f"{own}_ankle") for own in ("left", "right")]
-    upper = [index for index, name in enumerate(names) if not name.endswith(("knee", "ankle"))]  # toes have no shape
+    upper = [index for index, name in enumerate(names) if not name.endswith(("knee", "ankle", "foot"))]
     feet = positions[ankles] - measured.centre_of_mass[0]
     return SimpleNamespace(
         height=positions[0, 2], places=positions - positions[0], ankles=ankles, feet=feet, upper=upper

@@ -67,10 +67,11 @@ def test_a_rig_that_differs_on_one_side_has_no_symmetry(old, new, blamed):
 )
 @pytest.mark.parametrize(("drop", "tolerance"), [(1, 1e-3), (0, 0.1)])
 def test_a_mirrored_start_under_mirrored_actions_gives_mirrored_observations(task, options, drop, tolerance):
-    """In the air only rounding differs. On the ground, the unconverged sweeps take the two sides in another order."""
+    """Without contacts only rounding differs. With them, unconverged sweeps take the two sides in another order."""
     first, second = (make_vec(task, 8, observe=ALL_BLOCKS, drop=drop, **options).unwrapped for _ in range(2))
     mirror, symmetry = first.mirror, first._episodes.config.anatomy.symmetry
     first.reset(seed=0)
+    touched = np.zeros(8, bool)
     qpos, qvel = first.simulator.qpos, first.simulator.qvel
     second.reset(seed=0, options={"qpos": symmetry.qpos(qpos), "qvel": symmetry.qvel(qvel)})
     if task == "Walk":
@@ -79,9 +80,13 @@ def test_a_mirrored_start_under_mirrored_actions_gives_mirrored_observations(tas
     for actions in np.random.default_rng(1).uniform(-0.3, 0.3, (5, *first.action_space.shape)):
         seen, reward, *_ = first.step(actions)
         mirrored, same_reward, *_ = second.step(mirror.actions(actions))
-    assert np.median(abs(mirror.observations(seen) - mirrored).max(axis=1)) < tolerance
+        now = first.simulator.measure()
+        touched |= (now.ground_forces + now.self_forces).any(axis=(1, 2))
+    errors = abs(mirror.observations(seen) - mirrored).max(axis=1)
+    compared = ~touched if drop else touched
+    assert np.median(errors[compared]) < tolerance
     assert np.median(abs(seen - mirrored).max(axis=1)) > 0.5
-    assert np.median(abs(reward - same_reward)) < tolerance / 10
+    assert np.median(abs(reward - same_reward)[compared]) < tolerance / 10
 
 
 def left_foot_height(batch):
