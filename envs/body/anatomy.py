@@ -10,12 +10,9 @@ from ...native import Measurements, Rig, Simulator
 from ...native.model.builtin.anatomy import GROUND
 from ...native.model.parts import ZERO
 from ..util.arrays import column
-from ..util.options import listed
-from .symmetry import AsymmetryError, Symmetry, find_symmetry
+from .feet import find_soles, low_bodies, middle_of, path_to, tread_of, treading_spheres
+from .symmetry import Symmetry, symmetry_of
 
-LOW = 0.2  # of the root's height: a limb that reaches under this is a leg
-LYING = 0.1  # of the distance to the farthest body: a root with less clearance is not held up
-SOLE = 0.04  # of the root's height: a leg's bodies within this of its lowest point are its foot
 STRAIGHT, BENDING = 0.2, 1.2  # rad: a straight knee turns less than this one way, and more than that the other
 
 
@@ -94,36 +91,39 @@ class Anatomy:
 
     def _find_feet(self, standing: Measurements, named: Any) -> None:
         rig, clearances = self.rig, standing.clearances[0]
-        reach = np.linalg.norm(standing.positions[0] - standing.positions[0, 0], axis=1).max()
-        low = [i for i, body in enumerate(rig.bodies) if body.geoms and clearances[i] < LOW * self.height]
-        if named is not None:
-            if not listed(named) or any(name not in rig.body_names for name in listed(named)):
-                raise ValueError(f"feet is {named!r}, but must name some of the bodies: {', '.join(rig.body_names)}.")
-            soles = [[rig.body_names.index(name)] for name in listed(named)]
-        elif not low or 0 in low or clearances[0] < LYING * reach:
-            raise ValueError(
-                f"The rig {rig.name!r} rests on its root, so its feet cannot be found. "
-                "Give it a first keyframe in which it stands, or name them with feet=."
-            )
-        else:
-            legs: dict[int, list[int]] = {}
-            for index in low:
-                legs.setdefault(self._topmost(index, low), []).append(index)
-            soles = [
-                [i for i in leg if clearances[i] <= clearances[leg].min() + SOLE * self.height] for leg in legs.values()
-            ]
+        soles = find_soles(rig, standing.positions[0], clearances, named)
         self.feet = np.array([sole[-1] for sole in soles])
         self.soles = np.array([np.resize(sole, max(map(len, soles))) for sole in soles]).T  # (bodies of one, feet)
-        lower = [*low, *self.feet]
-        self.upper_bodies = np.array([i for i in range(len(rig.bodies)) if self._topmost(i, lower) not in lower], int)
+        lower = {*low_bodies(rig, clearances, self.height), *self.feet}
+        self.upper_bodies = np.array([i for i in range(len(rig.bodies)) if lower.isdisjoint(path_to(rig, i))], int)
         """Those that may not touch the ground: all but the lower legs, and what hangs from them."""
+        self.foot_offsets = np.zeros((len(self.feet), 3))
+        """The middle of each sole, or the point on which a round foot stands, in its body's frame."""
+        treading = treading_spheres(rig)
+        for offset, foot in zip(self.foot_offsets, self.feet, strict=True):
+            if len(spheres := treading[foot]):
+                axes = standing.rotations[0, foot]
+                level = np.column_stack([spheres[:, :3] @ axes.T, spheres[:, 3]])
+                offset[:] = middle_of(tread_of(level, self.height)) @ axes
+
+    def foot_positions(self, measured: Measurements) -> np.ndarray:
+        """(3, feet, N): where the `foot_offsets` are in the world."""
+        return measured.positions.T[:, self.feet] + self._foot_arms(measured)
+
+    def foot_velocities(self, measured: Measurements) -> np.ndarray:
+        """(3, feet, N): of the same points."""
+        (x, y, z), (about_x, about_y, about_z) = self._foot_arms(measured), measured.angular_velocities.T[:, self.feet]
+        turning = np.stack([about_y * z - about_z * y, about_z * x - about_x * z, about_x * y - about_y * x])
+        return measured.velocities.T[:, self.feet] + turning
+
+    def _foot_arms(self, measured: Measurements) -> np.ndarray:
+        axes = measured.rotations.T[:, :, self.feet]
+        x, y, z = (axis * column(along) for axis, along in zip(axes, self.foot_offsets.T, strict=True))
+        return x + y + z
 
     @cached_property
     def symmetry(self) -> Symmetry | None:
-        try:
-            return find_symmetry(self.rig, self.home)
-        except AsymmetryError:
-            return None
+        return symmetry_of(self.rig, self.home)
 
     @cached_property
     def foot_places(self) -> np.ndarray:
@@ -145,9 +145,3 @@ class Anatomy:
                     if min(back, forth) < STRAIGHT and max(back, forth) > BENDING:
                         found.append((foot, rig.qvel_slices[joint.name].start, 1 if forth > back else -1))
         return np.array(found, int).reshape(-1, 3).T
-
-    def _topmost(self, index: int, among: list[int]) -> int:
-        topmost = index
-        while (index := self.rig.bodies[index].parent) >= 0:
-            topmost = index if index in among else topmost
-        return topmost

@@ -38,7 +38,7 @@ def link_of(rig: Rig) -> np.ndarray:
 
 
 class Links:
-    """Each array has a row for every body, in the world's frame. A link's sums are in the row of its first body."""
+    """In the world's frame. An array has a row for each body or, if its name says so, each degree of freedom."""
 
     def __init__(self, rig: Rig, qpos: np.ndarray) -> None:
         self.rig, self.link = rig, link_of(rig)
@@ -51,6 +51,11 @@ class Links:
             "bij,bj->bi", self.rotations, [b.inertial.pos for b in rig.bodies]
         )
         self.body_inertias = self.rotations @ [tensor(body.inertial) for body in rig.bodies] @ self.rotations.mT
+        joints = [(index, joint) for index, body in enumerate(rig.bodies) for joint in body.joints]
+        self.dof_bodies = np.array([index for index, joint in joints for _ in range(joint.nv)])
+        self.dof_axes = self.spins[np.arange(rig.nv), self.dof_bodies]
+        anchors = [self.positions[i] + self.rotations[i] @ joint.pos for i, joint in joints for _ in range(joint.nv)]
+        self.dof_anchors = np.array(anchors)
         self.below = np.eye(len(rig.bodies), dtype=bool)
         """Whether the column's body is in the subtree of the row's."""
         for index, body in reversed(list(enumerate(rig.bodies))[1:]):
@@ -67,13 +72,22 @@ class Links:
         inertia = self.body_inertias[members].sum(axis=0) + np.trace(second_moment) * np.eye(3) - second_moment
         return float(masses.sum()), centre, inertia
 
-    def spheres(self, body: int, geom: Geom) -> np.ndarray:
-        """`spheres_of`, in the world's frame."""
-        spheres = spheres_of(geom)
-        spheres[:, :3] = self.positions[body] + spheres[:, :3] @ self.rotations[body].T
-        return spheres
+    def placed(self, body: int, spheres: np.ndarray) -> np.ndarray:
+        """Rows of `spheres_of`, in the world's frame."""
+        return np.column_stack([self.positions[body] + spheres[:, :3] @ self.rotations[body].T, spheres[:, 3]])
+
+    def jacobian(self, body: int, point: np.ndarray) -> np.ndarray:
+        """(nv, 3): the velocity of the body's point that is at this place."""
+        return self.velocities[:, body] + np.cross(self.spins[:, body], point - self.positions[body])
+
+    def mass_matrix(self) -> np.ndarray:
+        moving = self.velocities + np.cross(self.spins, self.body_centres - self.positions)
+        momenta = self.body_masses[:, None] * moving, np.einsum("bij,dbj->dbi", self.body_inertias, self.spins)
+        matrix = np.tensordot(moving, momenta[0], ((1, 2), (1, 2))) + np.tensordot(
+            self.spins, momenta[1], ((1, 2), (1, 2))
+        )
+        return matrix + np.diag([joint.armature for joint in self.rig.joints for _ in range(joint.nv)])
 
     def twists(self, body: int, dofs: slice) -> np.ndarray:
         """(dofs, 2, 3): the body's spin, and the velocity of its point at the root's origin, in the rig's sizes."""
-        spins, arm = self.spins[dofs, body], self.positions[0] - self.positions[body]
-        return np.stack([spins, (self.velocities[dofs, body] + np.cross(spins, arm)) / self.size], axis=1)
+        return np.stack([self.spins[:, body], self.jacobian(body, self.positions[0]) / self.size], axis=1)[dofs]

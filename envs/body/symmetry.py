@@ -9,7 +9,7 @@ from ...native import Rig
 from ...native.kinematics import Coordinates
 from ...native.model.actuation import force_range, peak_force
 from ...native.model.parts import Actuator, Connect, Joint
-from .links import Links
+from .links import Links, spheres_of
 
 FLIP = np.array([1.0, -1.0, 1.0])  # mirrors a position, a velocity or a force; its negative mirrors a spin
 # How far a real robot may be from symmetric.
@@ -58,6 +58,13 @@ class Symmetry:
 
 class AsymmetryError(ValueError):
     """It names the first part that has no mirror image."""
+
+
+def symmetry_of(rig: Rig, home: np.ndarray) -> Symmetry | None:
+    try:
+        return find_symmetry(rig, home)
+    except AsymmetryError:
+        return None
 
 
 def find_symmetry(rig: Rig, home: np.ndarray) -> Symmetry:
@@ -140,7 +147,7 @@ def _links_match(links: Links, first: int, second: int) -> bool:
 
 def _extents(links: Links, link: int) -> np.ndarray:
     """How far the first body's shapes reach along +x, +y, +z, -x, -y and -z. Those of a welded camera do not count."""
-    spheres = [links.spheres(link, geom) for geom in links.rig.bodies[link].geoms] or [np.zeros((1, 4))]
+    spheres = [links.placed(link, spheres_of(geom)) for geom in links.rig.bodies[link].geoms] or [np.zeros((1, 4))]
     centres, radii = np.hsplit(np.vstack(spheres), [3])
     return (np.hstack([centres, -centres]) + radii).max(axis=0)
 
