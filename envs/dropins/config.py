@@ -14,6 +14,7 @@ from ...native.util.arguments import real_number
 from ..core.config import Config
 from ..core.layout import Layout
 from ..core.layout_hash import rig_parts
+from ..engines import simulator_class
 from .model_file import ModelFile
 from .options import COMMON, checked
 from .task import Arrays, DropIn
@@ -37,7 +38,7 @@ class DropInConfig(Config):
         return config
 
     def simulator(self, worlds: int, threads: int | None) -> Simulator:
-        return Simulator(self.rig, worlds, threads=threads, precision=self.options.precision)
+        return simulator_class(self.options.engine)(self.rig, worlds, threads=threads, precision=self.options.precision)
 
     def data(self, simulator: Simulator, controls: np.ndarray | None = None) -> Arrays:
         """As `mj_forward` leaves it or, with controls, as a step of the task does."""

@@ -8,10 +8,12 @@ from typing import Any, get_args
 from ...native.extension import PRECISIONS
 from ...native.model.description import ContactModel, Integrator
 from ...native.util.arguments import real_number, whole_number
+from ..engines import ENGINES
 from ..util.options import Check, Span, listed, number, one_of, whole, word_of
 
 # Every task takes these, beside its own.
-COMMON = {"contact_model": None, "integrator": None, "precision": "float32", "width": 480, "height": 480}
+COMMON = {"contact_model": None, "integrator": None, "precision": "float32", "engine": "surefoot"}
+COMMON |= {"width": 480, "height": 480}
 COMMON |= dict.fromkeys(("default_camera_config", "camera_id", "camera_name", "max_geom", "visual_options"))
 
 
@@ -49,6 +51,7 @@ CHECKS: dict[str, Check] = {
     "contact_model": word_of(*get_args(ContactModel)),
     "integrator": word_of(*get_args(Integrator)),
     "precision": one_of(*PRECISIONS),
+    "engine": word_of(*ENGINES),
     "width": whole(16, 4096),
     "height": whole(16, 4096),
     "default_camera_config": _instance_of(Mapping, "a dict"),

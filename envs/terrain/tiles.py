@@ -4,7 +4,7 @@ Only the four operations and square roots are used, which round alike on every m
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -38,26 +38,26 @@ class Tile(NamedTuple):
         return self.scale * PLATFORM / 2
 
 
-Span = tuple[float, float]
+Rectangle = Sequence[tuple[float, float]]  # its ends along x, and along y
 Built = tuple[list[Geom], float]  # the shapes, and the platform's height
 
 
-def block(x: Span, y: Span, bottom: float, top: float, tier: int = 0) -> Geom:
-    spans = (x[0] - SEAM, x[1] + SEAM), (y[0] - SEAM, y[1] + SEAM), (bottom, top)
+def block(rectangle: Rectangle, bottom: float, top: float, tier: int = 0) -> Geom:
+    spans = [*((low - SEAM, high + SEAM) for low, high in rectangle), (bottom, top)]
     size, middle = tuple((b - a) / 2 for a, b in spans), tuple((a + b) / 2 for a, b in spans)
     return Geom("", "box", size, middle, rgba=COLOURS[tier % 2])
 
 
-def frame(outer: list[Span], inner: list[Span], bottom: float, top: float, tier: int = 0) -> list[Geom]:
+def frame(outer: Rectangle, inner: Rectangle, bottom: float, top: float, tier: int = 0) -> list[Geom]:
     """Four boxes that fill one rectangle but for another. More overlap would double the contacts."""
     (west, east), (south, north) = outer
     (left, right), (near, far) = inner
     sides = [((west, left), outer[1]), ((right, east), outer[1]), (inner[0], (south, near)), (inner[0], (far, north))]
-    return [block(x, y, bottom, top, tier) for x, y in sides]
+    return [block(side, bottom, top, tier) for side in sides]
 
 
 def flat(tile: Tile) -> Built:
-    return [block(*_square(tile, tile.half), tile.bottom, 0.0)], 0.0
+    return [block(_square(tile, tile.half), tile.bottom, 0.0)], 0.0
 
 
 def rough(tile: Tile) -> Built:
@@ -71,7 +71,7 @@ def rough(tile: Tile) -> Built:
 def stairs_down(tile: Tile) -> Built:
     """A stepped pyramid."""
     tiers = [
-        block(*_square(tile, half), tile.bottom, tier * tile.step, tier) for tier, half in enumerate(_stair_edges(tile))
+        block(_square(tile, half), tile.bottom, tier * tile.step, tier) for tier, half in enumerate(_stair_edges(tile))
     ]
     return tiers, STEPS * tile.step
 
@@ -79,8 +79,8 @@ def stairs_down(tile: Tile) -> Built:
 def stairs_up(tile: Tile) -> Built:
     """A stepped pit."""
     squares, depth = [_square(tile, half) for half in _stair_edges(tile)], STEPS * tile.step
-    tiers = [frame(*squares[tier : tier + 2], tile.bottom, -tier * tile.step, tier) for tier in range(STEPS)]
-    return [box for tier in tiers for box in tier] + [block(*squares[-1], tile.bottom, -depth)], -depth
+    tiers = [frame(squares[tier], squares[tier + 1], tile.bottom, -tier * tile.step, tier) for tier in range(STEPS)]
+    return [box for tier in tiers for box in tier] + [block(squares[-1], tile.bottom, -depth)], -depth
 
 
 def slope_down(tile: Tile) -> Built:
@@ -102,12 +102,12 @@ def _cone() -> np.ndarray:
 
 
 def _height_field(tile: Tile, shares: np.ndarray, low: float, span: float) -> Geom:
-    field = HeightField(*shares.shape, shares.astype("<f4").tobytes())
+    field = HeightField(len(shares), len(shares), shares.astype("<f4").tobytes())
     size = tile.half + SEAM, tile.half + SEAM, span, low - tile.bottom
     return Geom("", "hfield", size, (tile.x, tile.y, low), rgba=COLOURS[0], field=field)
 
 
-def _square(tile: Tile, half: float) -> list[Span]:
+def _square(tile: Tile, half: float) -> Rectangle:
     return [(middle - half, middle + half) for middle in (tile.x, tile.y)]
 
 
