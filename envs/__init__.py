@@ -12,24 +12,59 @@ from .adapters.recording import RecordMotion
 from .core.layout import Layout
 from .dropins import DROP_INS
 from .mdp.batch import Batch
+from .mdp.sensing import sensor, unsensed
+from .mdp.task import Start, Task, TaskLogic
 from .remote.client import RemoteEnv
-from .tasks import TASKS
+from .tasks import TASKS, find_task
+from .util.arrays import closeness
+from .util.options import Options, option
 
 if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv
 
-__all__ = ["TASKS", "Batch", "Layout", "RecordMotion", "RemoteEnv", "make_sb3"]
+__all__ = [
+    "TASKS",
+    "Batch",
+    "Layout",
+    "Options",
+    "RecordMotion",
+    "RemoteEnv",
+    "Start",
+    "Task",
+    "TaskLogic",
+    "closeness",
+    "make_sb3",
+    "option",
+    "register",
+    "sensor",
+    "unsensed",
+]
 
-for _tasks, _single in ((TASKS, "single:Env"), (DROP_INS, "drop_in:DropInEnv")):
-    for _task in _tasks.values():
-        gymnasium.register(
-            _task.id,
-            entry_point=f"{__name__}.adapters.{_single}",
-            vector_entry_point=f"{__name__}.adapters.vector:VectorEnv",
-            max_episode_steps=_task.max_episode_steps,
-            reward_threshold=getattr(_task, "reward_threshold", None),
-            kwargs={"task": _task.name},
-        )
+
+def _register(task: Any, source: Any) -> None:
+    gymnasium.register(
+        task.id,
+        entry_point=f"{__name__}.adapters.{'single:Env' if isinstance(task, Task) else 'drop_in:DropInEnv'}",
+        vector_entry_point=f"{__name__}.adapters.vector:VectorEnv",
+        max_episode_steps=task.max_episode_steps,
+        reward_threshold=getattr(task, "reward_threshold", None),
+        kwargs={"task": source},
+    )
+
+
+for _task in (TASKS | DROP_INS).values():
+    _register(_task, _task.name)
+
+
+def register(task: Task | str) -> str:
+    """Make a task of your own, or the one at "module:name", known to Gymnasium. Returns its id."""
+    found = find_task(task)
+    if found is not TASKS.get(found.name):
+        if found.name in TASKS | DROP_INS:
+            raise ValueError(f"A task is named {found.name!r}, as a built-in one is. Give it a name of its own.")
+        gymnasium.registry.pop(found.id, None)
+        _register(found, task)
+    return found.id
 
 
 def make_sb3(

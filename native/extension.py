@@ -25,6 +25,7 @@ __all__ = [
     "Layouts",
     "SolverBatch",
     "Tables",
+    "copy_rows",
     "instruction_set",
     "instruction_sets",
     "layouts_of",
@@ -41,7 +42,7 @@ JOINT_KINDS, GEOM_KINDS, TAPE_OPERATIONS = _core.joint_kinds, _core.geom_kinds, 
 INTEGRATORS = _core.integrators
 GEOMETRY = _core.geometry
 PRECISIONS = {"float32": _core.Batch32, "float64": _core.Batch64}
-instruction_sets = _core.instruction_sets
+instruction_sets, copy_rows = _core.instruction_sets, _tape.copy_rows
 
 
 def instruction_set() -> str:
@@ -208,7 +209,12 @@ def _choose_fields(whole: RowLayout, fields: tuple[str, ...]) -> tuple[int, RowL
 
 
 def run_tape(
-    program: np.ndarray, registers: int, arrays: list[np.ndarray], worlds: int, host: SolverBatch | None
+    program: np.ndarray,
+    registers: int,
+    arrays: list[np.ndarray],
+    keys: np.ndarray,
+    steps: np.ndarray,
+    host: SolverBatch | None,
 ) -> None:
-    """Runs recorded arithmetic for every world, on the threads of `host`."""
-    _tape.run(program, registers, arrays, worlds, host and host.thread_pool())
+    """Runs recorded arithmetic for every world, on the threads of `host`. Its random numbers follow from the rest."""
+    _tape.run(program, registers, arrays, keys, steps, host and host.thread_pool())

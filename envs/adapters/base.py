@@ -18,7 +18,8 @@ from ..dropins import DROP_INS
 from ..dropins.config import DropInConfig
 from ..dropins.episodes import DropInEpisodes
 from ..mdp.actions import checked_actions
-from ..tasks import TASKS
+from ..mdp.task import Task
+from ..tasks import TASKS, find_task
 from .attributes import GuardedAttributes
 from .rendering import RENDER_MODES, EnvRenderer
 
@@ -30,7 +31,7 @@ class EnvBase(GuardedAttributes):
 
     def _open(
         self,
-        task: str,
+        task: Any,
         options: Mapping[str, Any],
         render_mode: str | None,
         worlds: int,
@@ -40,8 +41,8 @@ class EnvBase(GuardedAttributes):
     ) -> tuple[Box, Box]:
         """Returns one world's observation and action spaces."""
         self.render_mode = render_mode
-        if choice("task", task, [*TASKS, *DROP_INS]) in TASKS:
-            config, kind = EnvConfig(TASKS[task], options), TaskEpisodes
+        if isinstance(task, Task) or ":" in str(task) or choice("task", task, [*TASKS, *DROP_INS]) in TASKS:
+            config, kind = EnvConfig(find_task(task), options), TaskEpisodes
         else:
             config, kind = DropInConfig(DROP_INS[task], options), DropInEpisodes
         self._episodes = kind(config, worlds, threads, max_steps, autoreset)
@@ -121,6 +122,19 @@ class EnvBase(GuardedAttributes):
     def simulator(self) -> Simulator:
         """The worlds themselves. What is changed here lasts until the episode ends."""
         return self._episodes.simulator
+
+    @property
+    def summary(self) -> str:
+        """What was chosen for the robot, if anything was."""
+        return self._episodes.config.summary
+
+    def observe(self, group: str = "actor") -> np.ndarray:
+        """The present observation of the "actor" or the "critic"."""
+        episodes = self._episodes
+        episodes.running_simulator()
+        choice("group", group, ("actor", "critic") if self.layout.critic else ("actor",))
+        rows = episodes.observations if group == "actor" else episodes.memory["privileged"]
+        return rows.copy() if hasattr(self, "num_envs") else rows[0].copy()
 
     def get_state(self) -> dict[str, Any]:
         """All that is needed to continue exactly, here or in a new environment with the same options."""

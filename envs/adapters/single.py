@@ -7,6 +7,7 @@ import gymnasium
 import numpy as np
 
 from ...native.util.arguments import whole_number
+from ..mdp.task import Task
 from .base import EnvBase
 from .rendering import RENDER_MODES
 
@@ -18,7 +19,9 @@ class Env(EnvBase, gymnasium.Env[np.ndarray, np.ndarray]):  # pyright: ignore[re
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 30}  # noqa: RUF012
 
-    def __init__(self, task: str, render_mode: str | None = None, threads: int | None = None, **options: Any) -> None:
+    def __init__(
+        self, task: str | Task, render_mode: str | None = None, threads: int | None = None, **options: Any
+    ) -> None:
         self.observation_space, self.action_space = self._open(task, options, render_mode, 1, threads)
         self._guarded = True
 

@@ -11,6 +11,7 @@ from gymnasium.vector.utils import batch_space
 
 from ...native.util.arguments import whole_number
 from ..core.episodes import Step
+from ..mdp.task import Task
 from .base import EnvBase
 from .sub_envs import SubEnvs
 
@@ -22,7 +23,7 @@ class VectorEnv(EnvBase, gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.n
 
     def __init__(
         self,
-        task: str,
+        task: str | Task,
         num_envs: int = 1,
         threads: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,

@@ -1,5 +1,6 @@
 """A task with its options resolved: all that stays constant while episodes run."""
 
+import json
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import fields
@@ -12,10 +13,12 @@ from ...native.util.arguments import real_number
 from ..body.anatomy import Anatomy, on_level_ground
 from ..mdp.actions import ActionMap, with_actions
 from ..mdp.batch import Batch
-from ..mdp.blocks import BLOCKS, SCALES
-from ..mdp.registry import choose
+from ..mdp.blocks import BLOCKS, objective
+from ..mdp.randomisation import USUAL
+from ..mdp.registry import choose, on_offer
+from ..mdp.sensing import SCALES
 from ..mdp.settings import PHYSICS, Settings
-from ..mdp.task import Task
+from ..mdp.task import BatchFunction, Task
 from ..mdp.terms import TERMINATIONS, TERMS
 from ..util.options import listed
 from .layout import Layout
@@ -28,6 +31,7 @@ class Config:
     source: Rig  # as it was loaded
     rig: Rig  # as it is simulated
     dt: float
+    summary = ""
 
     def __init__(self, task: Any, given: Mapping[str, Any], known: Collection[str]) -> None:
         if unknown := [name for name in given if name not in known]:
@@ -36,16 +40,22 @@ class Config:
         self.taken: dict[str, Any] = {}
         """Options that came with a saved state."""
 
+    def saved_options(self) -> dict[str, Any]:
+        """Those that are part of every saved state."""
+        return {name: getattr(self.rig, name) for name in PHYSICS}
+
     def taking_on(self, options: Mapping[str, Any]) -> "Config":
         """With a saved state's options in place of defaults. It is itself if that changes nothing."""
-        physics = {name: getattr(self.rig, name) for name in PHYSICS}
-        if any(name in self.given and options.get(name, own) != own for name, own in physics.items()):
-            needed = " and ".join(f'{name}="{options[name]}"' for name in PHYSICS)
+        ours = self.saved_options()
+        if others := [name for name, own in ours.items() if name in self.given and options.get(name, own) != own]:
+            is_physics = others[0] in PHYSICS
+            needed = " and ".join(f"{name}={json.dumps(options[name])}" for name in (PHYSICS if is_physics else others))
             raise ValueError(
-                f"The state is of other physics than this environment was given. Pass {needed}, or leave both out."
+                f"The state is of other {'physics' if is_physics else 'surroundings'} than this environment was given. "
+                f"Pass {needed}, or leave that out."
             )
         taken = {name: value for name, value in options.items() if name not in self.given}
-        if all((physics | self.taken).get(name) == value for name, value in taken.items()):
+        if all((ours | self.taken).get(name) == value for name, value in taken.items()):
             return self
         config = self._with(taken)
         config.given, config.taken = self.given, taken
@@ -63,24 +73,42 @@ class EnvConfig(Config):
         own = [each.name for each in fields(task.options)]
         super().__init__(task, given, own + common)
         defaults = {"rig": "humanoid", "control_rate": 30, "observe": task.observe, "reward": task.reward}
-        defaults |= {"terminate": task.terminate, **task.defaults()}
-        self.settings = Settings(**defaults | {name: given[name] for name in common if given.get(name) is not None})
-        options = task.options(**{name: given[name] for name in own if name in given})
+        defaults |= {"terminate": task.terminate, "privileged": task.privileged}
+        defaults |= task.defaults() if callable(task.defaults) else task.defaults
+        chosen = {name: given[name] for name in common if given.get(name) is not None}
+        if (defaults | chosen).get("randomise"):
+            defaults = {name: USUAL[name] for name in common if name in USUAL} | defaults
+        self.settings = Settings(**defaults | chosen)
+        self.options = options = task.options(**{name: given[name] for name in own if name in given})
         self._choose_terms()
         self._prepare_rig()
         self.anatomy = Anatomy(self.rig, self.settings.feet)
         self.action_map = ActionMap(self.anatomy, self.settings.action_scale, self.settings.action_centre)
         self.logic: Any = task.logic(self.anatomy, self.action_map, self.dt, options)
+        self.rig = task.logic.scene(self.rig, options)
 
     def _choose_terms(self) -> None:
         task, settings = self.task, self.settings
         if not isinstance(settings.reward, Mapping) or not settings.reward:
             raise ValueError(f"reward is {settings.reward!r}, but must map one or more terms to their weights.")
-        self.blocks = choose("block", listed(settings.observe), BLOCKS + task.blocks)
-        self.terms = choose("term", settings.reward, TERMS + task.terms)
-        self.terminations = choose("termination", listed(settings.terminate), TERMINATIONS + task.terminations)
+
+        def offered(kind: str, common: Any, own: Any) -> dict[str, BatchFunction]:
+            return on_offer(kind, common, True) | on_offer(kind, own, task.traced)
+
+        blocks = offered("block", BLOCKS, (objective, *task.blocks))
+        self.blocks = choose("block", listed(settings.observe), blocks)
+        self.privileged = choose("block", listed(settings.privileged), blocks)
+        self.terms = choose("term", settings.reward, offered("term", TERMS, task.terms))
+        ends = offered("termination", TERMINATIONS, task.terminations)
+        self.terminations = choose("termination", listed(settings.terminate), ends)
+        self.reports = offered("report", (), task.reports)
         if not self.blocks:
             raise ValueError("observe is empty, but must list at least one block.")
+        if settings.append_privileged and not self.privileged:
+            raise ValueError("append_privileged needs a critic's group. List its blocks in privileged.")
+        noisy = settings.sensor_noise if isinstance(settings.sensor_noise, Mapping) else ()
+        if unknown := [name for name in noisy if name not in self.blocks]:
+            raise ValueError(f"sensor_noise names {unknown[0]!r}, but the blocks are: {', '.join(self.blocks)}.")
         weights = zip(self.terms, settings.reward.values(), strict=True)
         self.weights = np.array(
             [[real_number(f"The weight of {name}", weight, -1e12, 1e12)] for name, weight in weights]
@@ -116,4 +144,18 @@ class EnvConfig(Config):
             "scales": [SCALES, self.task.clamp],
             "control rate": [self.dt, self.substeps],
         }
-        return Layout({name: block(example).shape[1] for name, block in self.blocks.items()}, meanings)
+        sizes, exact = ({name: own(example).shape[1] for name, own in group.items()} for group in self.groups)
+        more = {"history": (self.settings.history - 1) * sum(sizes.values())}
+        more["privileged"] = self.settings.append_privileged * sum(exact.values())
+        if taken := [name for name in sizes if more.get(name)]:
+            raise ValueError(f"A block is named {taken[0]!r}, as that option's part is. Give it another name.")
+        sizes |= {name: size for name, size in more.items() if size}
+        return Layout(sizes, meanings, Layout(exact, meanings) if exact else None)
+
+    @property
+    def groups(self) -> tuple[dict[str, BatchFunction], dict[str, BatchFunction]]:
+        """The actor's blocks and the critic's."""
+        return self.blocks, self.privileged
+
+    def saved_options(self) -> dict[str, Any]:
+        return super().saved_options() | {name: getattr(self.options, name) for name in self.task.saved}

@@ -10,9 +10,9 @@ from gymnasium.spaces import Box
 from gymnasium.vector import AutoresetMode
 
 from ...native import Rig, Simulator
+from ...native.extension import copy_rows
 from ...native.migration import VERSION_1_PHYSICS, state_from_version_1
 from ..mdp.batch import Memory
-from ..mdp.settings import PHYSICS
 from .config import Config
 from .layout import Layout
 from .migration import implied_by_version_1
@@ -97,9 +97,8 @@ class Episodes(Worlds):
             return
         store = self.starts.take(worlds, pose)
         simulator.set_state(store["state"][worlds], worlds)
-        for name, values in self.memory.items():
-            values[worlds] = store[name][worlds]
-        self.observations[worlds] = store["observation"][worlds]
+        sources = [store[name] for name in (*self.memory, "observation")]
+        copy_rows([*self.memory.values(), self.observations], sources, worlds)
         self.finished[worlds] = False
         self.begun = True
 
@@ -150,7 +149,7 @@ class Episodes(Worlds):
         starts = self.starts
         state = {
             "format": STATE_FORMAT,
-            "options": self.config.taken | {name: getattr(self.config.rig, name) for name in PHYSICS},
+            "options": self.config.taken | self.config.saved_options(),
             "layout": self.layout.parts,
             "simulator": self.running_simulator().get_state(),
             "generators": [generator.bit_generator.state for generator in starts.generators],
@@ -191,8 +190,8 @@ class Episodes(Worlds):
             for holder, name in ((state, "simulator"), (state["store"], "state")):
                 holder[name] = state_from_version_1(self.simulator, holder[name])
         theirs, ours = state["store"] | state["shared"], starts.store | self.shared
-        if any(theirs[name].shape != values.shape for name, values in ours.items()):
-            raise ValueError("The state is of an environment with other clips or other randomisation.")
+        if theirs.keys() != ours.keys() or any(theirs[name].shape != own.shape for name, own in ours.items()):
+            raise ValueError("The state is of an environment with other clips, variables or randomisation.")
         self.simulator.set_state(state["simulator"])
         for generator, saved in zip(starts.generators, state["generators"], strict=True):
             generator.bit_generator.state = saved

@@ -10,7 +10,7 @@ from .layout_hash import digest, is_version_1
 class Layout(Mapping[str, slice]):
     """Each block's slice of an observation, by name. Two environments with one `hash` can share a policy."""
 
-    def __init__(self, sizes: Mapping[str, int], meanings: Mapping[str, Any]) -> None:
+    def __init__(self, sizes: Mapping[str, int], meanings: Mapping[str, Any], critic: "Layout | None" = None) -> None:
         """A meaning is text, which is its own part, or anything else that JSON can hold."""
         ends = itertools.accumulate(sizes.values())
         self.slices = {name: slice(end - size, end) for (name, size), end in zip(sizes.items(), ends, strict=True)}
@@ -19,6 +19,8 @@ class Layout(Mapping[str, slice]):
         """Text for each thing that `hash` covers: store it beside a policy, for `differences`."""
         self.parts |= {name: own if isinstance(own, str) else digest(own) for name, own in meanings.items()}
         self.hash = digest(self.parts)
+        self.critic = critic
+        """That of the privileged group, which the hash does not cover."""
 
     def differences(self, parts: Mapping[str, str]) -> list[str]:
         """The names of the `parts` in which another layout differs from this one.

@@ -1,13 +1,14 @@
 """An environment's left-right symmetry, as signed permutations of its actions and its observations.
 
 Nothing is declared for a block: it is evaluated on random states and on their mirror images, and its columns are
-matched. So a user's own block is mirrored too, and one that cannot be turns the symmetry off.
+matched. So a user's own block is mirrored too, and one that cannot be turns the symmetry off. A block
+that reads the terrain cannot be probed, and states its `mirror`.
 """
 
 import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from ...native import Measurements
 from ...native.kinematics import Coordinates, ForwardKinematics
 from ..body.symmetry import FLIP, SignedPermutation, Symmetry
 from ..mdp.batch import Batch, Memory
+from ..mdp.randomisation import VARIABLES
 from ..mdp.task import BatchFunction
 from .config import EnvConfig
 from .resets import ResetBuffer
@@ -35,16 +37,17 @@ def find_mirror(config: EnvConfig) -> Mirror | None:
     probes = Probes.of(config)
     if probes is None or not probes.keeps_the_objective():
         return None
-    observations = joined(probes.permutation(block) for block in config.blocks.values())
-    return observations and Mirror(probes.actions, observations)
+    frame, exact = ([probes.permutation(block) for block in group.values()] for group in config.groups)
+    if any(part is None for part in frame + exact):
+        return None
+    observations = frame * config.settings.history + exact * config.settings.append_privileged
+    return Mirror(probes.actions, _joined(observations), _joined(exact) if exact else None)
 
 
-def joined(parts: Iterable[SignedPermutation | None]) -> SignedPermutation | None:
-    """Of blocks side by side. None if any is."""
+def _joined(parts: Iterable[Any]) -> SignedPermutation:
+    """Of blocks side by side."""
     indices, signs, size = [], [], 0
     for part in parts:
-        if part is None:
-            return None
         indices.append(size + part.index)
         signs.append(part.sign)
         size += len(part.index)
@@ -75,7 +78,8 @@ class Probes:
         if symmetry is None or actions is None:
             return None
         rng = np.random.default_rng(0)
-        memory = _random_memory(ResetBuffer(config, PROBES).example().memory, rng)
+        start = ResetBuffer(config, PROBES).example().memory
+        memory = _random_memory({name: own for name, own in start.items() if name not in VARIABLES}, rng)
         if (mirrored := mirrored_memory(config, memory)) is None:
             return None
         both = {name: np.concatenate([own, mirrored[name]]).astype(own.dtype) for name, own in memory.items()}
@@ -84,6 +88,8 @@ class Probes:
         return Probes(config, Batch(config, measured, both), actions)
 
     def permutation(self, block: BatchFunction) -> SignedPermutation | None:
+        if declared := getattr(block, "mirror", None):
+            return declared
         values = self._evaluate(block)
         if values is None:
             return None
@@ -115,11 +121,12 @@ class Probes:
         return _is_kept(one_sided)
 
     def _evaluate(self, function: BatchFunction) -> np.ndarray | None:
-        """None if a user's function has no value in some of these states, which no episode need reach."""
+        """None if a user's function has no value in some of these states, which no episode need reach, or if it
+        needs the simulator or the randomisation."""
         try:
             with np.errstate(all="ignore"):
                 return np.asarray(function(self._batch), float).reshape(2 * PROBES, -1)
-        except ValueError:
+        except (ValueError, AttributeError):
             return None
 
 

@@ -12,11 +12,13 @@ from gymnasium.utils import seeding
 
 from ...native import Measurements, Simulator
 from ..mdp.batch import FIELDS, Batch, Memory
+from ..mdp.randomisation import randomise
 from ..mdp.task import BatchFunction
 from ..util import rng
 from .config import EnvConfig
 
 TERRAIN_ROUNDS = 6  # of moving a start to its clearance: on a slope or at an edge, an overlap is not measured upwards
+RESERVED = {"draws", "state", "observation", *FIELDS, *vars(Batch), "rig", "dt", "logic", "memory", "simulator"}
 
 
 def initial_memory(config: EnvConfig, keys: np.ndarray) -> Memory:
@@ -83,9 +85,9 @@ class ResetBuffer(BaseResetBuffer):
         """An average start in every world."""
         return self._place(self.store["draws"], {})
 
-    def allocate(self, example: Batch, observe: BatchFunction) -> None:
+    def allocate(self, observe: BatchFunction) -> None:
         self._observe = observe
-        self.store |= self._finish(example)
+        self.store |= self._finish(self.example())
 
     def _starts(self, draws: np.ndarray, pose: dict[str, Any]) -> Memory:
         return self._finish(self._place(draws, pose))
@@ -97,10 +99,10 @@ class ResetBuffer(BaseResetBuffer):
     def _place(self, draws: np.ndarray, pose: dict[str, Any]) -> Batch:
         config, count = self._config, len(draws)
         start, worlds = config.logic.start(draws), np.arange(count)
-        memory = initial_memory(config, rng.episode_keys(draws)) | start.memory
+        memory = initial_memory(config, rng.episode_keys(draws)) | _checked(start.memory, count)
         if start.blanks is not None:
             self._scratch.set_state(start.blanks, worlds)
-        self._randomise(memory, worlds)
+        randomise(config, self._scratch, memory)
         qpos, qvel = pose.get("qpos", start.qpos), pose.get("qvel", start.qvel)
         if start.clearance is not None and "qpos" not in pose:
             for _ in range(TERRAIN_ROUNDS if config.rig.terrain else 1):
@@ -109,19 +111,18 @@ class ResetBuffer(BaseResetBuffer):
                 qpos = qpos + (start.clearance - lowest)[:, None] * config.anatomy.lift
         self._scratch.set(qpos, qvel, activations=config.action_map.centre, worlds=worlds)
         measured = self._scratch.measure()
-        batch = Batch(config, Measurements(*(getattr(measured, name)[:count] for name in FIELDS)), memory)
+        batch = Batch(
+            config, Measurements(*(getattr(measured, name)[:count] for name in FIELDS)), memory, self._scratch
+        )
         config.logic.begin(batch)
+        _checked(memory, count)
         return batch
 
-    def _randomise(self, memory: Memory, worlds: np.ndarray) -> None:
-        """Domain randomisation, drawn once an episode."""
-        settings, rig = self._config.settings, self._config.rig
-        if settings.mass == settings.friction == settings.strength == (1, 1):
-            return
-        shares = rng.uniform(memory["key"], memory["steps"], rng.Purpose.SCALES, 1 + rig.nu + len(rig.bodies)).T
-        self._scratch.set_scales(
-            friction=rng.within(settings.friction, shares[:, 0]),
-            strength=rng.within(settings.strength, shares[:, 1 : 1 + rig.nu]),
-            mass=None if settings.mass == (1, 1) else rng.within(settings.mass, shares[:, 1 + rig.nu :]),
-            worlds=worlds,
-        )
+
+def _checked(memory: Memory, count: int) -> Memory:
+    for name, values in memory.items():
+        if not isinstance(values, np.ndarray) or values.shape[:1] != (count,):
+            raise ValueError(f"The variable {name!r} has shape {np.shape(values)}, but needs an array of {count} rows.")
+        if name in RESERVED:
+            raise ValueError(f"A variable is named {name!r}, which is taken. Give it another name.")
+    return memory

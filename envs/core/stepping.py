@@ -6,8 +6,10 @@ import numpy as np
 from gymnasium.error import ClosedEnvironmentError
 
 from ...native import Measurements, Simulator
-from ..mdp.batch import Memory
+from ..mdp.batch import Batch, Memory
 from ..mdp.events import apply_pushes
+from ..mdp.randomisation import delayed
+from ..mdp.registry import call_changing
 from ..util.arrays import total
 from .config import EnvConfig
 from .evaluation import Evaluation
@@ -62,6 +64,8 @@ class TaskWorlds(Worlds):
         config, logic, memory, simulator = self.config, self.config.logic, self.memory, self.simulator
         if config.settings.push[1]:
             apply_pushes(config, simulator, memory)
+        for event in config.task.events:
+            call_changing(event, Batch(config, None, memory, simulator))
         memory["steps"] += 1
         truncated = (memory["steps"] >= (self.max_steps or np.inf)) | logic.pre_physics_step(memory)
         memory["action"] = actions
@@ -70,4 +74,10 @@ class TaskWorlds(Worlds):
         return Transition(total(table[: len(config.terms)]), terminated, truncated, table)
 
     def _simulate(self, controls: np.ndarray) -> Measurements:
-        return self.simulator.step_and_measure(controls, self.config.substeps)
+        memory, substeps = self.memory, self.config.substeps
+        if "control_bias" in memory:
+            controls -= memory["control_bias"]
+        if "past_controls" not in memory:
+            return self.simulator.step_and_measure(controls, substeps)
+        controls, before, delay = delayed(controls, memory, substeps)
+        return self.simulator.step_and_measure(controls, substeps, before=before, delay=delay)

@@ -26,9 +26,9 @@ class TaskEpisodes(Episodes, TaskWorlds):
         self.starts = starts = ResetBuffer(config, worlds)
         example = starts.example()
         self.layout, self.shared, self.clips = config.layout(example), config.logic.shared, config.logic.clips
+        TaskWorlds.__init__(self, config, simulator, Evaluation(config, example), self.max_steps)
         self.memory = {name: values.copy("K") for name, values in example.memory.items()}
-        TaskWorlds.__init__(self, config, simulator, Evaluation(config, example, self.layout), self.max_steps)
-        starts.allocate(example, self._evaluation.observe_start)
+        starts.allocate(self._evaluation.observe_start)
         clamp = config.task.clamp
         self.spaces = Box(-clamp, clamp, (self.layout.size,), np.float32), Box(-1, 1, (config.rig.nu,), np.float32)
 
@@ -56,12 +56,13 @@ class TaskEpisodes(Episodes, TaskWorlds):
     def _variables_read(self) -> set[str]:
         """No built-in function branches on a value, so one call shows what it reads. A user's own may read any."""
         config, memory = self.config, _WatchedMemory(self.memory)
-        functions = [*config.blocks.values(), *config.terms.values(), *config.terminations.values()]
-        if any(isinstance(function, Checked) for function in functions):
+        chosen = (*config.groups, config.terms, config.terminations, config.reports)
+        functions = [function for group in chosen for function in group.values()]
+        if not config.task.traced or any(isinstance(function, Checked) for function in functions):
             return set(memory)
         batch = Batch(config, self.simulator.measure(), memory)
         with np.errstate(all="ignore"):  # a world may have diverged
-            for function in (*functions, *config.task.reports):
+            for function in functions:
                 function(batch)
         return memory.read
 

@@ -1,13 +1,15 @@
 """What every block, term and termination is a function of."""
 
+import math
 from dataclasses import fields
 from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 
-from ...native import Measurements, Rig
+from ...native import Measurements, Rig, Simulator
 from ..body.anatomy import Anatomy
+from ..util import rng
 from ..util.arrays import column, total
 from .actions import ActionMap
 from .settings import Settings
@@ -36,11 +38,24 @@ class Batch:
     It has each field of `Measurements`, each of the episode's variables (`action`, `command`, ...) and what follows.
     """
 
-    def __init__(self, config: Constants, measured: Measurements, memory: Memory) -> None:
-        self.measured, self.memory = measured, memory
-        self.rig, self.dt = config.rig, config.dt
+    simulator: Simulator
+    """Whose first worlds these are. A function that is traced has none."""
+
+    def __init__(
+        self, config: Constants, measured: Measurements | None, memory: Memory, simulator: Simulator | None = None
+    ) -> None:
+        """Without `measured`, the simulator is measured when that is first needed."""
+        self.memory, self.rig, self.dt = memory, config.rig, config.dt
         self.anatomy, self.action_map = config.anatomy, config.action_map
-        self.logic = config.logic
+        self.logic, self.settings = config.logic, config.settings
+        if measured is not None:
+            self.measured = measured
+        if simulator is not None:
+            self.simulator = simulator
+
+    @cached_property
+    def measured(self) -> Measurements:
+        return self.simulator.measure()
 
     def __getattr__(self, name: str) -> Any:
         if name in FIELDS:
@@ -51,7 +66,16 @@ class Batch:
         raise AttributeError(f"A batch has no {name!r}. It has: {known}.")
 
     def __len__(self) -> int:
-        return len(self.measured.qpos)
+        return len(self.memory["steps"])
+
+    def uniform(self, name: str, count: int = 1) -> np.ndarray:
+        """(N, count) random numbers between 0 and 1. They follow from the episode's seed, its step and `name`."""
+        return rng.named(self.key, self.steps, name, count).T
+
+    def every(self, seconds: float) -> np.ndarray:
+        """Where another such interval of the episode has just passed. With 0 seconds, none does."""
+        steps = math.ceil(seconds / self.dt - 1e-6)
+        return (self.steps % steps == 0) & (self.steps > 0) if steps else self.steps < 0
 
     @property
     def time(self) -> np.ndarray:
@@ -87,6 +111,11 @@ class Batch:
         x, y = turned[0], turned[1]
         turned[0], turned[1] = cosine * x + sine * y, cosine * y - sine * x
         return turned.T
+
+    def in_root_frame(self, vectors: np.ndarray) -> np.ndarray:
+        """Vectors (N, 3) of the world's frame, along the axes of the root's body."""
+        x, y, z = (self.measured.rotations[:, 0] * vectors[:, :, None]).swapaxes(0, 1)
+        return x + y + z
 
     @cached_property
     def travel_velocity(self) -> np.ndarray:

@@ -4,17 +4,9 @@ import numpy as np
 
 from ..util.arrays import side_by_side, six_d, within_bounds
 from .batch import Batch
-from .task import BatchFunction
+from .sensing import SCALES, SENSED, unsensed
 
-# What is observed of one SI unit, so that a fall of 3 m stays far from the clamp.
-SCALES = {"velocity": 0.5, "angular_velocity": 0.2, "joint_speed": 0.1}
 AIRBORNE = 0.01  # m
-
-
-def unsensed(block: BatchFunction) -> BatchFunction:
-    """Marks what a controller knows without a sensor, on which there is no observation noise."""
-    vars(block)["sensed"] = False
-    return block
 
 
 def root(batch: Batch) -> np.ndarray:
@@ -90,4 +82,4 @@ def _load(batch: Batch, forces: np.ndarray) -> np.ndarray:
     return np.sqrt(np.maximum(forces, 0) / batch.anatomy.weight)
 
 
-BLOCKS = (root, bodies, joints, activations, action, contacts, feet, airborne, objective)
+BLOCKS = (root, bodies, joints, activations, action, contacts, feet, airborne, objective, *SENSED)

@@ -1,10 +1,11 @@
 """The options that every task takes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, get_args
 
 from ...native.model.description import ContactModel, Integrator
-from ..util.options import Options, Span, number, one_of, option, span, word_of
+from ..util.options import Options, Span, number, one_of, option, span, whole, word_of
 
 PHYSICS = ("contact_model", "integrator")
 
@@ -24,10 +25,20 @@ def integrator_option() -> Any:
     )
 
 
+def _noises(name: str, value: Any) -> float | dict[str, float]:
+    check = number(0, 100)
+    if isinstance(value, Mapping):
+        return {block: check(f"The noise on {block}", most) for block, most in value.items()}
+    return check(name, value)
+
+
 @dataclass
 class Settings(Options):
     rig: Any = option(None, 'A built-in rig\'s name, an MJCF file or a `Rig`. The default is `"humanoid"`.')
     observe: Any = option(None, "The observation's blocks, in order. Replaces the task's.")
+    privileged: Any = option(None, "The blocks of the critic's group, which has no noise. Replaces the task's.")
+    append_privileged: bool = option(False, "Put that group at the observation's end too.", one_of(True, False))
+    history: int = option(1, "How many frames of the blocks an observation has, the newest first.", whole(1, 64))
     reward: Any = option(None, "The reward's terms, each with its weight. Replaces the task's.")
     terminate: Any = option(None, "The early terminations; `[]` for nothing but divergence. Replaces the task's.")
     actions: Any = option(
@@ -53,6 +64,9 @@ class Settings(Options):
     contact_model: str | None = contact_model_option()
     integrator: str | None = integrator_option()
     feet: Any = option(None, "The names of the bodies that are feet. The default is the lowest in the home pose.")
+    randomise: bool = option(
+        False, "Give the options below [their usual values](#domain-randomisation).", one_of(True, False)
+    )
     push: Span = option(
         0.0, "The speed in m/s that a level push on the root gives the whole body, or a range.", span(0, 100)
     )
@@ -60,6 +74,17 @@ class Settings(Options):
     observation_noise: float = option(
         0.0, "The standard deviation of Gaussian noise on what is sensed.", number(0, 100)
     )
+    sensor_noise: Any = option(
+        0.0, "A multiple of each sensor's usual noise, or a mapping from some blocks to their own.", _noises
+    )
     mass: Span = option(1.0, "A multiple of each body's mass, or a range to draw each from.", span(0.01, 100))
     friction: Span = option(1.0, "A multiple of the friction, or a range to draw it from.", span(0, 100))
     strength: Span = option(1.0, "A multiple of each actuator's force, or a range to draw each from.", span(0, 100))
+    gains: Span = option(1.0, "A multiple of each servo's kp and kd, or a range to draw each from.", span(0, 100))
+    centre_shift: float = option(
+        0.0, "How far, in metres along each axis, the heaviest body's centre of mass may be off.", number(0, 10)
+    )
+    encoder_bias: float = option(
+        0.0, "How far, in radians, each joint's reading may be off, for its servo too.", number(0, 1)
+    )
+    delay: Span = option(0.0, "Seconds until an action reaches the motors, or a range.", span(0, 1))

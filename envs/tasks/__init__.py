@@ -1,5 +1,6 @@
 """The built-in tasks, by name."""
 
+from ..mdp.imports import import_function
 from ..mdp.task import Task
 from .gym_humanoid import GYM_HUMANOID
 from .imitate import IMITATE
@@ -8,6 +9,14 @@ from .track import TRACK
 from .walk import WALK
 
 TASKS = {task.name: task for task in (STAND, WALK, IMITATE, TRACK, GYM_HUMANOID)}
+
+
+def find_task(task: str | Task) -> Task:
+    """A built-in one by its name, or a user's own by "module:name"."""
+    found = task if isinstance(task, Task) else import_function(task) if ":" in str(task) else TASKS.get(task)
+    if not isinstance(found, Task):
+        raise ValueError(f'{task!r} is not a task. Give a surefoot.envs.Task, or "module:name" where one is.')
+    return found
 
 
 def task_of(env_id: str) -> Task | None:

@@ -101,6 +101,7 @@ GYM_HUMANOID = Task(
     terms=(survive, forward, ctrl, contact),
     terminations=(unhealthy,),
     reports=(x_position, x_velocity),
+    traced=True,
     defaults=_defaults,
     clamp=1e5,  # the speed at which a world has diverged
     max_episode_steps=1000,

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...native.kinematics import ForwardKinematics
 from ..mdp.batch import Batch
-from ..mdp.blocks import SCALES, unsensed
+from ..mdp.sensing import SCALES, unsensed
 from ..mdp.task import Task
 from ..util.arrays import side_by_side
 from ..util.options import one_of, option
@@ -87,4 +87,5 @@ IMITATE = Task(
     terms=MATCHES,
     terminations=(strayed, collapsed),
     reports=(joint_error, clip),
+    traced=True,
 )

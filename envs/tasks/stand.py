@@ -71,4 +71,5 @@ STAND = Task(
         "joint_speed": -0.1,
     },
     terminate=("fallen",),
+    traced=True,
 )

@@ -11,7 +11,7 @@ from ...native import Simulator
 from ...native.kinematics import Coordinates
 from ...native.rotations import to_matrix
 from ..mdp.batch import Batch
-from ..mdp.blocks import SCALES, unsensed
+from ..mdp.sensing import SCALES, unsensed
 from ..mdp.settings import PHYSICS
 from ..mdp.task import Start, Task
 from ..util.arrays import side_by_side
@@ -151,6 +151,7 @@ TRACK = Task(
     terms=MATCHES,
     terminations=(strayed, collapsed),
     reports=(joint_error, clip),
+    traced=True,
     defaults=_defaults,
     fixed=("rig", "actions", "action_centre", "stiffness", "control_rate", "dt", "feet", "mass", *PHYSICS),
 )

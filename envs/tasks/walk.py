@@ -197,4 +197,5 @@ WALK = Task(
     terminate=("fallen",),
     terms=(turn, gait, foot_lift, footing, knee_bend, carriage),
     reports=(velocity_error,),
+    traced=True,
 )

@@ -5,8 +5,13 @@ the step and a purpose, so they need no state, and one option does not change wh
 """
 
 import enum
+import zlib
+from typing import Any
 
 import numpy as np
+
+from ...native.util.arguments import whole_number
+from .tape import UNIFORM, Traced
 
 
 class Purpose(enum.IntEnum):
@@ -14,17 +19,30 @@ class Purpose(enum.IntEnum):
     PUSH = 2
     NOISE = 3
     COMMAND = 4
+    NAMED = 5
+
+
+MOST_NAMED = 1 << 11  # numbers of one name, for one world in one step
 
 
 def episode_keys(draws: np.ndarray) -> np.ndarray:
     return _mix(draws[:, 0].copy().view(np.uint64))
 
 
-def uniform(keys: np.ndarray, steps: np.ndarray, purpose: Purpose, count: int) -> np.ndarray:
-    """(count, worlds), strictly between 0 and 1."""
+def uniform(keys: np.ndarray, steps: np.ndarray, purpose: Purpose, count: int, first: int = 1) -> Any:
+    """(count, worlds), strictly between 0 and 1. The tape gives the same bits."""
+    indices = np.arange(first, first + count)[:, None]
+    if isinstance(steps, Traced):
+        return steps.tape.record(UNIFORM, purpose, indices)
     streams = _mix(keys + (steps * 16 + purpose).astype(np.uint64))
-    bits = _mix(streams + np.arange(1, count + 1, dtype=np.uint64)[:, None] * 0x9E3779B97F4A7C15)
+    bits = _mix(streams + indices.astype(np.uint64) * 0x9E3779B97F4A7C15)
     return ((bits >> 41).astype(np.float32) + 0.5) * 2.0**-23
+
+
+def named(keys: np.ndarray, steps: np.ndarray, name: str, count: int) -> np.ndarray:
+    """As `uniform`, for a purpose of any name."""
+    first = zlib.crc32(name.encode()) % (2**31 // MOST_NAMED) * MOST_NAMED
+    return uniform(keys, steps, Purpose.NAMED, whole_number("count", count, 1, MOST_NAMED), first)
 
 
 def normal(keys: np.ndarray, steps: np.ndarray, purpose: Purpose, count: int) -> np.ndarray:

@@ -13,16 +13,26 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from ...native import Simulator
 from ...native.extension import TAPE_OPERATIONS, run_tape
 
-LOAD, STORE, CONSTANT = (TAPE_OPERATIONS[name] for name in ("load", "store", "constant"))
-CODES = {getattr(np, name): code for name, code in TAPE_OPERATIONS.items() if code not in (LOAD, STORE, CONSTANT)}
+SOURCES = LOAD, CONSTANT, UNIFORM = [TAPE_OPERATIONS[name] for name in ("load", "constant", "uniform")]
+STORE = TAPE_OPERATIONS["store"]
+CODES = {getattr(np, name): code for name, code in TAPE_OPERATIONS.items() if code not in (*SOURCES, STORE)}
 # The rest in terms of those. A truth is 0 or 1.
 REWRITES = {
     np.greater: lambda first, second: np.less(second, first),
+    np.greater_equal: lambda first, second: 1 - np.less(first, second),
+    np.less_equal: lambda first, second: 1 - np.less(second, first),
+    np.equal: lambda first, second: 1 - np.less(0, abs(first - second)),
+    np.remainder: lambda value, divisor: value - np.floor(value / divisor) * divisor,
+    np.square: lambda value: value * value,
     np.bitwise_and: np.minimum,
     np.bitwise_or: np.maximum,
     np.invert: lambda truth: 1 - truth,
     np.negative: lambda value: -1 * value,
     np.power: lambda value, exponent: value * value if exponent == 2 else NotImplemented,
+}
+FUNCTIONS = {
+    np.where: lambda truth, first, second: truth * first + (1 - truth) * second,
+    np.clip: lambda value, low, high: np.minimum(np.maximum(value, low), high),
 }
 
 Node = tuple[int, int, int]  # an operation, and what it works on
@@ -68,7 +78,7 @@ class Tape:
             if node in registers:
                 if code == LOAD:
                     first += len(results)
-                elif code != CONSTANT:
+                elif code not in SOURCES:
                     first, second = register_of(first), register_of(second)
                 instructions.append((code, registers[node], first, second))
                 free.append(registers.pop(node))
@@ -83,15 +93,20 @@ class Program:
         self._used = used.tolist()
 
     def run(
-        self, results: list[np.ndarray], inputs: list[np.ndarray], worlds: int, host: Simulator | None = None
+        self,
+        results: list[np.ndarray],
+        inputs: list[np.ndarray],
+        keys: np.ndarray,
+        steps: np.ndarray,
+        host: Simulator | None = None,
     ) -> None:
         """Every array has the worlds first. The results must be float32, with one or two axes.
 
-        It runs on the threads of `host`.
+        Its random numbers follow from `keys` and `steps`. It runs on the threads of `host`.
         """
-        given = results + inputs
+        given, worlds = results + inputs, len(keys)
         arrays = [given[index].astype(np.float32, copy=False).reshape(worlds, -1) for index in self._used]
-        run_tape(self._instructions, self._registers, arrays, worlds, host and host.batch)
+        run_tape(self._instructions, self._registers, arrays, keys, steps, host and host.batch)
 
 
 class Traced(NDArrayOperatorsMixin):
@@ -132,6 +147,8 @@ class Traced(NDArrayOperatorsMixin):
         return self
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
+        if function in FUNCTIONS:
+            return FUNCTIONS[function](*arguments, **options)
         if function not in (np.stack, np.concatenate):
             return NotImplemented
         return Traced(self.tape, function([self.tape.nodes_of(part) for part in arguments[0]], **options))

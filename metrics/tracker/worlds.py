@@ -28,7 +28,7 @@ class TrackingTask:
         self.config = EnvConfig(TRACK, {"mirror": False, **chosen})
         example = ResetBuffer(self.config, 1).example()
         self.layout = self.config.layout(example)
-        self.evaluation = Evaluation(self.config, example, self.layout)
+        self.evaluation = Evaluation(self.config, example)
 
 
 class TrackingWorlds(TaskWorlds):

@@ -39,13 +39,19 @@ def test_every_function_gives_what_its_numpy_code_gives(task, rig):
     assert ends
 
 
-@pytest.mark.parametrize("function", [np.exp, bool, np.sort, np.asarray, lambda x: x**3, lambda x: x.astype(int)])
+@pytest.mark.parametrize("function", [np.tan, bool, np.sort, np.asarray, lambda x: x**3, lambda x: x.astype(int)])
 def test_what_cannot_be_recorded_is_refused(function):
     with pytest.raises(TypeError):
         function(Tape().load(0, (3,)))
 
 
-@pytest.mark.parametrize("instruction", [(0, 0, 1, 0), (0, 0, 0, 2), (1, 1, 0, 0), (3, 0, 0, -1), (15, 0, 0, 0)])
+@pytest.mark.parametrize("instruction", [(0, 0, 1, 0), (0, 0, 0, 2), (1, 1, 0, 0), (3, 0, 0, -1), (18, 0, 0, 0)])
 def test_a_program_cannot_leave_its_arrays(instruction):
     with pytest.raises(ValueError, match="does not fit"):
-        _tape.run(np.array([instruction], np.int32), 1, [np.zeros((3, 2), np.float32)], 3)
+        _tape.run(
+            np.array([instruction], np.int32),
+            1,
+            [np.zeros((3, 2), np.float32)],
+            np.zeros(3, np.uint64),
+            np.zeros(3, int),
+        )

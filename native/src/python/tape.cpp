@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <cstring>
 #include <utility>
 #include <vector>
@@ -18,10 +19,11 @@ namespace {
 
 // clang-format off
 enum Operation { kLoad, kStore, kConstant, kAdd, kSubtract, kMultiply, kDivide, kMaximum, kMinimum, kLess,
-                 kAbsolute, kSqrt, kFloor, kCos, kSin };
+                 kAbsolute, kSqrt, kFloor, kCos, kSin, kExp, kLog, kUniform };
 // clang-format on
 
-// A load or a store names an array and its column. A constant holds its bits in `first`. The rest name registers.
+// A load or a store names an array and its column. A constant holds its bits in `first`, and a random number its
+// purpose and its index. The rest name registers.
 struct Instruction {
   int operation, result, first, second;
 };
@@ -41,6 +43,31 @@ struct Matrix {
 
   float* column(Register* registers, long index, long start) const {
     return by_world ? registers[turned + index].of : data + index * stride + start;
+  }
+};
+
+// Random numbers are a hash of each world's key, its step, a purpose and an index, as in envs/util/rng.py.
+struct Streams {
+  const uint64_t* keys;
+  const int64_t* steps;
+  int purpose = -1;  // whose hashes are in `of`
+  uint64_t of[kWorlds] = {};
+
+  static uint64_t mix(uint64_t bits) {
+    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9;
+    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB;
+    return bits ^ (bits >> 31);
+  }
+
+  void draw(float* result, int wanted, int index, int count) {
+    for (int world = 0; wanted != purpose && world < count; ++world) {
+      of[world] = mix(keys[world] + static_cast<uint64_t>(steps[world]) * 16 + wanted);
+    }
+    purpose = wanted;
+    const uint64_t offset = index * uint64_t{0x9E3779B97F4A7C15};
+    for (int world = 0; world < kWorlds; ++world) {
+      result[world] = (static_cast<int>(mix(of[world] + offset) >> 41) + 0.5f) * 0x1p-23f;
+    }
   }
 };
 
@@ -76,8 +103,10 @@ void transpose(float* to, long to_stride, const float* from, long from_stride, l
   }
 }
 
-void execute(const Instruction& step, Register* registers, const Matrix* arrays, long start, int count) {
+void execute(const Instruction& step, Register* registers, const Matrix* arrays, Streams& streams, long start,
+             int count) {
   float* result = registers[step.result].of;
+  if (step.operation == kUniform) return streams.draw(result, step.first, step.second, count);
   if (step.operation <= kStore) {
     float* cell = arrays[step.first].column(registers, step.second, start);
     const auto [to, from] = step.operation == kLoad ? std::pair(result, cell) : std::pair(cell, result);
@@ -104,6 +133,8 @@ void execute(const Instruction& step, Register* registers, const Matrix* arrays,
     case kFloor: return apply(result, first, second, [](float a, float) { return std::floor(a); });
     case kCos: return apply(result, first, second, [](float a, float) { return std::cos(a); });
     case kSin: return apply(result, first, second, [](float a, float) { return std::sin(a); });
+    case kExp: return apply(result, first, second, [](float a, float) { return std::exp(a); });
+    case kLog: return apply(result, first, second, [](float a, float) { return std::log(a); });
   }
   // clang-format on
 }
@@ -113,7 +144,7 @@ void execute(const Instruction& step, Register* registers, const Matrix* arrays,
 [[gnu::target_clones("avx2", "default"), gnu::flatten]]
 #endif
 void run_some(const Instruction* begin, const Instruction* end, Register* registers, const std::vector<Matrix>& arrays,
-              long start, int count) {
+              Streams streams, long start, int count) {
   for (const Matrix& array : arrays) {
     if (!array.by_world || array.stored) continue;
     transpose(registers[array.turned].of, kWorlds, array.data + start * array.stride, array.stride, count,
@@ -125,7 +156,7 @@ void run_some(const Instruction* begin, const Instruction* end, Register* regist
       const float* cell = arrays[step[kAhead].first].column(registers, step[kAhead].second, start);
       for (int world = 0; world < count; world += 16) __builtin_prefetch(cell + world);
     }
-    execute(*step, registers, arrays.data(), start, count);
+    execute(*step, registers, arrays.data(), streams, start, count);
   }
   for (const Matrix& array : arrays) {
     if (!array.by_world || !array.stored) continue;
@@ -147,15 +178,20 @@ Matrix matrix_of(const py::handle& item, long worlds) {
 
 bool fits(const Instruction& step, long registers, const std::vector<Matrix>& arrays) {
   const auto below = [](long index, long count) { return 0 <= index && index < count; };
-  if (!below(step.operation, kSin + 1) || !below(step.result, registers)) return false;
-  if (step.operation == kConstant) return true;
+  if (!below(step.operation, kUniform + 1) || !below(step.result, registers)) return false;
+  if (step.operation == kConstant || step.operation == kUniform) return true;
   if (step.operation > kStore) return below(step.first, registers) && below(step.second, registers);
   return below(step.first, arrays.size()) && below(step.second, arrays[step.first].columns) &&
          (step.operation == kLoad || arrays[step.first].writable);
 }
 
-void run(const py::array_t<int, py::array::c_style>& program, long register_count, const py::list& items, long worlds,
-         const py::object& threads) {
+template <class Number>
+using Array = py::array_t<Number, py::array::c_style>;
+
+void run(const Array<int>& program, long register_count, const py::list& items, const Array<uint64_t>& keys,
+         const Array<int64_t>& steps, const py::object& threads) {
+  const long worlds = keys.size();
+  if (steps.size() != worlds) throw py::value_error("each world needs one key and one step");
   std::vector<Matrix> arrays;
   for (const py::handle item : items) arrays.push_back(matrix_of(item, worlds));
   const auto *begin = reinterpret_cast<const Instruction*>(program.data()), *end = begin + program.size() / 4;
@@ -175,8 +211,40 @@ void run(const py::array_t<int, py::array::c_style>& program, long register_coun
     static thread_local std::vector<Register> registers;  // kept, so that it is not zeroed at every call
     registers.resize(std::max<size_t>(registers.size(), total));
     const long start = part * kWorlds;
-    run_some(begin, end, registers.data(), arrays, start, static_cast<int>(std::min<long>(kWorlds, worlds - start)));
+    run_some(begin, end, registers.data(), arrays, {keys.data() + start, steps.data() + start}, start,
+             static_cast<int>(std::min<long>(kWorlds, worlds - start)));
   });
+}
+
+// target[worlds] = source[worlds], for each pair of arrays of one shape and type, with one or two axes.
+void copy_rows(const py::list& targets, const py::list& sources, const Array<int64_t>& worlds) {
+  if (targets.size() != sources.size()) throw py::value_error("each target needs one source");
+  for (size_t pair = 0; pair < targets.size(); ++pair) {
+    auto target = targets[pair].cast<py::array>();
+    const auto source = sources[pair].cast<py::array>();
+    const bool plain = target.ndim() <= 2 && target.ndim() == source.ndim() && target.dtype().is(source.dtype()) &&
+                       target.dtype().kind() != 'O' &&
+                       std::equal(target.shape(), target.shape() + target.ndim(), source.shape());
+    if (!plain) {
+      target[worlds] = source[worlds];
+      continue;
+    }
+    const bool wide = target.ndim() == 2;
+    const long columns = wide ? target.shape(1) : 1, size = target.itemsize();
+    const long to_step = wide ? target.strides(1) : size, from_step = wide ? source.strides(1) : size;
+    for (const int64_t *world = worlds.data(), *end = world + worlds.size(); columns && world < end; ++world) {
+      if (*world < 0) throw py::index_error("there is no such world");
+      char* to = static_cast<char*>(target.mutable_data(*world));  // checks the index
+      const char* from = static_cast<const char*>(source.data(*world));
+      if (to_step == size && from_step == size) {
+        std::memcpy(to, from, columns * size);
+      } else if (size == sizeof(float)) {
+        for (long i = 0; i < columns; ++i) std::memcpy(to + i * to_step, from + i * from_step, sizeof(float));
+      } else {
+        for (long i = 0; i < columns; ++i) std::memcpy(to + i * to_step, from + i * from_step, size);
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -185,13 +253,15 @@ void run(const py::array_t<int, py::array::c_style>& program, long register_coun
 PYBIND11_MODULE(_tape, module) {
   using namespace surefoot;
   const std::pair<const char*, int> operations[] = {
-      {"load", kLoad},     {"store", kStore},       {"constant", kConstant},
-      {"add", kAdd},       {"subtract", kSubtract}, {"multiply", kMultiply},
-      {"divide", kDivide}, {"maximum", kMaximum},   {"minimum", kMinimum},
-      {"less", kLess},     {"absolute", kAbsolute}, {"sqrt", kSqrt},
-      {"floor", kFloor},   {"cos", kCos},           {"sin", kSin}};
+      {"load", kLoad},         {"store", kStore},       {"constant", kConstant}, {"add", kAdd},
+      {"subtract", kSubtract}, {"multiply", kMultiply}, {"divide", kDivide},     {"maximum", kMaximum},
+      {"minimum", kMinimum},   {"less", kLess},         {"absolute", kAbsolute}, {"sqrt", kSqrt},
+      {"floor", kFloor},       {"cos", kCos},           {"sin", kSin},           {"exp", kExp},
+      {"log", kLog},           {"uniform", kUniform}};
   py::dict codes;
   for (const auto& [name, code] : operations) codes[name] = code;
   module.attr("operations") = codes;
-  module.def("run", &surefoot::run, py::arg(), py::arg(), py::arg(), py::arg(), py::arg("threads") = py::none());
+  module.def("copy_rows", &copy_rows);
+  module.def("run", &surefoot::run, py::arg(), py::arg(), py::arg(), py::arg(), py::arg(),
+             py::arg("threads") = py::none());
 }
