@@ -17,10 +17,17 @@ import torch
 from gymnasium.spaces import Box
 from gymnasium.vector import AutoresetMode
 
+from ..envs.core.mirror import Mirror
+from ..native import Simulator
 from ..native.util.arguments import whole_number
 from .devices import default_threads, torch_threads, usable_device
+from .ppo.experience import Rollout
+from .ppo.hyperparameters import Hyperparameters
+from .ppo.native_backend import make_passes
 from .ppo.networks import MAMBA_VERSION, Network
-from .ppo.rollouts import Collector, Rollout
+from .ppo.rollouts import Collector
+from .ppo.symmetry import Equivariance, plain_state
+from .ppo.torch_backend import TorchBackend
 from .ppo.update import Learner
 from .runs.checkpoints import checkpoints
 from .runs.env_factory import layout_of, make_envs, task_id
@@ -61,24 +68,32 @@ def train(
         settings = _with_worlds_of(_checked(envs), settings)
     config = make_run_config(folder, task_id(task), options or {}, settings, seed, minutes, samples)
     hyper = config.hyperparameters
-    simulating = max(1, cores // 2) if hyper.overlap else cores
+    simulating, learning = (max(1, cores // 2), cores - cores // 2) if hyper.overlap else (cores, cores)
     with ExitStack() as stack:
-        stack.enter_context(torch_threads(max(1, cores - simulating) if hyper.overlap else cores))
+        stack.enter_context(torch_threads(1))  # torch's idle threads would spin on the others' cores
         if envs is None:
             own = ({"max_episode_steps": hyper.episode_steps} if hyper.episode_steps else {}) | config.env_kwargs
             envs = stack.enter_context(closing(make_envs(config.env_id, hyper.worlds, simulating, own)))
         policy = first_policy(config, envs, load_policy(folder) if checkpoints(folder) else None, start)
         stack.enter_context(locked(folder))
-        network, training = policy.network.to(place), policy.training
+        network, training = copy.deepcopy(policy.network).to(place), policy.training
         network.coarse = hyper.bfloat16
         # New seeds at each resumption, far from any that a person would choose for a test.
         own_seed = int(np.random.default_rng([config.seed, training["updates"]]).integers(2**32, 2**62))
-        learner = Learner(network, hyper, own_seed)
+        acting = make_passes(simulating, _simulator_of(envs))
+        passes = make_passes(learning) if hyper.overlap else acting
+        symmetry = _symmetry_of(envs, hyper)
+        learner = Learner(
+            network, hyper, passes, own_seed, symmetry if symmetry and symmetry.holds_for(network) else None
+        )
+        if isinstance(learner.backend, TorchBackend):
+            torch.set_num_threads(learning)
         interrupts = stack.enter_context(_deferred_interrupt())
-        run = Run(folder, asdict(config), policy, learner.optimiser)
+        run = Run(folder, asdict(config), policy, learner)
         stack.callback(run.save)
-        collector = Collector(envs, copy.deepcopy(network), hyper.steps, own_seed)
-        rollouts = stack.enter_context(closing(_rollouts(collector, network, hyper.overlap)))
+        actor = copy.deepcopy(learner.network) if hyper.overlap else learner.network
+        collector = Collector(envs, actor, hyper, acting, own_seed)
+        rollouts = stack.enter_context(closing(_rollouts(collector, learner.network, hyper.overlap)))
 
         began, saved = time.perf_counter(), -np.inf
         while config.share_done(training) < 1 and not interrupts:
@@ -88,7 +103,7 @@ def train(
             asked = time.perf_counter()
             rollout = next(rollouts)
             waited = time.perf_counter() - asked
-            figures = learner.update(rollout, config.share_done(training))
+            figures = learner.update(rollout, config.share_done(training), training["updates"])
             seconds, count = time.perf_counter() - began, int(rollout.valid.sum())
             began += seconds
             totals = {"samples": count, "updates": 1, "seconds": seconds}
@@ -98,7 +113,6 @@ def train(
             run.log.add(row := totals | rollout.report | figures | pace)
             if on_update:
                 on_update(row, min(1.0, config.share_done(training)))
-    policy.network.cpu().coarse = False
     return policy
 
 
@@ -131,8 +145,7 @@ def _rollouts(collector: Collector, network: Network, overlap: bool) -> Generato
     """Each from the network as it is when asked for or, with overlap, as it was when the one before was."""
     if not overlap:
         while True:
-            collector.network.load_state_dict(network.state_dict())
-            with torch_threads(1):  # torch's idle threads would spin on the simulator's cores
+            with torch_threads(1):
                 rollout = collector.collect()
             yield rollout
     with ThreadPoolExecutor(1, initializer=torch.set_num_threads, initargs=(1,)) as thread:
@@ -154,11 +167,23 @@ def first_policy(config: RunConfig, envs: Any, resumed: Policy | None, start: Po
         raise ValueError(f"The actions are {space}, but each needs a finite range, such as an actuator's ctrlrange.")
     bounds = None if space == Box(-1, 1, space.shape, space.dtype) else [space.low.tolist(), space.high.tolist()]
     version = earlier.network.shape.get("mamba_version", MAMBA_VERSION) if earlier else MAMBA_VERSION
+    group = getattr(layout, "critic", None)
+    privileged = group.size if group and hyper.critic and (not earlier or earlier.network.privileged) else None
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(config.seed % 2**64)
         network = Network(
-            layout.size, space.shape[0], hyper.policy, hyper.hidden, hyper.critic, hyper.noise, bounds, version
+            layout.size,
+            space.shape[0],
+            hyper.policy,
+            hyper.hidden,
+            hyper.critic,
+            hyper.noise,
+            bounds,
+            version,
+            privileged,
         )
+    if not earlier and (symmetry := _symmetry_of(envs, hyper)):
+        network.load_state_dict(plain_state(symmetry.tied(network)))
     clips = getattr(envs, "clips", None)
     data = "Simulation" + (f" of the clips: {_some(clips)}" if clips else " alone")
     training = {"data": data, "samples": 0, "updates": 0, "seconds": 0.0}
@@ -171,6 +196,17 @@ def first_policy(config: RunConfig, envs: Any, resumed: Policy | None, start: Po
         training = resumed.training if resumed else training | {"start": earlier.training}
     training = training | {"command": config.command()}
     return Policy(network, config.env_id, config.env_kwargs, layout.hash, layout.parts, training, config.checksums)
+
+
+def _symmetry_of(envs: Any, hyper: Hyperparameters) -> Equivariance | None:
+    """A wrapper has no mirror: it may change what the numbers mean."""
+    mirror = getattr(envs, "mirror", None) if hyper.symmetry and hyper.policy == "mlp" else None
+    return Equivariance(mirror) if isinstance(mirror, Mirror) else None
+
+
+def _simulator_of(envs: Any) -> Simulator | None:
+    simulator = getattr(envs.unwrapped, "simulator", None)
+    return simulator if isinstance(simulator, Simulator) else None
 
 
 def _some(names: list[str]) -> str:

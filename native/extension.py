@@ -29,6 +29,7 @@ __all__ = [
     "instruction_set",
     "instruction_sets",
     "layouts_of",
+    "learning",
     "rasteriser",
     "read_rows",
     "record_types",
@@ -59,6 +60,13 @@ def rasteriser() -> Any:
     from . import _raster
 
     return _raster
+
+
+def learning() -> Any:
+    """The trainer's module, which only a program that trains loads."""
+    from . import _learning
+
+    return _learning
 
 
 def record_types(precision: str) -> Mapping[str, np.dtype]:

@@ -37,6 +37,10 @@ class Hyperparameters(Options):
     entropy_weight: float = option(0.0, "Of the bonus for noise.", number(-1, 1))
     bound_weight: float = option(0.01, "Of the loss on mean actions outside [-1, 1].", number(0, 1000))
     action_weight: float = option(0.01, "Of the loss on mean actions: it keeps idle joints still.", number(0, 1000))
+    symmetry: bool = option(True, "Tie the networks to the body's mirror image, where it has one.", one_of(True, False))
+    average: float = option(
+        0.0, "How far the stored policy's moving average of the weights lags, as a share of the updates.", number(0, 1)
+    )
     normalise: bool = option(True, "Keep updating the normalisers of the actor's inputs.", one_of(True, False))
     bfloat16: bool = option(
         False, "Faster on a processor that has it, and far slower on others. A run may change it.", one_of(True, False)

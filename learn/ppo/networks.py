@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.torch_layers import create_mlp
@@ -20,6 +21,7 @@ class Network(nn.Module):
 
     low: Tensor
     high: Tensor
+    partners: Tensor  # for each action, the one whose noise stays equal to its own
 
     def __init__(
         self,
@@ -31,8 +33,12 @@ class Network(nn.Module):
         noise: float = 1.0,
         bounds: Sequence[Sequence[float]] | None = None,
         mamba_version: int = MAMBA_VERSION,
+        privileged: int | None = None,
     ) -> None:
-        """`bounds` has the environment's lowest and highest actions, where they are not -1 and 1."""
+        """`bounds` has the environment's lowest and highest actions, where they are not -1 and 1.
+
+        `privileged` is the width of the critic's own observations, where it has some.
+        """
         super().__init__()
         self.shape = {"inputs": inputs, "actions": actions, "policy": policy, "hidden": [*hidden], "critic": [*critic]}
         if bounds:
@@ -40,11 +46,15 @@ class Network(nn.Module):
         low, high = torch.tensor(bounds or [[-1] * actions, [1] * actions], dtype=torch.float32).reshape(2, actions)
         self.register_buffer("low", low, persistent=False)
         self.register_buffer("high", high, persistent=False)
+        self.register_buffer("partners", torch.arange(actions), persistent=False)
         self.observations, self.returns = Normaliser(inputs), Normaliser(1)
+        self.privileged = Normaliser(privileged) if privileged else None
+        if privileged:
+            self.shape["privileged"] = privileged
         if policy == "mamba":
             self.shape["mamba_version"] = mamba_version
         self.first, self.rest, self.memory = _actor(inputs, hidden, self.shape.get("mamba_version"))
-        self.critic = _layers(inputs, critic) if critic else None
+        self.critic = _layers(privileged or inputs, critic) if critic else None
         self.mean, self.value = nn.Linear(hidden[-1], actions), nn.Linear((critic or hidden)[-1], 1)
         BasePolicy.init_weights(self.mean, 0.01)
         self.log_std = nn.Parameter(torch.full((actions,), math.log(noise)))
@@ -67,25 +77,33 @@ class Network(nn.Module):
             return actions.clamp(-1, 1)
         return ((self.low + self.high) / 2 + (self.high - self.low) / 2 * actions).maximum(self.low).minimum(self.high)
 
-    def forward(self, normalised: Tensor, state: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
-        """The mean actions and the normalised values, from a normalised sequence (frames, worlds, inputs)."""
+    def forward(
+        self, normalised: Tensor, state: Tensor, starts: Tensor, privileged: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The mean actions and the normalised values, from a normalised sequence (frames, worlds, inputs).
+
+        `privileged` has the critic's normalised observations, where they are others.
+        """
         features = self._through(self.first, normalised)
         if self.memory:
             features = self.memory(features, state, starts)
         features = self._through(self.rest, features)
-        return self.mean(features), self.criticise(normalised) if self.critic else self.value(features)[..., 0]
+        if self.critic:
+            return self.mean(features), self.criticise(normalised if privileged is None else privileged)
+        return self.mean(features), self.value(features)[..., 0]
 
     def criticise(self, normalised: Tensor) -> Tensor:
         """The normalised values alone, from a critic with layers of its own."""
         assert self.critic
         return self.value(self._through(self.critic, normalised))[..., 0]
 
-    def update_normalisers(self, observations: Tensor, state: Tensor, starts: Tensor) -> None:
-        """From a sequence as the environment gave it."""
-        self.observations.update(observations)
+    def update_channels(self, observations: np.ndarray, state: Tensor, starts: np.ndarray) -> None:
+        """Show a sequence to the normaliser of Mamba's channels, if there is one."""
         if isinstance(self.memory, ObservationMamba):
-            some = slice(MEASURED_WORLDS)
-            self.memory.update_normaliser(self.observations(observations[:, some]), state[some], starts[:, some])
+            seen, first = (
+                torch.as_tensor(own[:, :MEASURED_WORLDS], device=state.device) for own in (observations, starts)
+            )
+            self.memory.update_normaliser(self.observations(seen), state[:MEASURED_WORLDS], first)
 
     def _through(self, layers: nn.Sequential, values: Tensor) -> Tensor:
         if not self.coarse:

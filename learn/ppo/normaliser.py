@@ -1,5 +1,6 @@
 """Running normalisation of observations, returns and Mamba's channels."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -26,14 +27,15 @@ class Normaliser(nn.Module):
 
     def update(self, values: Tensor) -> None:
         rows = values.reshape(-1, len(self.mean))
-        self.count += len(rows)
-        mean, share = rows.mean(0), len(rows) / self.count
-        variance, shift = (rows - mean).square_().mean(0), mean - self.mean
+        self.merge(len(rows), mean := rows.mean(0), (rows - mean).square_().mean(0))
+
+    def merge(self, count: int, mean: Tensor | np.ndarray, variance: Tensor | np.ndarray) -> None:
+        """As `update`, from the values' moments."""
+        self.count += count
+        mean, variance = (torch.as_tensor(own).to(self.mean) for own in (mean, variance))
+        share, shift = count / self.count, mean - self.mean
         self.variance += share * (variance - self.variance + (1 - share) * shift**2)
         self.mean += share * shift
 
     def forward(self, values: Tensor) -> Tensor:
         return (values - self.mean).div_(self.deviation).clamp_(-FARTHEST, FARTHEST)
-
-    def restore(self, normalised: Tensor) -> Tensor:
-        return normalised * self.deviation + self.mean

@@ -5,13 +5,14 @@ directions. In these axes the correlations are gone.
 """
 
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
 from torch import Tensor
 
 MOMENTUM, MEMORY = 0.9, 0.99
-RENEW_EVERY, RENEW_EARLY = 32, (4, 12)  # the steps at which the axes are found anew
+RENEW_EVERY, RENEW_EARLY = 32, (4, 12)  # the steps after which the axes are found anew
 WIDEST = 512  # a longer side of a matrix would cost more than the network, and keeps its own axes
 
 State = dict[str, Tensor]
@@ -27,20 +28,35 @@ class Soap(torch.optim.Optimizer):
         for group in self.param_groups:
             for weights in group["params"]:
                 if weights.grad is not None:
-                    weights.sub_(_direction(weights.grad, self.state[weights]), alpha=group["lr"])
+                    weights.sub_(_direction(weights.grad, self.state_of(weights)), alpha=group["lr"])
+        self.renew_axes()
+
+    def state_of(self, weights: Tensor) -> State:
+        if not self.state[weights]:
+            self.state[weights] = _blank_state(weights.detach())
+        return self.state[weights]
+
+    def renew_axes(self, threads: int = 1) -> None:
+        """After each step. When it is due, it changes the state's tensors in place."""
+        step = int(next(iter(self.state.values()))["step"])
+        if step % RENEW_EVERY and step not in RENEW_EARLY:
+            return
+        largest_first = sorted(self.state.values(), key=lambda state: -state["mean"].numel())
+        if threads == 1:
+            for state in largest_first:
+                _renew_axes(state)
+        else:
+            with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+                list(pool.map(_renew_axes, largest_first))
 
 
 def _direction(gradient: Tensor, state: State) -> Tensor:
-    if not state:
-        _begin(gradient, state)
     state["step"] += 1
     step = int(state["step"])
     if "left" in state:
         state["left_spread"].addmm_(gradient, gradient.T, beta=MEMORY)
     if "right" in state:
         state["right_spread"].addmm_(gradient.T, gradient, beta=MEMORY)
-    if step % RENEW_EVERY == 0 or step in RENEW_EARLY:
-        _renew_axes(state)
     gradient = _into_axes(gradient, state)
     state["mean"].lerp_(gradient, 1 - MOMENTUM)
     state["square"].lerp_(gradient * gradient, 1 - MEMORY)
@@ -48,11 +64,12 @@ def _direction(gradient: Tensor, state: State) -> Tensor:
     return _out_of_axes(unbiased * state["mean"] / (state["square"].sqrt() + 1e-9), state)
 
 
-def _begin(gradient: Tensor, state: State) -> None:
-    state.update(step=torch.tensor(0.0), mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient))
-    for side, size in zip(("left", "right"), gradient.shape if gradient.ndim == 2 else (), strict=False):
-        if size <= WIDEST:
-            state[f"{side}_spread"], state[side] = gradient.new_zeros(size, size), torch.eye(size).to(gradient)
+def _blank_state(weights: Tensor) -> State:
+    state = {"step": torch.tensor(0.0), "mean": torch.zeros_like(weights), "square": torch.zeros_like(weights)}
+    for side, size in zip(("left", "right"), weights.shape if weights.ndim == 2 else (), strict=False):
+        if size <= WIDEST and weights.numel():
+            state[f"{side}_spread"], state[side] = weights.new_zeros(size, size), torch.eye(size).to(weights)
+    return state
 
 
 def _renew_axes(state: State) -> None:
@@ -61,8 +78,8 @@ def _renew_axes(state: State) -> None:
     for side in {"left", "right"} & state.keys():
         # A dead unit's is singular, on which float32 may not converge. Apple's GPUs have no float64.
         spread = state[f"{side}_spread"].cpu().double()
-        state[side] = torch.linalg.eigh(spread).eigenvectors.to(mean.dtype).to(mean.device).contiguous()
-    state["mean"] = _into_axes(mean, state)
+        state[side].copy_(torch.linalg.eigh(spread).eigenvectors.to(mean.dtype))
+    state["mean"].copy_(_into_axes(mean, state))
 
 
 def _into_axes(values: Tensor, state: State) -> Tensor:

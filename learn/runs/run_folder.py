@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import torch
 from filelock import FileLock, Timeout
 
+from ..ppo.update import Learner
 from .checkpoints import CHECKPOINTS, checkpoints, is_whole
 from .curves import draw_curves
 from .logs import Log, Row, parse_log
@@ -37,21 +37,14 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 class Run:
-    def __init__(
-        self, folder: Path, settings: Mapping[str, Any], policy: Policy, optimiser: torch.optim.Optimizer
-    ) -> None:
-        """Bring the optimiser to the last good checkpoint, and forget what was logged after it."""
-        self._folder, self._policy, self._optimiser = folder, policy, optimiser
+    def __init__(self, folder: Path, settings: Mapping[str, Any], policy: Policy, learner: Learner) -> None:
+        """Bring the learner to the last good checkpoint, and forget what was logged after it."""
+        self._folder, self._policy, self._learner = folder, policy, learner
         for file in checkpoints(folder):
             if not is_whole(file):
                 file.replace(file.with_suffix(".damaged"))
         if saved := checkpoints(folder):
-            extras, state = read_policy(saved[-1])[1], optimiser.state_dict()
-            state["param_groups"][0]["lr"] = extras.pop("learning_rate").item()
-            for key, tensor in extras.items():
-                index, name = key.split(".")
-                state["state"].setdefault(int(index), {})[name] = tensor
-            optimiser.load_state_dict(state)
+            learner.load_extras(read_policy(saved[-1])[1])
         layout = {"layout_hash": policy.layout_hash, "layout_parts": policy.layout_parts}
         policy.env_kwargs = write_settings(folder, {**settings, **layout})
         if "start" in policy.training and not saved:
@@ -60,10 +53,10 @@ class Run:
         self.log = Log(folder, policy.training["updates"])
 
     def save(self) -> None:
-        state, name = self._optimiser.state_dict(), f"{self._policy.training['samples']:012}.safetensors"
-        extras = {f"{index}.{name}": tensor for index, own in state["state"].items() for name, tensor in own.items()}
-        extras["learning_rate"] = torch.tensor(state["param_groups"][0]["lr"], dtype=torch.float64)
-        write_policy(self._policy, self._folder / CHECKPOINTS / name, extras)
+        """This also brings the policy up to date with the learner."""
+        self._policy.network.load_state_dict(self._learner.averaged_state())
+        name = f"{self._policy.training['samples']:012}.safetensors"
+        write_policy(self._policy, self._folder / CHECKPOINTS / name, self._learner.extras())
         for old in checkpoints(self._folder)[:-KEPT]:
             old.unlink()
         if self.log.rows:

@@ -73,17 +73,17 @@ def test_a_log_that_a_spreadsheet_saved_reads_the_same(trained, tmp_path):
 
 @pytest.mark.parametrize("overlap", [False, True])
 def test_ctrl_c_within_an_update_finishes_it_and_leaves_no_thread(overlap, tmp_path, monkeypatch):
-    direction, calls, threads = soap._direction, iter(range(10_000)), set(threading.enumerate())
+    renew, calls, threads = soap.Soap.renew_axes, iter(range(10_000)), set(threading.enumerate())
 
     def interrupted(*arguments):
-        if next(calls) == 3:  # some weights have taken their first step, and some have not
+        if next(calls) == 1:  # between two of its steps
             assert len(set(threading.enumerate()) - threads) == overlap  # so TensorBoard's writer has none
             signal.raise_signal(signal.SIGINT)
-        return direction(*arguments)
+        return renew(*arguments)
 
-    monkeypatch.setattr(soap, "_direction", interrupted)
+    monkeypatch.setattr(soap.Soap, "renew_axes", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        train("Cue", tmp_path, envs=Cue(8), overlap=overlap, **TINY)
+        train("Cue", tmp_path, envs=Cue(8), overlap=overlap, epochs=2, **TINY)
     (row,), (policy, extras) = read_log(tmp_path), read_policy(checkpoints(tmp_path)[-1])
     assert policy.training["updates"] == 1
     assert {steps.item() for name, steps in extras.items() if name.endswith(".step")} == {row["minibatches"]}
@@ -103,7 +103,14 @@ def test_torch_takes_no_more_threads_than_the_machine_grants(tmp_path, monkeypat
     monkeypatch.setattr(devices, "available_cores", lambda: 2)
     seen = []
     with devices.torch_threads(8):
-        train("Cue", tmp_path, samples=1, envs=Cue(8), on_update=lambda *_: seen.append(torch.get_num_threads()))
+        train(
+            "Cue",
+            tmp_path,
+            samples=1,
+            envs=Cue(8),
+            critic=[],
+            on_update=lambda *_: seen.append(torch.get_num_threads()),
+        )
     assert seen == [2]
 
 
@@ -122,9 +129,11 @@ class WithoutDoubles(torch.Tensor):
 
 
 def test_the_optimiser_needs_no_float64_on_its_device():
-    gradients, ours, plain = torch.randn(6, 5, 3, generator=torch.Generator().manual_seed(0)), {}, {}
-    for gradient in gradients:  # the axes are found at the fourth
+    gradients = torch.randn(6, 5, 3, generator=torch.Generator().manual_seed(0))
+    ours, plain = soap._blank_state(gradients[0].as_subclass(WithoutDoubles)), soap._blank_state(gradients[0])
+    for gradient in gradients:
         direction = soap._direction(gradient.as_subclass(WithoutDoubles), ours)
         assert torch.equal(direction, soap._direction(gradient, plain))
+        soap._renew_axes(ours), soap._renew_axes(plain)
     with pytest.raises(TypeError):
         ours["left_spread"].double()

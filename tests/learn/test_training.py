@@ -75,7 +75,7 @@ def test_data_is_at_most_one_update_old(overlap, acted):
             time.sleep(0.01)  # the learner moves on meanwhile
             return self.network.bias.item()
 
-    learning, seen = torch.nn.Linear(1, 1), []
+    learning, seen = torch.nn.Linear(1, 1) if overlap else Collector.network, []
     learning.bias.data[:] = 0
     Collector.network.bias.data[:] = 0
     rollouts = trainer._rollouts(Collector(), learning, overlap)

@@ -1,6 +1,10 @@
 #include "runtime/thread_pool.h"
 
+#ifdef _WIN32
+#include <process.h>
+#else
 #include <unistd.h>
+#endif
 
 #include <atomic>
 #include <chrono>
@@ -18,7 +22,7 @@ struct ThreadPool::Crew {
     long end;
   };
 
-  const pid_t process = getpid();
+  const long process = getpid();
   std::vector<Share> shares;
   std::vector<std::thread> workers;
   const Task* task = nullptr;

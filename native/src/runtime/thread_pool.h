@@ -17,6 +17,8 @@ class ThreadPool {
   // Workers start at the first call that has work for them, and again in the child of a fork.
   void run(long count, const Task& task);
 
+  int threads() const { return threads_; }
+
  private:
   struct Crew;
   void abandon_inherited_crew();
