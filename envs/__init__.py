@@ -1,5 +1,5 @@
-"""Gymnasium environments. Importing this registers surefoot/{Stand,Walk,Imitate,Track,GymHumanoid}-v0, and
-surefoot/NAME-v5 for nine of Gymnasium's MuJoCo tasks.
+"""Gymnasium environments. Importing this registers surefoot/{Stand,Walk,Velocity,Imitate,Track,GymHumanoid}-v0,
+and surefoot/NAME-v5 for nine of Gymnasium's MuJoCo tasks.
 """
 
 import os

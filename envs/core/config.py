@@ -11,6 +11,7 @@ import numpy as np
 from ...native import Rig
 from ...native.util.arguments import real_number
 from ..body.anatomy import Anatomy, on_level_ground
+from ..body.legged import legged
 from ..mdp.actions import ActionMap, with_actions
 from ..mdp.batch import Batch
 from ..mdp.blocks import BLOCKS, objective
@@ -23,6 +24,8 @@ from ..mdp.terms import TERMINATIONS, TERMS
 from ..util.options import listed
 from .layout import Layout
 from .layout_hash import body_parts
+
+SERVO_OPTIONS = ("home", "kp", "kd", "torque_limits")
 
 
 class Config:
@@ -67,6 +70,7 @@ class Config:
 
 class EnvConfig(Config):
     task: Task
+    makes_servos = False
 
     def __init__(self, task: Task, given: Mapping[str, Any]) -> None:
         common = [each.name for each in fields(Settings) if each.name not in task.fixed]
@@ -81,9 +85,7 @@ class EnvConfig(Config):
         self.settings = Settings(**defaults | chosen)
         self.options = options = task.options(**{name: given[name] for name in own if name in given})
         self._choose_terms()
-        self._prepare_rig()
-        self.anatomy = Anatomy(self.rig, self.settings.feet)
-        self.action_map = ActionMap(self.anatomy, self.settings.action_scale, self.settings.action_centre)
+        self._prepare_body()
         self.logic: Any = task.logic(self.anatomy, self.action_map, self.dt, options)
         self.rig = task.logic.scene(self.rig, options)
 
@@ -114,25 +116,40 @@ class EnvConfig(Config):
             [[real_number(f"The weight of {name}", weight, -1e12, 1e12)] for name, weight in weights]
         )
 
-    def _prepare_rig(self) -> None:
+    def _prepare_body(self) -> None:
         settings = self.settings
         self.source = Rig.load(settings.rig)
         rig = Rig.load(self.source, contact_model=settings.contact_model, integrator=settings.integrator)
-        has_muscles = any(actuator.filter != "none" for actuator in rig.actuators)
-        kind = settings.actions or (None if has_muscles else rig.task_actions)
-        driven = with_actions(rig, kind, settings.stiffness) if kind else rig
-        self.makes_servos = any(new.kp and not old.kp for old, new in zip(rig.actuators, driven.actuators, strict=True))
+        servos = {name: getattr(settings, name) for name in SERVO_OPTIONS if getattr(settings, name) is not None}
+        if settings.actions == "targets":
+            self.rig, feet, reach, self.summary = legged(rig, feet=settings.feet, **servos)
+            if self.rig.integrator in ("Euler", "RK4") and not settings.integrator:
+                # The gains are stable at the file's step. At a longer one their damping must be implicit.
+                self.rig = self.rig.replace(integrator="implicitfast")
+        elif servos:
+            raise ValueError(f'{next(iter(servos))} is for actions="targets". Pass that too, or leave it out.')
+        else:
+            self.rig, feet, reach = self._driven(rig), settings.feet, None
         if "stiffness" in self.given and not self.makes_servos:
             raise ValueError(
                 'stiffness is for motors that actions="pd" turns into servos, and here it turns none. Leave it out.'
             )
-        if kind == "pd" and driven.actuators != rig.actuators and not settings.integrator:
-            # MuJoCo's integrators take a saturated servo explicitly, and it then throws a light limb about.
-            driven = driven.replace(integrator="momentum")
-        self.rig = on_level_ground(driven)
         self.dt = 1 / (settings.control_rate or 1)
         self.substeps = max(1, math.ceil(self.dt / (settings.dt or rig.task_dt or rig.dt) - 1e-6))
         self.physics_dt = self.dt / self.substeps
+        self.anatomy = Anatomy(self.rig, feet)
+        self.action_map = ActionMap(self.anatomy, settings.action_scale, settings.action_centre, reach)
+
+    def _driven(self, rig: Rig) -> Rig:
+        settings = self.settings
+        has_muscles = any(actuator.filter != "none" for actuator in rig.actuators)
+        kind = settings.actions or (None if has_muscles else rig.task_actions)
+        driven = with_actions(rig, kind, settings.stiffness) if kind else rig
+        self.makes_servos = any(new.kp and not old.kp for old, new in zip(rig.actuators, driven.actuators, strict=True))
+        if kind == "pd" and driven.actuators != rig.actuators and not settings.integrator:
+            # MuJoCo's integrators take a saturated servo explicitly, and it then throws a light limb about.
+            driven = driven.replace(integrator="momentum")
+        return on_level_ground(driven)
 
     def _with(self, options: Mapping[str, Any]) -> "EnvConfig":
         return EnvConfig(self.task, self.given | {"rig": self.source, **options})

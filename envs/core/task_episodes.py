@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box
 
-from ...native import Rig, Simulator
+from ...native import Rig
 from ...native.util.arguments import rows_of
+from ..engines import simulator_class
 from ..mdp.batch import Batch
 from ..mdp.registry import Checked
 from .episodes import Episodes
@@ -22,7 +23,7 @@ LARGEST_COMMAND = 1e3  # m, m/s or rad/s
 class TaskEpisodes(Episodes, TaskWorlds):
     def _build(self, worlds: int, threads: int | None) -> None:
         config = self.config
-        simulator = Simulator(config.rig, worlds, config.physics_dt, threads)
+        simulator = simulator_class(config.settings.engine)(config.rig, worlds, config.physics_dt, threads)
         self.starts = starts = ResetBuffer(config, worlds)
         example = starts.example()
         self.layout, self.shared, self.clips = config.layout(example), config.logic.shared, config.logic.clips

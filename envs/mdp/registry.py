@@ -12,7 +12,11 @@ from .task import BatchFunction, name_of
 
 
 def on_offer(kind: str, functions: Iterable[BatchFunction], traced: bool) -> dict[str, BatchFunction]:
-    return {name_of(own): own if traced else Checked(kind, name_of(own), own) for own in functions}
+    named = {name_of(own): own for own in functions}
+    return {
+        name: own if traced and getattr(own, "traced", True) else Checked(kind, name, own)
+        for name, own in named.items()
+    }
 
 
 def choose(kind: str, wanted: Iterable[Any], known: Mapping[str, BatchFunction]) -> dict[str, BatchFunction]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from ...native.model.description import ContactModel, Integrator
+from ..engines import ENGINES
 from ..util.options import Options, Span, number, one_of, option, span, whole, word_of
 
 PHYSICS = ("contact_model", "integrator")
@@ -43,9 +44,14 @@ class Settings(Options):
     terminate: Any = option(None, "The early terminations; `[]` for nothing but divergence. Replaces the task's.")
     actions: Any = option(
         None,
-        '`"torque"`, `"muscle"` or `"pd"`. The default is `"pd"` for `humanoid`, and any other rig\'s own actuators.',
-        one_of("torque", "muscle", "pd"),
+        '`"torque"`, `"muscle"`, `"pd"` or `"targets"`. '
+        'The default is `"pd"` for `humanoid`, and any other rig\'s own actuators.',
+        one_of("torque", "muscle", "pd", "targets"),
     )
+    home: Any = option(None, "For `\"targets\"`: the joints' angles at home, a keyframe's name or a whole `qpos`.")
+    kp: Any = option(None, 'For `"targets"`: the servos\' stiffness, in N m/rad.')
+    kd: Any = option(None, 'For `"targets"`: their damping, in N m s/rad.')
+    torque_limits: Any = option(None, 'For `"targets"`: their largest torques, in N m.')
     action_scale: float = option(1.0, "Multiplies what an action of 1 does.", number(0.001, 100))
     action_centre: str = option(
         "home",
@@ -63,6 +69,7 @@ class Settings(Options):
     )
     contact_model: str | None = contact_model_option()
     integrator: str | None = integrator_option()
+    engine: str = option("surefoot", 'Whose physics steps the worlds: `"surefoot"` or `"mujoco"`.', word_of(*ENGINES))
     feet: Any = option(None, "The names of the bodies that are feet. The default is the lowest in the home pose.")
     randomise: bool = option(
         False, "Give the options below [their usual values](#domain-randomisation).", one_of(True, False)

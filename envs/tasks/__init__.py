@@ -6,9 +6,10 @@ from .gym_humanoid import GYM_HUMANOID
 from .imitate import IMITATE
 from .stand import STAND
 from .track import TRACK
+from .velocity import VELOCITY
 from .walk import WALK
 
-TASKS = {task.name: task for task in (STAND, WALK, IMITATE, TRACK, GYM_HUMANOID)}
+TASKS = {task.name: task for task in (STAND, WALK, VELOCITY, IMITATE, TRACK, GYM_HUMANOID)}
 
 
 def find_task(task: str | Task) -> Task:

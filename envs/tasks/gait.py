@@ -1,0 +1,166 @@
+"""Velocity's blocks and terms, which draw any biped or quadruped into a regular gait. Docstrings are in the manual."""
+
+import numpy as np
+
+from ..body.anatomy import Anatomy
+from ..mdp.batch import Batch
+from ..mdp.sensing import SCALES, unsensed
+from ..mdp.terms import velocity_error
+from ..util.arrays import closeness, column, mean, side_by_side, squared_length, total
+
+SWING = 0.44  # of a stride
+SOFT_RANGE = 0.9  # of a joint's range
+
+
+def near(squared_error: np.ndarray, tolerance: float) -> np.ndarray:
+    """As `closeness`, but with a slope both close by and far out."""
+    return (closeness(squared_error, tolerance / 2.5) + closeness(squared_error, 2.5 * tolerance)) / 2
+
+
+def foot_phases(anatomy: Anatomy) -> np.ndarray:
+    """Neighbours along a side and across the body take turns: a walk on two legs, a trot on four, tripods on six."""
+    ahead, left = anatomy.foot_places[:, 0], anatomy.foot_places[:, 1] > 1e-3 * anatomy.height
+    turns = np.zeros(len(left))
+    for side in (False, True):
+        turns[left == side] = np.argsort(np.argsort(-ahead[left == side], stable=True)) + side
+    return column(turns % 2 / 2)
+
+
+def moving(batch: Batch) -> np.ndarray:
+    """1 unless the command is to stand still."""
+    return (squared_length(batch.command.T) > batch.logic.still**2).astype(np.float32)
+
+
+def swing(batch: Batch) -> np.ndarray:
+    """(feet, N): from 0 to 1 through each foot's swing, and from 1 up in its stance. Told to stand, no foot swings."""
+    return np.maximum((batch.phase + batch.logic.foot_phases) % 1 / SWING, 1 - moving(batch))
+
+
+def foot_clearances(batch: Batch) -> np.ndarray:
+    """(feet, N)."""
+    return np.minimum.reduce(batch.clearances.T[batch.anatomy.soles])
+
+
+def stance_height(batch: Batch) -> np.ndarray:
+    """The root's, over the mean of the ground under its feet. On stairs it is steadier than that below the root."""
+    ground = batch.anatomy.foot_positions(batch.measured)[2] - foot_clearances(batch)
+    return batch.positions[:, 0, 2] - mean(ground)
+
+
+@unsensed
+def clock(batch: Batch) -> np.ndarray:
+    """The cosine and sine of the stride's phase, or zeros while the command is to stand still."""
+    angle = 2 * np.pi * batch.phase
+    return side_by_side(np.stack([np.cos(angle), np.sin(angle)]) * moving(batch))
+
+
+def motion(batch: Batch) -> np.ndarray:
+    """The centre of mass's velocity in the heading frame, the recent mean velocity and turn, and the root's height."""
+    return side_by_side(batch.travel_velocity.T * SCALES["velocity"], batch.mean_velocity.T, stance_height(batch))
+
+
+def footfalls(batch: Batch) -> np.ndarray:
+    """Each foot's place about the centre of mass and its velocity, in the heading frame; its clearance; its contact."""
+    anatomy = batch.anatomy
+    places = anatomy.foot_positions(batch.measured) - batch.centre_of_mass.T[:, None]
+    velocities = anatomy.foot_velocities(batch.measured) * SCALES["velocity"]
+    turned = (batch.in_heading_frame(own.T).T for own in (places, velocities))
+    return side_by_side(*turned, foot_clearances(batch), batch.foot_contacts.T)
+
+
+def track_velocity(batch: Batch) -> np.ndarray:
+    """The centre of mass has the commanded level velocity, now and in the recent mean; 1/2 when off by 0.2 m/s."""
+    recent = squared_length(batch.mean_velocity.T[:2] - batch.command.T[:2])
+    return (near(velocity_error(batch) ** 2, 0.25) + near(recent, 0.15)) / 2
+
+
+def track_turn(batch: Batch) -> np.ndarray:
+    """The root has the commanded turn, now and in the recent mean; 1/2 when off by 0.3 rad/s."""
+    now, recent = (own - batch.command[:, 2] for own in (batch.angular_velocities[:, 0, 2], batch.mean_velocity[:, 2]))
+    return (near(now**2, 0.4) + near(recent**2, 0.2)) / 2
+
+
+def stepping(batch: Batch) -> np.ndarray:
+    """The share of the feet that are on the ground or off it as the clock says. Told to stand, all belong on it."""
+    return mean(abs(batch.foot_contacts.T - (swing(batch) < 1)))
+
+
+def foot_arch(batch: Batch) -> np.ndarray:
+    """Each swinging foot follows an arch as high as `swing_height`; 1/2 when off by 40% of that."""
+    lift, through = batch.logic.swing_height, np.minimum(swing(batch), 1)
+    return mean(near((foot_clearances(batch) - 4 * lift * through * (1 - through)) ** 2, 0.4 * lift))
+
+
+def foot_placement(batch: Batch) -> np.ndarray:
+    """Each foot keeps to a stride of the commanded length (Raibert's rule); 1/2 when off by 15% of the height."""
+    anatomy, through, (forward, sideways, turning) = batch.anatomy, swing(batch), batch.command.T
+    lifted, borne = np.minimum(through, 1), np.maximum(through - 1, 0) * (SWING / (1 - SWING))
+    ahead = (lifted * lifted * (3 - 2 * lifted) - borne - 0.5) * ((1 - SWING) / batch.logic.cadence)  # s of travel
+    home_x, home_y = column(batch.logic.foot_places.T)
+    x, y, _ = batch.in_heading_frame((anatomy.foot_positions(batch.measured) - batch.centre_of_mass.T[:, None]).T).T
+    x, y = x - home_x - ahead * (forward - turning * home_y), y - home_y - ahead * (sideways + turning * home_x)
+    return mean(near(x * x + 2 * y * y, 0.15 * anatomy.height))
+
+
+def level_feet(batch: Batch) -> np.ndarray:
+    """A biped's feet are level and point ahead, as at home; 1/2 at 0.2 rad. Any other robot's always count as so."""
+    if len(feet := batch.anatomy.feet) != 2:
+        return 1 + 0 * batch.phase
+    axes = batch.in_heading_frame(batch.rotations[:, feet].swapaxes(2, 3))  # (N, feet, axis, 3)
+    return mean(near(squared_length((axes - batch.logic.foot_axes).T.reshape(9, 2, -1)) / 2, 0.2))
+
+
+def posture(batch: Batch) -> np.ndarray:
+    """The joints that a stride does not need stay at home; 1/2 at a root mean square of 0.1 rad."""
+    anatomy = batch.anatomy
+    return near(total((batch.coordinates.T - anatomy.home_coordinates) ** 2 * batch.logic.posture_weights), 0.1)
+
+
+def level_root(batch: Batch) -> np.ndarray:
+    """The root is neither tilted nor rocking; 1/2 at 0.1 rad, or at 0.7 rad/s."""
+    rocking = squared_length(batch.angular_velocities.T[:2, 0])
+    return (near(2 - 2 * batch.root_rotation[:, 2, 2], 0.1) + near(rocking, 0.7)) / 2
+
+
+def root_height(batch: Batch) -> np.ndarray:
+    """The root is at its target height over the feet's ground; 1/2 when off by 7% of its standing height."""
+    return near((stance_height(batch) - batch.target_height) ** 2, 0.07 * batch.anatomy.height)
+
+
+def slip(batch: Batch) -> np.ndarray:
+    """Cost: the mean over the feet of the level speed in m/s of those on the ground, each at most 1."""
+    speeds = np.sqrt(squared_length(batch.anatomy.foot_velocities(batch.measured)[:2]))
+    return mean(np.minimum(speeds, 1) * batch.foot_contacts.T)
+
+
+def action_acceleration(batch: Batch) -> np.ndarray:
+    """Cost: the mean square of the actions' second difference, which is large when they vibrate."""
+    return mean(batch.action_bend.T**2)
+
+
+def joint_limits(batch: Batch) -> np.ndarray:
+    """Cost: the radians by which joints are outside the middle 90% of their ranges, and further out than at home."""
+    anatomy = batch.anatomy
+    places = anatomy.hinge_positions[np.isfinite(anatomy.limits[:, anatomy.hinge_positions]).all(axis=0)]
+    if not len(places):
+        return 0 * batch.phase
+    (low, high), home, angles = anatomy.limits[:, places], anatomy.home[places], batch.qpos.T[places]
+    margin = (1 - SOFT_RANGE) / 2 * (high - low)
+    low, high = column(np.minimum(low + margin, home)), column(np.maximum(high - margin, home))
+    return total(np.maximum(np.maximum(low - angles, angles - high), 0))
+
+
+def collision(batch: Batch) -> np.ndarray:
+    """Cost: 1 if more than the lower legs touches the ground, and 1 if the robot touches itself."""
+    grounded = total(batch.ground_forces.T[2][batch.anatomy.upper_bodies] ** 2) > 0
+    return grounded.astype(np.float32) + (total(abs(batch.self_forces.T)) > 0)
+
+
+def toppled(batch: Batch) -> np.ndarray:
+    """The root is under 55% of its target height over the feet's ground, or is tilted by 60 degrees."""
+    return (stance_height(batch) < 0.55 * batch.target_height) | (batch.root_rotation[:, 2, 2] < 0.5)
+
+
+def turn_error(batch: Batch) -> np.ndarray:
+    """The distance in rad/s from the root's turn to the commanded one."""
+    return abs(batch.angular_velocities[:, 0, 2] - batch.command[:, 2])
