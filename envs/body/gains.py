@@ -16,11 +16,11 @@ from .servos import Drive
 from .symmetry import symmetry_of
 
 LEG, ANKLE, LEAST = 0.4, 0.1, 0.02  # of m g h, for a radian
-SAG = 0.15  # rad, under the standing load
+SAG = 0.13  # rad, under the standing load
 SATURATION = 0.25  # rad: no servo reaches its torque limit at a smaller error
 DAMPING, ANKLE_DAMPING = 0.025, 0.05  # s; kd over kp
 FREQUENCY, DAMPING_RATIO = 10.0, 0.4  # the least, in rad/s, of a joint in the air; a large armature makes them count
-NEAR = 1.5  # a file's gain is kept if it is within this factor of the guess
+NEAR = 1.6  # a file's gain is kept if it is within this factor of the guess
 REACH = (0.25, 0.5)  # rad
 EXPLICIT = 0.5  # of a joint's apparent inertia: the most that kd dt, or 2 kp dt², may be
 POSES = 8
