@@ -17,7 +17,7 @@ def watch(
     port: Port = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Show a run's newest checkpoint in the browser, even while it trains, with a button that pushes the body."""
+    """Show a run's newest checkpoint in the browser, even while it trains. Keys steer it, and a button pushes it."""
     import torch
 
     from ..learn.watching import Watcher

@@ -3,7 +3,7 @@
 import atexit
 import html
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +19,15 @@ from .live_shapes import NearbyTerrain, ShapeGroup
 
 if TYPE_CHECKING:
     import viser
+
+# viser moves its camera by the keys that reach the document, and a slider takes the arrows once it has been dragged. So
+# a key goes straight to the element on which viser listens for hotkeys. An image is the one way to run a script there.
+_TAKE_KEYS = """<img hidden src="data:," onerror="window.keysTaken ??= !window.addEventListener('keydown', (event) => {
+  const plain = !(event.ctrlKey || event.metaKey || event.altKey) && event.target.tagName != 'INPUT';
+  if (!(event.isTrusted && plain && /^(Key|Arrow)/.test(event.code))) return;
+  event.stopPropagation();
+  document.documentElement.dispatchEvent(new KeyboardEvent('keydown', { key: event.key, code: event.code }));
+}, true)">"""
 
 
 class LivePage:
@@ -43,6 +52,7 @@ class LivePage:
         )  # fmt: skip
         self._figures = ShapeGroup(self._server.scene, "/figures", is_terrain=False)
         self._terrain = NearbyTerrain(self._server.scene)
+        self._has_keys = False
         self._framed: tuple[float, float] | None = None
         if browser:
             open_browser(self.url)
@@ -83,6 +93,32 @@ class LivePage:
         """The first option is chosen to begin with."""
         dropdown = self._server.gui.add_dropdown(label, list(options))
         dropdown.on_update(lambda _: on_change(dropdown.value))
+
+    def add_slider(
+        self, label: str, low: float, high: float, on_change: Callable[[float], None]
+    ) -> Callable[[float], None]:
+        """In hundredths. Returns the function that moves it, which does not call `on_change`."""
+        slider = self._server.gui.add_slider(label, float(low), float(high), 0.01, float(np.clip(0, low, high)))
+        moved = [slider.value]
+
+        @slider.on_update
+        async def _(event: "viser.GuiEvent[Any]") -> None:  # in the server's own loop, before any `move` can follow
+            if event.client:
+                moved[0] = slider.value
+                on_change(moved[0])
+
+        def move(value: float) -> None:
+            if (value := round(float(np.clip(value, low, high)), 2)) != moved[0]:
+                slider.value = moved[0] = value
+
+        return move
+
+    def add_keys(self, label: str, keys: Sequence[str], on_press: Callable[[], None]) -> None:
+        """Each is a capital letter, or "arrowup" and its like. Keys then no longer move the camera."""
+        if not self._has_keys:
+            self._has_keys = bool(self._server.gui.add_html(_TAKE_KEYS))
+        for key in keys:
+            self._server.gui.add_command(label, hotkey=cast(Any, key)).on_trigger(lambda _: on_press())
 
     def add_download(self, label: str, filename: str, content: Callable[[], bytes]) -> None:
         """A button that saves what `content` gives at the time of the click."""
