@@ -14,12 +14,18 @@ from .outputs import check_output
 def export(
     run: PolicyName,
     out: Annotated[Path, typer.Option("-o", "--out", metavar="FILE", help="An .onnx or a .safetensors file.")],
+    controller: Annotated[
+        bool, typer.Option("--controller", help="The whole controller as ONNX, from sensors to joint targets.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Write a run's newest policy as ONNX, or as a small file that `load_policy` reads."""
     from ..learn.runs.policy import load_policy
 
     policy = load_policy(run)
-    check_output(out, (".onnx", ".safetensors"), files_read(run, policy.env_kwargs))
-    policy.save(out)
+    check_output(out, (".onnx",) if controller else (".onnx", ".safetensors"), files_read(run, policy.env_kwargs))
+    if controller:
+        policy.save_controller(out)
+    else:
+        policy.save(out)
     say(as_json, out=out)

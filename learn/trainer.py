@@ -3,6 +3,7 @@
 import copy
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping
@@ -76,6 +77,8 @@ def train(
             envs = stack.enter_context(closing(make_envs(config.env_id, hyper.worlds, simulating, own)))
         policy = first_policy(config, envs, load_policy(folder) if checkpoints(folder) else None, start)
         stack.enter_context(locked(folder))
+        if summary := getattr(envs.unwrapped, "summary", ""):
+            print(summary, file=sys.stderr)
         network, training = copy.deepcopy(policy.network).to(place), policy.training
         network.coarse = hyper.bfloat16
         # New seeds at each resumption, far from any that a person would choose for a test.

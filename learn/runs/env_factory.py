@@ -5,7 +5,7 @@ from typing import Any
 
 import gymnasium
 
-from ...envs import TASKS, Layout
+from ...envs import TASKS, Layout, register
 from ...envs.dropins import DROP_INS
 
 # Arguments of `gymnasium.make_vec` and of the vector environment, which are the trainer's to choose.
@@ -15,6 +15,12 @@ IDS = {name: task.id for name, task in (TASKS | DROP_INS).items()}
 
 def task_id(task: str) -> str:
     """The id that a built-in task's name stands for, in any letter case. Any other text is returned as it is."""
+    if not isinstance(task, str):
+        raise ValueError(
+            f'The task is a {type(task).__name__}, but a run stores its name. Give that, or for your own "module:name".'
+        )
+    if ".py:" in task:
+        return type(task)(task.replace(".py:", ":"))  # a stored name stays marked
     for name, own in IDS.items():
         if task.lower() in (name.lower(), own.lower().removeprefix("surefoot/"), own.lower()):
             return own
@@ -22,8 +28,11 @@ def task_id(task: str) -> str:
 
 
 def make_envs(env_id: str, worlds: int, threads: int | None, options: Mapping[str, Any]) -> Any:
-    if env_id not in IDS.values():
-        raise ValueError(f"There is no task {env_id!r}. The tasks are: {', '.join(IDS)}.")
+    """`env_id` is a built-in task's, or "module:name" where a user's own is."""
+    if ":" in env_id:
+        env_id = register(env_id)
+    elif env_id not in IDS.values():
+        raise ValueError(f"There is no task {env_id!r}. The tasks are: {', '.join(IDS)}, or your own as module:name.")
     if fixed := sorted(options.keys() & FIXED):
         raise ValueError(f"{fixed[0]} cannot be among the task's options here. Leave it out.")
     return gymnasium.make_vec(env_id, worlds, threads=threads, **options)

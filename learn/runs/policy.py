@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
@@ -107,6 +107,15 @@ class Policy:
             write_policy(self, Path(path), {}, packed_rig(self.env_kwargs))
         else:
             raise ValueError(f"cannot write {Path(path).name!r}: the name must end in .safetensors or .onnx.")
+
+    def save_controller(self, path: str | os.PathLike[str]) -> None:
+        """Write an .onnx file that goes from a robot's sensors to its joint targets."""
+        from .export.controller import write_controller
+
+        if Path(path).suffix.lower() != ".onnx":
+            raise ValueError(f"cannot write {Path(path).name!r}: a controller's name must end in .onnx.")
+        with closing(self.make_envs(1, 1)) as envs:
+            write_controller(self.network, envs, self.metadata(), Path(path))
 
     def metadata(self) -> dict[str, str]:
         """Each value is JSON. Files are known by their names and checksums alone."""
