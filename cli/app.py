@@ -13,6 +13,7 @@ from .compare import compare
 from .convert import convert
 from .correct import correct
 from .demo import demo
+from .evaluate import evaluate
 from .evaluate_scorer import evaluate_scorer
 from .export import export
 from .filter import filter_
@@ -51,6 +52,7 @@ COMMANDS = (
     convert,
     view,
     train,
+    evaluate,
     watch,
     replay,
     export,

@@ -17,6 +17,7 @@ from ...native.extension import Delay, SolverBatch
 from ...native.io.spec.compiler import quietly
 from ...native.util.arguments import rows_of
 from .mujoco_model import Translation
+from .tracing import Trace
 
 PROPORTIONS = ("offset", "anchor", "shape", "ground")
 SCALES = ("inertia", "friction", "strength", "stiffness", "damping")
@@ -25,6 +26,8 @@ PER_BODY = ("xpos", "xmat", "xipos", "cinert", "cvel", "cacc", "cfrc_ext", "cfrc
 
 
 class MujocoBatch(SolverBatch):
+    trace: Trace | None = None
+
     def __init__(self, like: SolverBatch, parameters: np.ndarray, threads: int, translation: Translation) -> None:
         super().__init__(like.tables, like.layouts, parameters, like.count, threads)
         self._model, self._division = translation.model, translation.division
@@ -54,13 +57,18 @@ class MujocoBatch(SolverBatch):
         if delay:
             late = np.arange(substeps * self._division) < self._division * np.reshape(delay[1], (-1, 1))
             controls = np.where(late[..., None], rows_of("before", delay[0], self.count, shape)[:, None], controls)
-        state = self._load()
+        state, steps = self._load(), substeps * self._division
         running = state["diverged"][:, 0] == 0
+        records = {name: np.zeros((running.sum(), steps, state[name].shape[1])) for name in Trace._fields}
         with quietly(), suppress(SimulationError):
-            worlds.rollout(substeps * self._division, controls[running], record=(), ids=running)
+            worlds.rollout(steps, controls[running], record=Trace._fields, ids=running, out=records)
         with np.errstate(all="ignore"):  # MuJoCo stops a world at its first warning
             bounded = np.linalg.norm(worlds.qvel, axis=1) < FASTEST
-        self._store(state, running & bounded & (worlds.status == 0) & ~worlds.warning[..., 1].any(axis=1))
+        sound = running & bounded & (worlds.status == 0) & ~worlds.warning[..., 1].any(axis=1)
+        self._store(state, sound)
+        self.trace = Trace(*(self.read_state(self.all, name)[:, None].repeat(steps, axis=1) for name in Trace._fields))
+        for values, recorded in zip(self.trace, records.values(), strict=True):
+            values[sound] = recorded[sound[running]]
 
     def step_and_measure(self, ctrl: ArrayLike, substeps: int, delay: Delay = None) -> dict[str, np.ndarray]:
         self.step(ctrl, substeps, delay)

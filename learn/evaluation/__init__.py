@@ -1,0 +1,1 @@
+"""Judging a policy on fresh episodes, in either engine."""
