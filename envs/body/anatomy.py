@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -10,10 +10,13 @@ from ...native import Measurements, Rig, Simulator
 from ...native.model.builtin.anatomy import GROUND
 from ...native.model.parts import ZERO
 from ..util.arrays import column
-from .feet import find_soles, low_bodies, middle_of, path_to, tread_of, treading_spheres
+from .feet import LOW, find_soles, low_bodies, middle_of, path_to, tread_of, treading_spheres
 from .symmetry import Symmetry, symmetry_of
 
 STRAIGHT, BENDING = 0.2, 1.2  # rad: a straight knee turns less than this one way, and more than that the other
+
+# Which point stands for a foot: its sole, its body's origin, or that origin unless it is high up the leg, at a knee.
+FeetAt = Literal["soles", "origins", "ankles"]
 
 
 def on_level_ground(rig: Rig) -> Rig:
@@ -26,7 +29,7 @@ def on_level_ground(rig: Rig) -> Rig:
 class Anatomy:
     """The home pose faces +x. Indices and constants are shaped for arrays that have the worlds last."""
 
-    def __init__(self, rig: Rig, feet: Any = None) -> None:
+    def __init__(self, rig: Rig, feet: Any = None, feet_at: FeetAt = "soles") -> None:
         self.rig = rig
         self.gravity = -rig.gravity[2]
         self.weight = rig.mass * self.gravity
@@ -42,9 +45,11 @@ class Anatomy:
         self.height = float(standing.positions[0, 0, 2])
         self.home_coordinates = column(standing.coordinates[0])
         self.root_axes = None if np.allclose(standing.rotations[0, 0], np.eye(3)) else standing.rotations[0, 0]
-        self._find_feet(standing, feet)
+        self._find_feet(standing, feet, welds=feet_at != "origins")
+        self.foot_offsets = self._find_offsets(standing, feet_at)
+        """The point that stands for each foot, in its body's frame. A sole's is its middle."""
         self.places = standing.positions[0] - standing.positions[0, 0]
-        self._foot_places = standing.positions[0, self.feet] - standing.centre_of_mass[0]
+        self._foot_places = self.foot_positions(standing).T[0] - standing.centre_of_mass[0]
         self.floor = self._find_floor(standing) if rig.terrain else 0.0
         """The height at which the soles stand at home."""
         self.home += self.lift * self.floor
@@ -89,29 +94,37 @@ class Anatomy:
             "Give it a free joint, or a slide along z."
         )
 
-    def _find_feet(self, standing: Measurements, named: Any) -> None:
+    def _find_feet(self, standing: Measurements, named: Any, welds: bool) -> None:
         rig, clearances = self.rig, standing.clearances[0]
-        soles = find_soles(rig, standing.positions[0], clearances, named)
+        soles = find_soles(rig, standing.positions[0], clearances, named, welds)
         self.feet = np.array([sole[-1] for sole in soles])
         self.soles = np.array([np.resize(sole, max(map(len, soles))) for sole in soles]).T  # (bodies of one, feet)
         lower = {*low_bodies(rig, clearances, self.height), *self.feet}
         self.upper_bodies = np.array([i for i in range(len(rig.bodies)) if lower.isdisjoint(path_to(rig, i))], int)
         """Those that may not touch the ground: all but the lower legs, and what hangs from them."""
-        self.foot_offsets = np.zeros((len(self.feet), 3))
-        """The middle of each sole, or the point on which a round foot stands, in its body's frame."""
-        treading = treading_spheres(rig)
-        for offset, foot in zip(self.foot_offsets, self.feet, strict=True):
+
+    def _find_offsets(self, standing: Measurements, feet_at: FeetAt) -> np.ndarray:
+        offsets = np.zeros((len(self.feet), 3))
+        if feet_at == "origins":
+            return offsets
+        treading = treading_spheres(self.rig)
+        for offset, foot in zip(offsets, self.feet, strict=True):
             if len(spheres := treading[foot]):
                 axes = standing.rotations[0, foot]
                 level = np.column_stack([spheres[:, :3] @ axes.T, spheres[:, 3]])
                 offset[:] = middle_of(tread_of(level, self.height)) @ axes
+        near = np.linalg.norm(offsets, axis=1).max() < LOW * self.height
+        return np.zeros_like(offsets) if feet_at == "ankles" and near else offsets
 
     def foot_positions(self, measured: Measurements) -> np.ndarray:
         """(3, feet, N): where the `foot_offsets` are in the world."""
-        return measured.positions.T[:, self.feet] + self._foot_arms(measured)
+        origins = measured.positions.T[:, self.feet]
+        return origins + self._foot_arms(measured) if self.foot_offsets.any() else origins
 
     def foot_velocities(self, measured: Measurements) -> np.ndarray:
         """(3, feet, N): of the same points."""
+        if not self.foot_offsets.any():
+            return measured.velocities.T[:, self.feet]
         (x, y, z), (about_x, about_y, about_z) = self._foot_arms(measured), measured.angular_velocities.T[:, self.feet]
         turning = np.stack([about_y * z - about_z * y, about_z * x - about_x * z, about_x * y - about_y * x])
         return measured.velocities.T[:, self.feet] + turning

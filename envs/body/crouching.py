@@ -74,8 +74,9 @@ def _errors(start: Posture, positions: np.ndarray, axes: np.ndarray, centres: np
         return axes[:, body] @ (vector @ start.rotations[body])
 
     for leg in start.legs:
-        foot, middle = leg.sole[-1], middle_of(leg.tread)
-        spheres = start.treading[foot]
+        spheres = start.treading[foot := leg.sole[-1]]
+        radius = spheres[(start.placed(foot, spheres) @ [0, 0, 1, -1]).argmin(), 3]
+        middle = middle_of(leg.tread) + np.array([0, 0, radius])  # a round foot rolls, and stays under its centre
         bottoms.append(positions[:, foot, 2] + (axes[:, foot, 2] @ spheres[:, :3].T - spheres[:, 3]).min(axis=1))
         places.append(positions[:, foot, 0] + turned(foot, middle - start.positions[foot])[:, 0])
         if leg.knee is None:

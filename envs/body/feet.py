@@ -15,6 +15,10 @@ SOLE = 0.04  # of the root's height: a leg's bodies within this of its lowest po
 TREAD = 0.015  # of the root's height: a foot's points within this of its lowest bear load
 
 
+class LeglessError(ValueError):
+    """No limb holds the root up."""
+
+
 def treading_spheres(rig: Rig) -> list[np.ndarray]:
     """For each body, the `spheres_of` its shapes that collide with the ground or the terrain."""
     surfaces, statics = Surfaces(rig, rig.dt), [*filter(None, [rig.ground]), *rig.terrain]
@@ -39,8 +43,13 @@ def low_bodies(rig: Rig, clearances: np.ndarray, height: float) -> list[int]:
     return [index for index, body in enumerate(rig.bodies) if body.geoms and clearances[index] < LOW * height]
 
 
-def find_soles(rig: Rig, positions: np.ndarray, clearances: np.ndarray, named: Any) -> list[list[int]]:
-    """For each foot its bodies, in a pose whose lowest point is at height 0. The last one stands for the foot."""
+def find_soles(
+    rig: Rig, positions: np.ndarray, clearances: np.ndarray, named: Any, welds: bool = True
+) -> list[list[int]]:
+    """For each foot its bodies, in a pose whose lowest point is at height 0. The last one stands for the foot.
+
+    With `welds`, bodies that are welded together are one foot, for which the lowest stands.
+    """
     if named is not None:
         if not listed(named) or any(name not in rig.body_names for name in listed(named)):
             raise ValueError(f"feet is {named!r}, but must name some of the bodies: {', '.join(rig.body_names)}.")
@@ -48,11 +57,11 @@ def find_soles(rig: Rig, positions: np.ndarray, clearances: np.ndarray, named: A
     height, reach = positions[0, 2], np.linalg.norm(positions - positions[0], axis=1).max()
     low = low_bodies(rig, clearances, height)
     if not low or 0 in low or clearances[0] < LYING * reach:
-        raise ValueError(
+        raise LeglessError(
             f"The rig {rig.name!r} rests on its root, so its feet cannot be found. "
             "Give it a first keyframe in which it stands, or name them with feet=."
         )
-    links, legs = link_of(rig), {}
+    links, legs = link_of(rig) if welds else np.arange(len(rig.bodies)), {}
     for index in sorted(low, key=lambda own: (links[own], -clearances[own].round(4))):
         top = next(own for own in path_to(rig, index) if own in low)
         legs.setdefault(links[top] or top, []).append(index)

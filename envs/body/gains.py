@@ -35,8 +35,8 @@ class Gains(NamedTuple):
     reach: np.ndarray
 
 
-def find_gains(posture: Posture, drives: list[Drive], given: Gains) -> tuple[Gains, list[str]]:
-    """Also returns a remark on each thing that decided them."""
+def find_gains(posture: Posture, drives: list[Drive], given: Gains, implicit: bool = False) -> tuple[Gains, list[str]]:
+    """Also returns a remark on each thing that decided them. Servos that are `implicit` are stable at any gains."""
     axes = np.zeros((len(drives), posture.rig.nv))
     for row, drive in zip(axes, drives, strict=True):
         row[posture.rig.qvel_slices[drive.joint.name]] = drive.direction[: drive.joint.nv]
@@ -57,7 +57,7 @@ def find_gains(posture: Posture, drives: list[Drive], given: Gains) -> tuple[Gai
     settling = 2 * DAMPING_RATIO * np.sqrt(kp * explicit.inertias) - dampers
     kd = np.maximum(kp * np.where(ankles, ANKLE_DAMPING, DAMPING), settling)
     kd = overruled(np.where(_is_near(own_kd, kd), own_kd, _rounded(kd)), given.kd)
-    stable_kp, stable_kd = explicit.stable(kp, kd, given)
+    stable_kp, stable_kd = (kp, kd) if implicit else explicit.stable(kp, kd, given)
     reach = overruled(_rounded((limits / stable_kp / 4).clip(*REACH)), given.reach)
 
     remarks = {

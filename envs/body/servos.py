@@ -32,10 +32,13 @@ def drives_of(rig: Rig) -> list[Drive]:
             actuators = [Actuator(joint.name, joint.name)]
         on_axis: dict[Vector, list[Actuator]] = {}
         for own in actuators:
-            gear = np.array(own.gear) if joint.nv > 1 else np.array([1.0, 0, 0])
-            on_axis.setdefault(tuple((gear / np.linalg.norm(gear)).tolist()), []).append(own)
+            on_axis.setdefault(direction_of(own, joint), []).append(own)
         drives += [_merged(joint, direction, own) for direction, own in on_axis.items()]
     return drives
+
+
+def direction_of(actuator: Actuator, joint: Joint) -> Vector:
+    return tuple(part / math.hypot(*actuator.gear) for part in actuator.gear) if joint.nv > 1 else (1.0, 0.0, 0.0)
 
 
 def _merged(joint: Joint, direction: Vector, actuators: list[Actuator]) -> Drive:

@@ -9,7 +9,7 @@ import numpy as np
 from ...native import Rig, Simulator, rotations
 from ...native.kinematics import Coordinates
 from .crouching import crouch, lower_arms
-from .feet import SOLE, middle_of
+from .feet import SOLE, LeglessError, middle_of
 from .legs import Posture
 from .symmetry import ANGLE, symmetry_of
 
@@ -18,6 +18,7 @@ TILT = 0.3  # rad from the root's attitude as drawn
 LEAST_BEND, MOST_BEND = 0.32, 2.2  # rad, of a knee
 OFF_CENTRE = 0.05  # of the root's height: how far outside the soles the centre of mass may be
 OVERLAP = 0.005  # of the root's height
+CLEARLY = 0.85  # a direction with less than this share of the best one's crosswise axes is not forward
 ARM_SPREADS = (0.2, 0.35, 0.5, 0.8)  # rad from hanging straight down
 
 
@@ -61,6 +62,12 @@ class Stances:
         found = f"the best that was found, though {fault}" if (fault := self.fault(posture)) else "found"
         return Stance(posture, "; ".join([found, *reasons]))
 
+    def will_do(self, qpos: np.ndarray) -> bool:
+        """It stands, and not sideways. A biped's knees may be straight, as a person's are."""
+        posture = self.posture(qpos)
+        along = abs(rotations.rotate(qpos[3:7] / np.linalg.norm(qpos[3:7]), self._forward)[0]) > 0.5
+        return along and not self.fault(posture) and (len(posture.legs) <= 2 or not self._locked(posture))
+
     def fault(self, posture: Posture) -> str | None:
         """Why the rig does not stand in this pose."""
         height, legs = posture.height, posture.legs
@@ -83,13 +90,16 @@ class Stances:
 
     def _drawback(self, posture: Posture) -> str | None:
         """Why it is a poor pose to learn from, though the rig stands."""
+        return self._locked(posture) or (
+            "its two sides differ" if abs(self._asymmetry(posture)).max() > ANGLE else None
+        )
+
+    def _locked(self, posture: Posture) -> str | None:
         room = abs(posture.room()).min(axis=0)
         if any(leg.knee is not None and abs(leg.bend) < LEAST_BEND for leg in posture.legs):
             return "its knees are straight"
         if any(room[leg.dofs].min(initial=1) < ANGLE for leg in posture.legs):
             return "a leg's joint is at its limit"
-        if abs(self._asymmetry(posture)).max() > ANGLE:
-            return "its two sides differ"
         return None
 
     def _asymmetry(self, posture: Posture) -> np.ndarray:
@@ -138,19 +148,20 @@ class Stances:
                 middle[rig.qpos_slices[joint.name]] = sum(joint.range) / 2
         found = []
         for qpos in (drawn, *filter(self._is_upright, self._poses.values())):
-            with contextlib.suppress(ValueError):
+            with contextlib.suppress(LeglessError):
                 found.append(Posture(rig, qpos, named=named))
         return max(found, key=lambda own: len(own.legs)) if found else Posture(rig, middle, named=named)
 
     def _find_forward(self) -> np.ndarray:
-        """In the root's frame: its x or, if most of the legs' axes lie along that, the way that the toes point."""
+        """In the root's frame: its x, or else the world's, unless more of the legs' axes lie across another direction.
+
+        Of that one's two ways, forward is where the toes point.
+        """
         reference = self._reference
-        axes = reference.dof_axes[np.concatenate([leg.dofs for leg in reference.legs])]
-        root = reference.rotations[0]
-        ahead = rotations.normalise(root[:, 0] * [1, 1, 0]) if abs(root[2, 0]) < 0.5 else np.array([1.0, 0, 0])
-        left = np.cross([0, 0, 1], ahead)
-        if np.sum((axes @ ahead) ** 2) > 1.2 * np.sum((axes @ left) ** 2):
-            heels = [reference.positions[reference.link[leg.sole[0]]] for leg in reference.legs]
-            toes = sum(middle_of(leg.tread) - heel for leg, heel in zip(reference.legs, heels, strict=True))
-            ahead = left if np.dot(toes, left) >= 0 else -left
-        return ahead @ root
+        axes, root = reference.dof_axes[np.concatenate([leg.dofs for leg in reference.legs])], reference.rotations[0]
+        heels = [reference.positions[reference.link[leg.sole[0]]] for leg in reference.legs]
+        toes = sum(middle_of(leg.tread) - heel for leg, heel in zip(reference.legs, heels, strict=True))
+        ways = [rotations.normalise(root[:, 0] * [1, 1, 0])] * int(abs(root[2, 0]) < 0.5) + [np.array([1.0, 0, 0])]
+        ways += [left if np.dot(toes, left) >= 0 else -left for left in np.cross([0, 0, 1], ways)]
+        across = np.sum((np.cross([0, 0, 1], ways) @ axes.T) ** 2, axis=1)
+        return ways[np.argmax(across >= CLEARLY * across.max())] @ root

@@ -12,6 +12,7 @@ from ...native import Rig
 from ...native.util.arguments import real_number
 from ..body.anatomy import Anatomy, on_level_ground
 from ..body.legged import legged
+from ..body.mending import is_tuned, mended, with_found_gains
 from ..mdp.actions import ActionMap, with_actions
 from ..mdp.batch import Batch
 from ..mdp.blocks import BLOCKS, objective
@@ -121,6 +122,7 @@ class EnvConfig(Config):
         self.source = Rig.load(settings.rig)
         rig = Rig.load(self.source, contact_model=settings.contact_model, integrator=settings.integrator)
         servos = {name: getattr(settings, name) for name in SERVO_OPTIONS if getattr(settings, name) is not None}
+        feet_at = "soles"
         if settings.actions == "targets":
             self.rig, feet, reach, self.summary = legged(rig, feet=settings.feet, **servos)
             if self.rig.integrator in ("Euler", "RK4") and not settings.integrator:
@@ -129,7 +131,11 @@ class EnvConfig(Config):
         elif servos:
             raise ValueError(f'{next(iter(servos))} is for actions="targets". Pass that too, or leave it out.')
         else:
-            self.rig, feet, reach = self._driven(rig), settings.feet, None
+            guesses, reach = settings.guesses and not is_tuned(rig), None
+            standing, feet = mended(rig, settings.feet) if guesses else (rig, settings.feet)
+            self.rig, feet_at = self._driven(standing), "ankles" if guesses else "origins"
+            if guesses and self.makes_servos and "stiffness" not in self.given:
+                self.rig = with_found_gains(standing, self.rig, feet)
         if "stiffness" in self.given and not self.makes_servos:
             raise ValueError(
                 'stiffness is for motors that actions="pd" turns into servos, and here it turns none. Leave it out.'
@@ -137,7 +143,7 @@ class EnvConfig(Config):
         self.dt = 1 / (settings.control_rate or 1)
         self.substeps = max(1, math.ceil(self.dt / (settings.dt or rig.task_dt or rig.dt) - 1e-6))
         self.physics_dt = self.dt / self.substeps
-        self.anatomy = Anatomy(self.rig, feet)
+        self.anatomy = Anatomy(self.rig, feet, feet_at)
         self.action_map = ActionMap(self.anatomy, settings.action_scale, settings.action_centre, reach)
 
     def _driven(self, rig: Rig) -> Rig:

@@ -41,8 +41,9 @@ def digest(value: Any) -> str:
 
 
 def body_parts(anatomy: Anatomy, action_map: ActionMap) -> dict[str, str]:
-    """The layout's parts `rig` and `actions`."""
-    return rig_parts(anatomy.rig, anatomy.home, anatomy.feet, action_map.centre, action_map.span)
+    """The layout's parts `rig` and `actions` and, where a foot is not at its body's origin, `feet`."""
+    parts = rig_parts(anatomy.rig, anatomy.home, anatomy.feet, action_map.centre, action_map.span)
+    return parts | ({"feet": "at the soles"} if anatomy.foot_offsets.any() else {})
 
 
 def rig_parts(rig: Rig, home: np.ndarray, feet: Any, centre: np.ndarray, span: np.ndarray) -> dict[str, str]:

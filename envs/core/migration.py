@@ -7,6 +7,7 @@ import numpy as np
 
 from ...native import Rig
 from ...native.migration import VERSION_1_PHYSICS
+from ..body.mending import is_tuned
 
 
 def implied_by_version_1(task: str, rig: Rig | None) -> dict[str, Any]:
@@ -14,6 +15,8 @@ def implied_by_version_1(task: str, rig: Rig | None) -> dict[str, Any]:
     implied: dict[str, Any] = {"Walk": {"standing": 0}, "GymHumanoid": dict(VERSION_1_PHYSICS)}.get(task, {})
     if rig is None:
         return implied
+    if task in ("Stand", "Walk") and not is_tuned(rig):
+        implied["guesses"] = False
     if any(getattr(rig, name) != value for name, value in VERSION_1_PHYSICS.items()):
         implied |= VERSION_1_PHYSICS
     if any(own.kp and own.gain and math.isfinite(own.ctrlrange[1] - own.ctrlrange[0]) for own in rig.actuators):

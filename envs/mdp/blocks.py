@@ -55,7 +55,7 @@ def contacts(batch: Batch) -> np.ndarray:
 
 def feet(batch: Batch) -> np.ndarray:
     """Each foot's position from the centre of mass in the heading frame, then each one's load as in `contacts`."""
-    places = batch.positions.T[:, batch.anatomy.feet] - batch.centre_of_mass.T[:, None]
+    places = batch.anatomy.foot_positions(batch.measured) - batch.centre_of_mass.T[:, None]
     return side_by_side(batch.in_heading_frame(places.T).T.swapaxes(0, 1), _load(batch, batch.foot_loads).T)
 
 

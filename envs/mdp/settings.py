@@ -59,7 +59,10 @@ class Settings(Options):
         one_of("home", "middle"),
     )
     stiffness: float = option(
-        2.0, "When motors become PD servos: how many times its peak torque one gives for a radian.", number(0.01, 100)
+        2.0,
+        "When motors become PD servos: how many times its peak torque one gives for a radian. "
+        "Unless it is given, a legged robot's file gets gains from its loads.",
+        number(0.01, 100),
     )
     control_rate: float | None = option(None, "Steps a second. The default is 30.", number(1, 10_000))
     dt: float | None = option(
@@ -71,6 +74,11 @@ class Settings(Options):
     integrator: str | None = integrator_option()
     engine: str = option("surefoot", 'Whose physics steps the worlds: `"surefoot"` or `"mujoco"`.', word_of(*ENGINES))
     feet: Any = option(None, "The names of the bodies that are feet. The default is the lowest in the home pose.")
+    guesses: bool = option(
+        True,
+        "[Mend a file's](#your-own-rig) home pose, feet and gains. `False` takes the file as it is written.",
+        one_of(True, False),
+    )
     randomise: bool = option(
         False, "Give the options below [their usual values](#domain-randomisation).", one_of(True, False)
     )

@@ -35,7 +35,7 @@ def balance(batch: Batch) -> np.ndarray:
     """The capture point is over the feet as at home; 1/2 when off by a tenth of the standing height."""
     anatomy = batch.anatomy
     capture = batch.centre_of_mass.T + batch.centre_velocity.T * math.sqrt(anatomy.height / anatomy.gravity)
-    middle = sum(batch.positions.T[:, foot] for foot in anatomy.feet) / len(anatomy.feet)
+    middle = np.add.reduce(anatomy.foot_positions(batch.measured).swapaxes(0, 1)) / len(anatomy.feet)
     error = batch.in_heading_frame((middle - capture).T).T - column(anatomy.foot_places.mean(axis=0))
     return closeness(squared_length(error[:2]), 0.1 * anatomy.height)
 
@@ -69,7 +69,7 @@ def joint_speed(batch: Batch) -> np.ndarray:
 
 def foot_slip(batch: Batch) -> np.ndarray:
     """Cost: the mean over the feet of the squared level speed of those on the ground, each at most 1."""
-    speeds = squared_length(batch.velocities.T[:2, batch.anatomy.feet])
+    speeds = squared_length(batch.anatomy.foot_velocities(batch.measured)[:2])
     return mean(np.minimum(speeds, 1) * batch.foot_contacts.T)
 
 

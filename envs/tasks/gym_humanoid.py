@@ -21,7 +21,7 @@ MOST_CONTACT = 10 / 5e-7
 @cache
 def _defaults() -> dict[str, Any]:
     rig = Rig.load(model_path("humanoid.xml"), integrator="Euler")
-    return {"rig": rig, "control_rate": 1 / (FRAME_SKIP * rig.dt)}
+    return {"rig": rig, "control_rate": 1 / (FRAME_SKIP * rig.dt), "guesses": False}
 
 
 class GymHumanoid(TaskLogic):

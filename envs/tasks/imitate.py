@@ -87,5 +87,6 @@ IMITATE = Task(
     terms=MATCHES,
     terminations=(strayed, collapsed),
     reports=(joint_error, clip),
+    defaults={"guesses": False},
     traced=True,
 )

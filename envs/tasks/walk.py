@@ -159,7 +159,7 @@ def footing(batch: Batch) -> np.ndarray:
     lifted, borne = np.minimum(swing, 1), np.maximum(swing - 1, 0) * (SWING / (1 - SWING))
     ahead = (lifted * lifted * (3 - 2 * lifted) - borne - 0.5) * (1 - SWING) / batch.logic.cadence(batch)  # s of travel
     home_x, home_y = column(anatomy.foot_places[:, :2].T)
-    x, y, _ = batch.in_heading_frame(batch.positions[:, anatomy.feet] - batch.centre_of_mass[:, None]).T
+    x, y, _ = batch.in_heading_frame(anatomy.foot_positions(batch.measured).T - batch.centre_of_mass[:, None]).T
     x, y = x - home_x - ahead * (forward - turning * home_y), y - home_y - ahead * (sideways + turning * home_x)
     return mean(_near(x * x + 4 * y * y, 0.15 * anatomy.height))
 

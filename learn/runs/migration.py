@@ -16,7 +16,7 @@ from ...native import Rig
 from .stored_options import shareable
 
 # They decide the layout's `rig` and `actions`.
-BODY_OPTIONS = ("rig", "feet", "actions", "action_scale", "action_centre", "stiffness")
+BODY_OPTIONS = ("rig", "feet", "guesses", "actions", "action_scale", "action_centre", "stiffness")
 
 
 def options_from_version_1(env_id: str, options: Mapping[str, Any]) -> dict[str, Any]:

@@ -39,7 +39,7 @@ def test_motors_that_become_servos_do_not_throw_light_limbs_about(integrator):
     rig = Rig.load("creature", contact_model="soft", integrator=integrator).with_actuators("torque")
     bare = [replace(b, joints=tuple(replace(j, damping=0.0, armature=0.0) for j in b.joints)) for b in rig.bodies]
     fastest = []
-    for options in ({}, {"integrator": integrator}):
+    for options in ({}, {"integrator": integrator, "stiffness": 2}):
         envs = make_vec(worlds=8, rig=rig.replace(bodies=tuple(bare), dt=0.002), actions="pd", terminate=[], **options)
         envs.reset(seed=0)
         fastest.append(max(envs.step(own) and abs(envs.simulator.qvel).max() for own in random_actions(envs, 30)))

@@ -59,3 +59,41 @@ def dog_text(knee="-2.7 -0.8", key=STANDING, actuator='<motor joint="{}" ctrlran
 
 def dog(**changes):
     return Rig.from_mjcf(dog_text(**changes))
+
+
+SIDE = """
+<body name="{name}_thigh" pos="0 {y}0.09 -0.1">
+  <joint name="{name}_hip" axis="0 1 0" range="-2 2"/>
+  <joint name="{name}_roll" axis="1 0 0" range="-0.5 0.5"/>
+  <geom type="capsule" fromto="0 0 0 0 0 -0.3" size="0.04" mass="3"/>
+  <body name="{name}_shin" pos="0 0 -0.33">
+    <joint name="{name}_knee" axis="0 1 0" range="{knee}"/>
+    <geom type="capsule" fromto="0 0 0 0 0 -0.25" size="0.03" mass="2"/>
+    <body name="{name}_foot" pos="0 0 -0.33">
+      <joint name="{name}_ankle" axis="0 1 0" range="-0.9 0.9"/>
+      <joint name="{name}_tilt" axis="1 0 0" range="-0.3 0.3"/>
+      <geom type="box" pos="0.03 0 -0.04" size="0.1 0.03 0.01" mass="0.4"/>
+    </body>
+  </body>
+</body>
+<body name="{name}_arm" pos="0 {y}0.17 0.3">
+  <joint name="{name}_shoulder" axis="{y}1 0 0" range="-2 2"/>
+  <geom type="capsule" fromto="0 0 0 0 {y}0.45 0" size="0.03" mass="2"/>
+</body>
+"""
+
+
+def biped_text(knee="0 2.5", quat="1 0 0 0"):
+    """As a URDF gives one: straight legs, arms held out, and no actuator, armature or damping."""
+    return f"""
+    <mujoco model="biped">
+      <compiler angle="radian"/>
+      <worldbody>
+        <geom type="plane" size="0 0 1"/>
+        <body name="trunk" pos="0 0 0.9" quat="{quat}">
+          <freejoint/>
+          <geom type="box" pos="0 0 0.15" size="0.07 0.1 0.2" mass="15"/>
+          {SIDE.format(name="l", y="", knee=knee)}{SIDE.format(name="r", y="-", knee=knee)}
+        </body>
+      </worldbody>
+    </mujoco>"""
