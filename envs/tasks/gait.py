@@ -81,8 +81,10 @@ def track_turn(batch: Batch) -> np.ndarray:
 
 
 def stepping(batch: Batch) -> np.ndarray:
-    """The share of the feet that are on the ground or off it as the clock says. Told to stand, all belong on it."""
-    return mean(abs(batch.foot_contacts.T - (swing(batch) < 1)))
+    """The feet are on the ground or off it as the clock says. One that should swing gains as it bears less."""
+    share = batch.anatomy.weight / len(batch.anatomy.feet)
+    swinging = (swing(batch) < 1).astype(np.float32)
+    return mean(np.where(swinging, 1 - np.sqrt(np.clip(batch.foot_loads.T / (2 * share), 0, 1)), batch.foot_contacts.T))
 
 
 def foot_arch(batch: Batch) -> np.ndarray:
