@@ -15,7 +15,7 @@ from ..native.kinematics import ForwardKinematics
 from ..view import Figure, LivePage
 from ..view.arrows import push_arrow, velocity_arrows
 from .runs.policy import load_policy, policy_file
-from .runs.recordings import figures_of, poses_of
+from .runs.recordings import figures_of, poses_of, rig_of
 from .runs.run_folder import read_log
 
 GREEN, BLUE, RED = (0.1, 0.75, 0.25), (0.1, 0.4, 1.0), (1.0, 0.12, 0.1)
@@ -28,6 +28,7 @@ AXES = (
 KEY_STEP = 0.1  # m/s or rad/s
 SMOOTHING = 0.3  # s over which the real velocity is averaged, since it sways with each step
 PUSH_SHOWN = 1.0  # s
+ZOOM = 0.5  # room for the arrows, and for the ground ahead
 
 
 class Watcher:
@@ -71,9 +72,10 @@ class Watcher:
         self._hold_command()  # the task may have drawn another
         if terminated[0] or truncated[0]:
             self._restart.set()
-        figures = figures_of(ForwardKinematics(self.envs.rig_of(), 2), poses_of(self.envs))
+        figures = figures_of(ForwardKinematics(rig_of(self.envs), 2), poses_of(self.envs))
         figures += self._push_arrows(figures[0], self._steering.after_step())
-        self._page.show(figures + (self._panel.show(self._steering.batch(), figures[0]) if self._panel else []))
+        figures += self._panel.show(self._steering.batch(), figures[0]) if self._panel else []
+        self._page.show(figures, zoom=ZOOM)
 
     def _hold_command(self) -> None:
         if self._panel and (held := self._panel.held) is not None:
@@ -86,7 +88,7 @@ class Watcher:
         self._pushes = {body: own for body, own in self._pushes.items() if own[1] > oldest}
         if not self._pushes:
             return []
-        measured, rig, arrows = self.envs.simulator.measure(), self.envs.rig_of(), []
+        measured, rig, arrows = self.envs.simulator.measure(), rig_of(self.envs), []
         for body, (force, _) in self._pushes.items():
             point = measured.positions[0, body] + measured.rotations[0, body] @ rig.bodies[body].inertial.pos
             strength = float(np.linalg.norm(force))
@@ -98,7 +100,8 @@ class Watcher:
         training = self.policy.training
         self._say(f"After {training['samples']:,} samples, in {training['seconds'] / 60:.1f} minutes")
         if self._plot:
-            self._plot({"return": [row["return"] for row in read_log(Path(self._source))]})
+            returns = (row["return"] for row in read_log(Path(self._source)))
+            self._plot({"return": [*filter(math.isfinite, returns)]})  # a first NaN would leave the plot blank
 
 
 class CommandPanel:

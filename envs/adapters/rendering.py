@@ -51,6 +51,7 @@ class EnvRenderer:
         from ...view import rig_figure
 
         episodes = self._episodes
-        own, ghost, rig = episodes.running_simulator().qpos[world], episodes.ghost(), episodes.rig_of(world)
+        own, ghost = episodes.running_simulator().qpos[world], episodes.ghost()
+        rig = episodes.rig_of(world) if episodes.clips else episodes.config.rig  # which has the task's terrain
         posed = ForwardKinematics(rig, 2).pose(np.array([own] if ghost is None else [own, ghost[world]]))
         return [rig_figure(rig, own, posed.rotations[i], ghost=i > 0) for i, own in enumerate(posed.positions)]

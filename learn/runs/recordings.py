@@ -57,7 +57,7 @@ class Recording:
                 rewards.append(step.rewards[0])
                 poses.append(poses_of(envs))
             options = storable(policy.env_kwargs | options)
-            described = policy.env_id, options, envs.layout.parts, seed, envs.dt, envs.rig_of().to_mjcf()
+            described = policy.env_id, options, envs.layout.parts, seed, envs.dt, rig_of(envs).to_mjcf()
             arrays = np.array(actions), np.array(rewards), np.array(poses)
             return cls(*described, *arrays, min(policy._version, FORMAT), input_checksums(options))
 
@@ -100,7 +100,8 @@ class Recording:
         with suppress(ValueError, OSError):
             source = Rig.load(self.env_kwargs.get("rig", rig))
             if source.body_names == rig.body_names:
-                return rig.replace(visuals=source.visuals)
+                same_terrain = [own.name for own in source.terrain] == [own.name for own in rig.terrain]
+                return rig.replace(visuals=tuple(own for own in source.visuals if same_terrain or own.body != "world"))
         return lacking_meshes(rig)
 
     def drift(self) -> float:
@@ -118,6 +119,11 @@ class Recording:
                 envs.step(action[None])
                 again.append(envs.simulator.qpos[0])
         return float(abs(again - self.poses[:, 0]).max())
+
+
+def rig_of(envs: Any) -> Rig:
+    """The first world's, with the task's terrain. Only a clip can give a world a body of its own."""
+    return envs.rig_of() if envs.clips else envs.rig
 
 
 def poses_of(envs: Any) -> np.ndarray:

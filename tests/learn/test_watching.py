@@ -7,10 +7,13 @@ import numpy as np
 import pytest
 
 from surefoot.envs.adapters.steering import Steering
+from surefoot.learn import train
+from surefoot.learn.runs.recordings import Recording
 from surefoot.learn.watching import BLUE, GREEN, RED, Watcher
 from surefoot.view import LivePage
 
 from ..envs.body.robots import dog
+from .common import TINY
 
 pytestmark = pytest.mark.unsanitized
 pytest.importorskip("viser")
@@ -23,9 +26,10 @@ def page(monkeypatch):
     with LivePage(browser=False) as page:
         show = page.show
 
-        def remember(figures):
+        def remember(figures, **view):
+            page.figures = figures
             page.arrows = lambda colour: [own for own in figures if np.allclose(own.colours, colour)]
-            show(figures)
+            show(figures, **view)
 
         monkeypatch.setattr(page, "show", remember)
         yield page
@@ -104,6 +108,16 @@ def test_a_push_is_drawn_from_its_first_step_along_the_velocity_that_it_gives(by
     assert direction @ velocity > 0.95 * np.linalg.norm(velocity) and direction @ to_root > 0.8 * np.linalg.norm(
         to_root
     )
+
+
+def test_the_tasks_terrain_is_drawn_live_in_a_recording_and_in_a_frame(page, tmp_path):
+    policy, stairs = train("Velocity", tmp_path, samples=1, **TINY), {"terrain": "stairs", "curriculum": False}
+    watcher = Watcher(str(tmp_path), 0, 0.5, stairs)
+    watcher.attach(page)
+    watcher.step()
+    recorded = next(Recording.of(policy, 0, 0.02, stairs).figures(50))
+    for figures in (page.figures, recorded, watcher.envs._renderer._figures(0)):
+        assert len(figures[0].terrain.radii) >= len(watcher.envs.rig.terrain) > 0
 
 
 def test_a_held_command_gives_the_observations_of_a_task_that_drew_it():

@@ -64,14 +64,22 @@ class LivePage:
         self.close()
 
     def show(
-        self, figures: Figure | Sequence[Figure], *, follow: ArrayLike | None = None, floor: float | None = None
+        self,
+        figures: Figure | Sequence[Figure],
+        *,
+        follow: ArrayLike | None = None,
+        floor: float | None = None,
+        zoom: float = 0.8,
     ) -> None:
-        """Replace what is shown, without waiting. The view follows the first figure, or the x and y of `follow`."""
+        """Replace what is shown, without waiting. The view follows the first figure, or the x and y of `follow`.
+
+        A browser's camera begins at `zoom`, as a `Renderer` takes it.
+        """
         if self._closed:
             raise ValueError("the page is closed. Open another LivePage.")
         posed = drawable(figures)
         floor, terrain = floor_of(posed, floor), posed[0].terrain if posed else None
-        camera = Renderer(zoom=0.8).camera(posed, follow=follow, floor=floor)
+        camera = Renderer(zoom=zoom).camera(posed, follow=follow, floor=floor)
         # The world slides under the followed point, which leaves the browser's camera to the user's mouse.
         origin = camera.eye + camera.distance * camera.axes[2]
         origin[2] = origin[2] - AIM_HEIGHT * posed[0].size[1] if terrain else floor
