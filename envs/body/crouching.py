@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from ...native import rotations
+from ...native import Rig, rotations
 from ...native.kinematics import Coordinates, ForwardKinematics
-from .feet import middle_of
 from .legs import ALONG, Leg, Posture
+from .links import Links
 
-BIPED_BEND, QUADRUPED_BEND = 0.6, 1.35  # rad; two legs carry more each, and so stand straighter
+BIPED_BEND, QUADRUPED_BEND = 0.6, 1.4  # rad; two legs carry more each, and so stand straighter
 MARGIN = 0.2  # rad from a joint's limits
 ONE_WAY = 0.5  # rad: a knee that bends this much further one way has that as its natural way
 # Weights of the aims, beside 1 for an error of the root's height in a foot's place.
 FLAT, BENT, UNMOVED = 0.5, 0.1, 0.01
+PITCHES = np.linspace(-0.7, 0.7, 281)  # rad, at which a sole is tried on the ground
 STEP = 1e-6
 
 
@@ -19,13 +20,14 @@ def crouch(start: Posture) -> Posture:
     """By least squares over the legs' joints. The root keeps its attitude, and the feet theirs."""
     from scipy.optimize import least_squares  # slow to import, and most files have a stance
 
-    rig, legs, coordinates = start.rig, start.legs, Coordinates(start.rig)
-    dofs = np.concatenate([leg.dofs for leg in legs])
+    rig, coordinates = start.rig, Coordinates(start.rig)
+    dofs = np.concatenate([leg.dofs for leg in start.legs])
     if not len(dofs) or _is_tied(start, dofs):
         return start
+    start = _flat_footed(start)
     low, high = start.room(MARGIN)
     wanted, weights = np.zeros(rig.nv), np.full(rig.nv, UNMOVED)
-    for leg in legs:
+    for leg in start.legs:
         if leg.knee is not None and leg.hip is not None:
             more = _natural_bend(start, leg) - leg.bend
             wanted[leg.knee], weights[leg.knee] = more * np.sign(start.dof_axes[leg.knee, 1]), BENT
@@ -45,6 +47,20 @@ def crouch(start: Posture) -> Posture:
 
     change, bounds = np.zeros(rig.nv), (low[dofs], high[dofs] + STEP)
     change[dofs] = least_squares(lambda row: errors(row[None])[0], wanted[dofs], slopes, bounds, max_nfev=50).x  # pyright: ignore
+    return start.changed(change)
+
+
+def _flat_footed(start: Posture) -> Posture:
+    """Each ankle pitches its foot to where the longest stretch of it is on the ground."""
+    change = np.zeros(start.rig.nv)
+    for leg in start.legs:
+        for ankle in [dof for dof in leg.ankles if abs(start.dof_axes[dof, 1]) > ALONG][:1]:
+            x, _, z, radii = np.vstack([start.placed(body, start.treading[body]) for body in leg.sole]).T
+            heights = np.outer(np.cos(PITCHES), z) - np.outer(np.sin(PITCHES), x) - radii
+            down = heights <= heights.min(axis=1, keepdims=True) + 0.002 * start.height
+            lengths = np.where(down, x, -np.inf).max(axis=1) - np.where(down, x, np.inf).min(axis=1)
+            flat = PITCHES[lengths >= 0.8 * lengths.max()]
+            change[ankle] = flat.mean() * np.sign(start.dof_axes[ankle, 1]) * (abs(flat).min() > 0.02)
     return start.changed(change)
 
 
@@ -75,10 +91,8 @@ def _errors(start: Posture, positions: np.ndarray, axes: np.ndarray, centres: np
 
     for leg in start.legs:
         spheres = start.treading[foot := leg.sole[-1]]
-        radius = spheres[(start.placed(foot, spheres) @ [0, 0, 1, -1]).argmin(), 3]
-        middle = middle_of(leg.tread) + np.array([0, 0, radius])  # a round foot rolls, and stays under its centre
         bottoms.append(positions[:, foot, 2] + (axes[:, foot, 2] @ spheres[:, :3].T - spheres[:, 3]).min(axis=1))
-        places.append(positions[:, foot, 0] + turned(foot, middle - start.positions[foot])[:, 0])
+        places.append(positions[:, foot, 0] + turned(foot, leg.middle - start.positions[foot])[:, 0])
         if leg.knee is None:
             continue
         leads.append(places[-1] - start.dof_anchors[leg.hip, 0])
@@ -92,6 +106,19 @@ def _errors(start: Posture, positions: np.ndarray, axes: np.ndarray, centres: np
     distances = [np.transpose(own - np.mean(own, axis=0)) for own in (bottoms, leads) if own]
     distances.append((centres[:, 0] - np.mean(places, axis=0))[:, None])
     return np.hstack([np.hstack(distances) / start.height, *(FLAT * turn for turn in turns)])
+
+
+def hanging(rig: Rig, qpos: np.ndarray) -> np.ndarray:
+    """For legs that are drawn level or folded: from the root outward, each pitches so as to hang as low as it can."""
+    qpos, links = qpos.copy(), Links(rig, qpos)
+    for joint in rig.joints:
+        dof, place = rig.qvel_slices[joint.name].start, rig.qpos_slices[joint.name].start
+        axis, anchor = links.dof_axes[dof], links.dof_anchors[dof]
+        if joint.kind == "hinge" and abs(axis[1]) > ALONG and abs(anchor[1] - qpos[1]) > 0.05 * links.size:
+            x, _, z = links.inertia(links.below[links.dof_bodies[dof]])[1] - anchor
+            qpos[place] = np.clip(qpos[place] + np.arctan2(x, -z) * np.sign(axis[1]), joint.range[0], joint.range[1])
+            links = Links(rig, qpos)
+    return qpos
 
 
 def lower_arms(start: Posture, spread: float) -> Posture:

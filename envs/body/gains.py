@@ -20,7 +20,7 @@ SAG = 0.13  # rad, under the standing load
 SATURATION = 0.25  # rad: no servo reaches its torque limit at a smaller error
 DAMPING, ANKLE_DAMPING = 0.025, 0.05  # s; kd over kp
 FREQUENCY, DAMPING_RATIO = 10.0, 0.4  # the least, in rad/s, of a joint in the air; a large armature makes them count
-NEAR = 1.6  # a file's gain is kept if it is within this factor of the guess
+NEAR = 1.8  # a file's gain is kept if it is within this factor of the guess
 REACH = (0.25, 0.5)  # rad
 EXPLICIT = 0.5  # of a joint's apparent inertia: the most that kd dt, or 2 kp dt², may be
 POSES = 8
@@ -114,7 +114,8 @@ class _ExplicitServos:
         )
         damping = rig.dt * np.diag([joint.damping for joint in rig.joints for _ in range(joint.nv)])
         self._own = 0 * damping if implicit else damping
-        changes = np.random.default_rng(0).uniform(*posture.room().clip(-1, 1) * posture.driven, (POSES, rig.nv))
+        back, forth = posture.room().clip(-1, 1) * posture.driven
+        changes = np.random.default_rng(0).uniform(back, forth, (POSES, rig.nv))
         poses = [posture.qpos, *Coordinates(rig).advance(np.tile(posture.qpos, (POSES, 1)), changes)]
         masses = np.array([Links(rig, qpos).mass_matrix() for qpos in poses]) + (damping - self._own) / 2
         self._roots = np.linalg.inv(np.linalg.cholesky(masses))  # M⁻¹ = rootsᵀ roots

@@ -19,7 +19,7 @@ from .gains import Gains, find_gains
 from .legs import Posture
 from .links import link_of
 from .overrides import matching, overruled, per_joint
-from .servos import Drive, drives_of, with_servos
+from .servos import Drive, drives_of, with_plain_servos, with_servos
 from .stance import Stance, Stances
 from .symmetry import AsymmetryError, find_symmetry
 
@@ -56,7 +56,7 @@ def legged(
         raise ValueError(f"The rig {rig.name!r} has no joint to drive, so there is nothing to learn.")
     names, values = [drive.joint.name for drive in drives], (kp, kd, torque_limits, reach)
     given = Gains(*(per_joint(name, own, names, *BOUNDS[name]) for name, own in zip(BOUNDS, values, strict=True)))
-    feet, plain = treading_bodies(rig, feet), with_servos(rig, [drive._replace(kp=1.0, kd=0.0) for drive in drives])
+    feet, plain = treading_bodies(rig, feet), with_plain_servos(rig, drives)
     stance = _stance(Stances(plain, feet), home, drives)
     gains, remarks = find_gains(stance.posture, drives, given)
     rows = zip(drives, *(own.tolist() for own in gains[:3]), strict=True)
@@ -64,6 +64,15 @@ def legged(
         with_servos(rig, [own._replace(kp=p, kd=d, limit=most) for own, p, d, most in rows]), stance.posture
     )
     return Legged(rig, feet, gains.reach, "\n".join([*added, *_described(rig, stance, gains), *remarks]))
+
+
+def grounded(rig: Rig) -> Rig:
+    """`on_level_ground`, which it must not fall through."""
+    if not any(map(len, treading_spheres(level := on_level_ground(rig)))):
+        raise ValueError(
+            f"No shape of the rig {rig.name!r} collides with a floor. If a scene has its contact pairs, load that."
+        )
+    return level
 
 
 def treading_bodies(rig: Rig, feet: Any) -> tuple[str, ...] | None:
@@ -107,11 +116,7 @@ def _free_on_a_floor(rig: Rig) -> tuple[Rig, list[str]]:
         )
         rig = rig.replace(ground=floor)
         added.append("The file has no floor, so it gets one.")
-    if not any(map(len, treading_spheres(rig))):
-        raise ValueError(
-            f"No shape of the rig {rig.name!r} collides with a floor. If a scene has its contact pairs, load that."
-        )
-    return on_level_ground(rig), added
+    return grounded(rig), added
 
 
 def _unused(rig: Rig, kind: str, name: str) -> str:

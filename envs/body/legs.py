@@ -23,6 +23,7 @@ class Leg(NamedTuple):
     knee: int | None  # None for a leg that sprawls, as an insect's does
     bend: float  # rad from straight; positive if the knee points forward
     tread: np.ndarray  # (points, 3)
+    middle: np.ndarray  # of the tread; of a round foot its centre, under which it stays as it rolls
 
 
 class Posture(Links):
@@ -50,22 +51,24 @@ class Posture(Links):
 
     def _leg(self, sole: list[int]) -> Leg:
         rig, anchors = self.rig, self.dof_anchors
-        tread = tread_of(np.vstack([self.placed(body, self.treading[body]) for body in sole]), self.height)
+        spheres = np.vstack([self.placed(body, self.treading[body]) for body in sole])
+        tread = tread_of(spheres, self.height)
+        middle = middle_of(tread) + np.array([0, 0, spheres[(spheres[:, 2] - spheres[:, 3]).argmin(), 3]])
         above = np.isin(self.dof_bodies, path_to(rig, sole[-1])[1:])
         dofs = np.flatnonzero(above & self.driven & (self.feet_below == 1))
-        distances = np.linalg.norm(anchors - middle_of(tread), axis=1)
+        distances = np.linalg.norm(anchors - middle, axis=1)
         ankles = dofs[distances[dofs] < ANKLE * distances[dofs].max(initial=0)]
-        pitching = [dof for dof in dofs if abs(self.dof_axes[dof, 1]) > ALONG]
+        pitching = [dof for dof in dofs.tolist() if abs(self.dof_axes[dof, 1]) > ALONG]
         hinges = {rig.qvel_slices[joint.name].start for joint in rig.joints if joint.kind == "hinge"}
         knees = [dof for dof in pitching[1:] if dof in hinges and dof not in ankles]
         if not knees:
-            return Leg(sole, dofs, ankles, None, None, 0.0, tread)
+            return Leg(sole, dofs, ankles, None, None, 0.0, tread, middle)
         hip = pitching[0]
         knee = min(knees, key=lambda dof: abs(np.linalg.norm(anchors[dof] - anchors[hip]) - distances[dof]))
-        end = next((anchors[dof] for dof in pitching if dof in ankles), middle_of(tread))
+        end = next((anchors[dof] for dof in pitching if dof in ankles), middle)
         (thigh_x, _, thigh_z), (shank_x, _, shank_z) = anchors[knee] - anchors[hip], end - anchors[knee]
         bend = np.arctan2(thigh_z * shank_x - thigh_x * shank_z, thigh_x * shank_x + thigh_z * shank_z)
-        return Leg(sole, dofs, ankles, hip, knee, float(bend), tread)
+        return Leg(sole, dofs, ankles, hip, knee, float(bend), tread, middle)
 
     def room(self, margin: float = 0.0) -> np.ndarray:
         """(2, nv): how far each hinge may turn either way, short of its limits by a margin or a tenth of its range."""

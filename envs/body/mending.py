@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from ...native import Rig
-from .anatomy import on_level_ground
-from .feet import LeglessError, treading_spheres
+from .feet import LeglessError
 from .gains import Gains, find_gains
-from .legged import legged, treading_bodies, with_home
-from .servos import direction_of, drives_of, with_servos
+from .legged import grounded, legged, treading_bodies, with_home
+from .servos import direction_of, drives_of, with_plain_servos
 from .stance import Stances
 
 
@@ -23,9 +22,7 @@ def mended(rig: Rig, feet: Any) -> tuple[Rig, Any]:
     """Standing on level ground, with servos if it has no actuators. Also returns the bodies that `feet` stands for."""
     if not rig.actuators and drives_of(rig) and rig.floating:
         return legged(rig, feet=feet)[:2]
-    rig = on_level_ground(rig)
-    if not any(map(len, treading_spheres(rig))):
-        return rig, feet
+    rig = grounded(rig)
     feet = treading_bodies(rig, feet)
     if (stances := _stances(rig, feet)) is None or stances.will_do(rig.home):
         return rig, feet
@@ -56,9 +53,9 @@ def with_found_gains(motors: Rig, servos: Rig, feet: Any) -> Rig:
 
 def _stances(rig: Rig, feet: Any) -> Stances | None:
     """None for a rig that is held in a plane, or has no legs."""
-    if not rig.floating or not (drives := drives_of(rig)) or not any(map(len, treading_spheres(rig))):
+    if not rig.floating or not (drives := drives_of(rig)):
         return None
     try:
-        return Stances(with_servos(rig, [drive._replace(kp=1.0, kd=0.0) for drive in drives]), feet)
+        return Stances(with_plain_servos(rig, drives), feet)
     except LeglessError:
         return None

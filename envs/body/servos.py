@@ -67,3 +67,8 @@ def with_servos(rig: Rig, drives: list[Drive]) -> Rig:
         for body in rig.bodies
     )
     return rig.replace(bodies=bodies, actuators=servos, key_ctrl=(), key_activations=(), task_actions=None)
+
+
+def with_plain_servos(rig: Rig, drives: list[Drive]) -> Rig:
+    """Until the gains are known. They are all alike, so that a file's own do not hide a symmetry."""
+    return with_servos(rig, [drive._replace(kp=1.0, kd=0.0) for drive in drives])

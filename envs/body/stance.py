@@ -8,7 +8,7 @@ import numpy as np
 
 from ...native import Rig, Simulator, rotations
 from ...native.kinematics import Coordinates
-from .crouching import crouch, lower_arms
+from .crouching import crouch, hanging, lower_arms
 from .feet import SOLE, LeglessError, middle_of
 from .legs import Posture
 from .symmetry import ANGLE, symmetry_of
@@ -59,6 +59,9 @@ class Stances:
             reasons.append(f"in {name} {fault}")
         name, start = next(iter(starts), (AS_DRAWN, self.posture(self._reference.qpos)))
         posture = self._find(start, keep_arms=name != AS_DRAWN)
+        if self.fault(posture):
+            other = self._find(self.posture(hanging(self.rig, start.qpos)), keep_arms=False)
+            posture = posture if self.fault(other) else other
         found = f"the best that was found, though {fault}" if (fault := self.fault(posture)) else "found"
         return Stance(posture, "; ".join([found, *reasons]))
 
@@ -140,17 +143,13 @@ class Stances:
         return bool(rotations.rotate(qpos[3:7] / np.linalg.norm(qpos[3:7]), self._up)[2] > np.cos(TILT))
 
     def _find_feet(self, named: Any) -> Posture:
-        """From the upright pose that has the most of them. Legs that are drawn level reach down in mid-range."""
+        """From the upright pose that has the most of them."""
         rig, drawn = self.rig, self._poses[AS_DRAWN]
-        middle = drawn.copy()
-        for joint in rig.joints:
-            if joint.nv == 1 and joint.limited:
-                middle[rig.qpos_slices[joint.name]] = sum(joint.range) / 2
         found = []
         for qpos in (drawn, *filter(self._is_upright, self._poses.values())):
             with contextlib.suppress(LeglessError):
                 found.append(Posture(rig, qpos, named=named))
-        return max(found, key=lambda own: len(own.legs)) if found else Posture(rig, middle, named=named)
+        return max(found, key=lambda own: len(own.legs)) if found else Posture(rig, hanging(rig, drawn), named=named)
 
     def _find_forward(self) -> np.ndarray:
         """In the root's frame: its x, or else the world's, unless more of the legs' axes lie across another direction.

@@ -8,7 +8,7 @@ import numpy as np
 from ...native import Rig
 from ...native.kinematics import Coordinates
 from ...native.model.actuation import force_range, peak_force
-from ...native.model.parts import Actuator, Connect, Joint
+from ...native.model.parts import Connect, Joint
 from .links import Links, spheres_of
 
 FLIP = np.array([1.0, -1.0, 1.0])  # mirrors a position, a velocity or a force; its negative mirrors a spin
@@ -73,13 +73,14 @@ def find_symmetry(rig: Rig, home: np.ndarray) -> Symmetry:
     links = Links(rig, home)
     partners = _pair_links(links)
     dofs, joints = np.zeros((rig.nv, rig.nv)), {}
-    for index in np.unique(links.link):
-        body, other = rig.bodies[index], rig.bodies[partners[index]]
+    for index in np.unique(links.link).tolist():
+        image = int(partners[index])
+        body, other = rig.bodies[index], rig.bodies[image]
         alike = [joint.kind for joint in body.joints] == [joint.kind for joint in other.joints]
-        _require(alike and _links_match(links, index, partners[index]), f"{body.name!r} is unlike {other.name!r}")
+        _require(alike and _links_match(links, index, image), f"{body.name!r} is unlike {other.name!r}")
         for joint, partner in zip(body.joints, other.joints, strict=True):
             rows, columns = rig.qvel_slices[joint.name], rig.qvel_slices[partner.name]
-            block = _dof_map(links.twists(index, rows), links.twists(partners[index], columns))
+            block = _dof_map(links.twists(index, rows), links.twists(image, columns))
             alike = block is not None and _joints_match(rig, home, joint, partner, block[0, 0])
             _require(alike, f"the joint {joint.name!r} is unlike {partner.name!r}")
             dofs[rows, columns], joints[joint.name] = block, partner.name
@@ -159,22 +160,22 @@ def _dof_map(twists: np.ndarray, others: np.ndarray) -> np.ndarray | None:
     if abs(block - block.round()).max() < ANGLE:
         block = block.round()
     is_turn = np.allclose(block @ block.T, np.eye(len(block)), atol=ANGLE)
-    return block if is_turn and abs(block @ others - mirrored).max() < max(ANGLE, DISTANCE) else None
+    return block if is_turn and abs(block @ others - mirrored).max() < DISTANCE else None
 
 
 def _joints_match(rig: Rig, home: np.ndarray, joint: Joint, other: Joint, sign: float) -> bool:
-    passive = [(own.stiffness, own.damping, own.armature, own.frictionloss) for own in (joint, other)]
+    passive, others = ((own.stiffness, own.damping, own.armature, own.frictionloss) for own in (joint, other))
     if joint.nv > 1:
-        return _alike(*passive) and _alike(joint.range, other.range)
+        return _alike(passive, others) and _alike(joint.range, other.range)
     mine, theirs = (np.array([*own.range, own.springref]) - home[rig.qpos_slices[own.name]] for own in (joint, other))
     springs_match = not joint.stiffness or abs(sign * mine[2] - theirs[2]) < ANGLE
-    return _alike(*passive) and springs_match and _alike(np.sort(sign * mine[:2]), theirs[:2], 2 * ANGLE)
+    return _alike(passive, others) and springs_match and _alike(np.sort(sign * mine[:2]), theirs[:2], 2 * ANGLE)
 
 
 def _alike(first: object, second: object, slack: float = 0.0) -> bool:
     """Whichever comes first."""
     pair = np.array([first, second], float)
-    return np.allclose(*pair, rtol=SHARE, atol=slack) and np.allclose(*pair[::-1], rtol=SHARE, atol=slack)
+    return np.allclose(pair, pair[::-1], rtol=SHARE, atol=slack)
 
 
 def _check_equalities(rig: Rig, bodies: dict[str, str], joints: dict[str, str]) -> None:
@@ -194,7 +195,7 @@ def _pair_actuators(rig: Rig, dofs: np.ndarray) -> SignedPermutation:
     cosines = directions @ dofs @ directions.T
 
     def described(index: int, sign: float) -> list[float]:
-        own: Actuator = rig.actuators[index]
+        own = rig.actuators[index]
         lever, joint = levers[index], joints[own.joint]
         limits = sorted(sign * lever * end for end in force_range(own, joint))
         lag = own.timeconst * (own.filter != "none")
@@ -202,7 +203,7 @@ def _pair_actuators(rig: Rig, dofs: np.ndarray) -> SignedPermutation:
 
     index, sign = np.full(rig.nu, -1), np.ones(rig.nu, np.float32)
     for first in range(rig.nu):
-        for second in np.flatnonzero(abs(cosines[first]) > np.cos(ANGLE)):
+        for second in np.flatnonzero(abs(cosines[first]) > np.cos(ANGLE)).tolist():
             way = np.sign(cosines[first, second])
             if index[first] == index[second] == -1 and _alike(described(first, way), described(second, 1)):
                 index[[first, second]], sign[[first, second]] = (second, first), way

@@ -61,7 +61,7 @@ def mirrored_memory(config: EnvConfig, memory: Memory) -> Memory | None:
     if actions is None or own is None:
         return None
     common = {name: memory[name] for name in UNSIDED} | {name: actions(memory[name]) for name in AS_ACTIONS}
-    mirrored = common | {"command": memory["command"] * np.float32([1, -1, -1])} | own
+    mirrored = common | {"command": memory["command"] * np.array([1, -1, -1], np.float32)} | own
     return mirrored if mirrored.keys() >= memory.keys() else None
 
 

@@ -91,7 +91,7 @@ class Walk(Stand):
         return {
             "phase": _fraction(memory["phase"] + 0.5),
             "heading_error": -memory["heading_error"],
-            "previous_heading": memory["previous_heading"] * np.float32([1, -1]),
+            "previous_heading": memory["previous_heading"] * np.array([1, -1], np.float32),
         }
 
     def objective(self, batch: Batch) -> np.ndarray:

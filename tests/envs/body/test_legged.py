@@ -91,8 +91,21 @@ def test_a_lopsided_keyframe_is_evened_out():
     assert angles(robot.rig, "l_shoulder", "r_shoulder") == pytest.approx([-1, -1])
 
 
-def test_a_bipeds_soles_are_flat_and_its_arms_hang():
-    robot = legged(Rig.from_mjcf(biped_text()))
+def test_legs_that_are_drawn_level_get_the_same_stance():
+    usual = legged(dog(key=None)).rig.home
+    level = (
+        dog_text(key=None, knee="-2.7 0")
+        .replace('range="-1.5 3"', 'range="-3 1.5"')
+        .replace('euler="0 0', 'euler="0 1.5')
+    )
+    np.testing.assert_allclose(
+        legged(Rig.from_mjcf(level)).rig.home[7:], usual[7:] - np.tile([0, 1.5, 0], 4), atol=0.01
+    )
+
+
+@pytest.mark.parametrize("drawn", ["0 0 0", "0 0.4 0"], ids=["flat", "on tiptoe"])
+def test_a_bipeds_soles_are_flat_and_its_arms_hang(drawn):
+    robot = legged(Rig.from_mjcf(biped_text().replace('_foot" ', f'_foot" euler="{drawn}" ')))
     _, now, anatomy = at_home(robot)
     np.testing.assert_allclose(now.rotations[0, anatomy.feet, 2, 2], 1, atol=1e-4)
     np.testing.assert_allclose(anatomy.foot_offsets, [[0.03, 0, -0.05]] * 2, atol=1e-3)
