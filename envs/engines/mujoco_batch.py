@@ -32,7 +32,6 @@ class MujocoBatch(SolverBatch):
         super().__init__(like.tables, like.layouts, parameters, like.count, threads)
         self._model, self._division = translation.model, translation.division
         self._forces = np.zeros((self.count, 2, self._model.nbody - 1, 3))  # the ground's and the rig's own
-        self.write_state(self.all, like.read_state(self.all))
         self._original, self._filtered = parameters, self._model.actuator_actadr >= 0
         self._data = mujoco.MjData(self._model)
         self._open(threads, persistent=False)

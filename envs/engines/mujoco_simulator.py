@@ -1,5 +1,6 @@
 """A `Simulator` that MuJoCo steps."""
 
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -26,16 +27,23 @@ class MujocoSimulator(Simulator):
         precision: Literal["float32", "float64"] = "float32",
     ) -> None:
         super().__init__(rig, num_worlds, dt, threads, precision)
-        translation = translate(self.rig, self.dt)
-        self.notes = translation.notes
-        self.batch = self._mujoco = MujocoBatch(
-            self.batch, self._parameters, min(self.threads, num_worlds), translation
-        )
+        self.use_file(None)
+
+    def use_file(self, file: Path | None) -> None:
+        """Collide the whole meshes of the file that the rig came from, in place of their simplified hulls."""
+        translation, state = translate(self.rig, self.dt, file), self.get_state()
+        threads = min(self.threads, self.num_worlds)
+        self.batch = self._mujoco = MujocoBatch(self.batch, self._parameters, threads, translation)
+        self._file, self.notes = file, translation.notes
+        self.set_state(state)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.rig, self.num_worlds, self.dt, self.threads, self._dtype.name), self.get_state()
+        arguments = self.rig, self.num_worlds, self.dt, self.threads, self._dtype.name
+        return type(self), arguments, (self._file, self.get_state())
 
-    __setstate__ = Simulator.set_state
+    def __setstate__(self, state: tuple[Path | None, np.ndarray]) -> None:
+        self.use_file(state[0])
+        self.set_state(state[1])
 
     def sensor(self, name: str) -> np.ndarray:
         super().sensor(name)  # refuses what the rig cannot read

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,8 @@ def evaluate(
     engines, results = list(dict.fromkeys([engine, ENGINES[0]])), {}
     for own in engines:
         with closing(policy.make_envs(episodes, threads, **options, engine=own)) as envs, torch_threads(1):
+            if own == "mujoco" and envs.rig.hull_errors:
+                envs.simulator.use_file(_model_file(policy.env_kwargs | options))
             results[own] = _judge(policy, envs, seeds, lambda share, own=own: progress(share, f"In {own}: {share:.0%}"))
     described = {"task": policy.env_id, "engine": engine, "episodes": episodes, "seed": seed}
     return described | results[engine] | ({own: results[own] for own in ENGINES} if len(results) > 1 else {})
@@ -59,6 +62,11 @@ def _judge(policy: Policy, envs: Any, seeds: list[int], show: Callable[[float], 
         tally.add(step)
         show(done / longest)
     return tally.figures() | {"notes": list(getattr(envs.simulator, "notes", ()))}
+
+
+def _model_file(options: Mapping[str, Any]) -> Path | None:
+    source = options.get("rig") or options.get("xml_file")
+    return Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
 
 
 def _has_curriculum(env_id: str) -> bool:

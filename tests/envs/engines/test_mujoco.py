@@ -133,22 +133,32 @@ def test_a_drop_in_on_mujoco_is_gymnasiums_task(task):
     for _ in range(12):
         action = ours.action_space.sample()
         a, b = ours.step(action), theirs.step(action)
-        # Newton's method stops at 1e-8, from another first guess.
+        # Gymnasium's solver stops at 1e-8.
         assert np.linalg.norm(a[0] - b[0]) < 1e-5 * np.linalg.norm(b[0])
         assert a[1] == pytest.approx(b[1], abs=1e-4) and a[2] == b[2]
 
 
 @pytest.mark.parametrize(
-    "file", ["unitree_go2/scene.xml", "menagerie_unitree_g1/scene_mjx.xml", "menagerie_agility_cassie/scene.xml"]
+    "file",
+    [
+        "unitree_go2/scene.xml",
+        "menagerie_unitree_g1/scene_mjx.xml",
+        "menagerie_agility_cassie/scene.xml",
+        "menagerie_google_barkour_vb/scene.xml",
+    ],
 )
 def test_its_model_moves_as_mujocos_own_of_the_file_does(shared, file):
     rig = Rig.load(path := shared / "robots" / file)
     simulator, model = MujocoSimulator(rig, 1, precision="float64"), compile_file(path, rig)
     model.opt.solver, model.opt.iterations, model.opt.ls_iterations = mujoco.mjtSolver.mjSOL_NEWTON, 100, 50
+    model.opt.tolerance = 1e-10
+    simulator.use_file(path)
+    assert not simulator.notes
     data = mujoco.MjData(model)
     data.qpos, data.ctrl = rig.home, np.random.default_rng(0).uniform(-0.3, 0.3, rig.nu)
-    simulator.set(rig.home)
-    simulator.step(data.ctrl[None], 100), mujoco.mj_step(model, data, 100)
+    mujoco.mj_step(model, data, round(0.5 / rig.dt))
+    simulator.set(data.qpos, data.qvel)
+    simulator.step(data.ctrl[None], 10), mujoco.mj_step(model, data, 10)
     assert data.ncon and np.linalg.norm(simulator.qvel - data.qvel) < 1e-5 * np.linalg.norm(data.qvel)
 
 

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from surefoot.learn import evaluate, load_policy, train
+from surefoot.learn.evaluation import judging
+from surefoot.learn.evaluation.tally import Tally
 from surefoot.native import Simulator
 from surefoot.native.rotations import to_matrix
 
@@ -79,6 +81,17 @@ def test_the_engines_agree_on_a_drop_in_and_tracing_changes_no_result(tmp_path):
         observations, rewards, failed, over, _ = envs.step(policy.predict(observations)[0])
         total, running = total + running * rewards, running & ~(failed | over)
     assert both["surefoot"]["return"] == pytest.approx(total.mean(), rel=1e-12)
+
+
+def test_a_curriculum_is_judged_on_all_levels_from_the_same_starts_in_both_engines(tmp_path, monkeypatch):
+    starts = []
+    monkeypatch.setattr(judging, "Tally", lambda envs: starts.append(envs.simulator.qpos) or Tally(envs))
+    options = {"terrain": "stairs", "curriculum": True, "max_episode_steps": 10}
+    train("Velocity", tmp_path, samples=64, threads=1, options=options, **TINY)
+    both = evaluate(tmp_path, engine="mujoco", episodes=60, threads=1)
+    assert (starts[0] == starts[1]).all() and set(np.rint(starts[0][:, 0] / 8)) == set(range(10))
+    for name in ("return", "tracking_error", "angular_tracking_error", "torque_peak"):
+        assert both["surefoot"][name] == pytest.approx(both["mujoco"][name], rel=0.03)
 
 
 def test_the_command_prints_strict_json_or_a_column_for_each_engine(run):  # noqa: F811
