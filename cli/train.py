@@ -74,7 +74,7 @@ def train(
     from ..learn.runs.run_folder import read_log
     from ..learn.runs.stored_options import shareable, storable, untrusted
 
-    filed = read_options_file(config) if config else {"env": {}, "set": {}}
+    filed: dict[str, Any] = read_options_file(config) if config else {"env": {}, "set": {}}
     if minutes is not None or samples is not None:
         filed |= {"minutes": None, "samples": None}  # they are one end
     chosen = filed | given(task=task, out=out, start=start, distil_minutes=distil_minutes, device=device)

@@ -14,6 +14,7 @@ from ..envs.mdp.batch import Batch
 from ..native.kinematics import ForwardKinematics
 from ..view import Figure, LivePage
 from ..view.arrows import push_arrow, velocity_arrows
+from .runs.env_factory import without_curriculum
 from .runs.policy import load_policy, policy_file
 from .runs.recordings import figures_of, poses_of, rig_of
 from .runs.run_folder import read_log
@@ -38,7 +39,7 @@ class Watcher:
         self._source, self._speed, self._rng = source, push, np.random.default_rng(seed)
         self._file = policy_file(source)
         self.policy = load_policy(self._file)
-        self.envs = self.policy.make_envs(1, 1, **options)
+        self.envs = self.policy.make_envs(1, 1, **without_curriculum(self.policy.env_id) | dict(options))
         self._observations, self._state = self.envs.reset(seed=seed)[0], None
         self._steering, self._steps = Steering(self.envs), 0
         self._pushes: dict[int, tuple[np.ndarray, int]] = {}  # by the body, its last force and that step

@@ -42,7 +42,8 @@ def velocity_arrows(
     )
     straight, arc = [(0, 0), (forward / 2, left / 2)], -0.25 * np.column_stack([np.cos(angles), np.sin(angles)])
     return [
-        arrow(origin + size * (own @ axes), size * width, colour) for own, width in ((straight, 0.012), (arc, 0.007))
+        arrow(np.asarray(origin) + size * (own @ axes), size * width, colour)
+        for own, width in ((straight, 0.012), (arc, 0.007))
     ]
 
 

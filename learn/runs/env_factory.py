@@ -1,12 +1,14 @@
 """Naming a task, making its environments, and reading their layout."""
 
 from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any
 
 import gymnasium
 
 from ...envs import TASKS, Layout, register
 from ...envs.dropins import DROP_INS
+from ...envs.tasks import find_task, task_of
 
 # Arguments of `gymnasium.make_vec` and of the vector environment, which are the trainer's to choose.
 FIXED = {"id", "task", "num_envs", "threads", "autoreset_mode", "render_mode", "vectorization_mode", "vector_kwargs"}
@@ -36,6 +38,12 @@ def make_envs(env_id: str, worlds: int, threads: int | None, options: Mapping[st
     if fixed := sorted(options.keys() & FIXED):
         raise ValueError(f"{fixed[0]} cannot be among the task's options here. Leave it out.")
     return gymnasium.make_vec(env_id, worlds, threads=threads, **options)
+
+
+def without_curriculum(env_id: str) -> dict[str, Any]:
+    """The option, if the task has it, with which a new environment draws from all levels and not from the easiest."""
+    task = find_task(env_id) if ":" in env_id else task_of(env_id)
+    return {"curriculum": False} if task and any(own.name == "curriculum" for own in fields(task.options)) else {}
 
 
 def layout_of(envs: Any) -> Layout:

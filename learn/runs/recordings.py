@@ -18,7 +18,7 @@ from ...native.kinematics import ForwardKinematics
 from ...native.util.files import replacing
 from ...view import Figure, rig_figure
 from ...view.appearance import lacking_meshes
-from .env_factory import make_envs
+from .env_factory import make_envs, without_curriculum
 from .inputs import Checksums, changes, input_checksums, located, require_files
 from .migration import options_from_version_1
 from .stored_options import shareable, storable, untrusted
@@ -49,6 +49,7 @@ class Recording:
     def of(cls, policy: "Policy", seed: int, seconds: float, options: dict[str, Any]) -> Self:
         from .playback import play
 
+        options = without_curriculum(policy.env_id) | options
         with closing(policy.make_envs(1, 1, **options)) as envs:
             steps = play(policy, envs, envs.reset(seed=seed)[0])
             actions, rewards, poses = [], [], [poses_of(envs)]

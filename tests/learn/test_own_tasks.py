@@ -51,6 +51,7 @@ def test_every_command_takes_a_run_of_ones_own_task(run):
         "export runs/jump --controller -o a.onnx",
         "replay a.safetensors --seconds 0.1 -o a.npz",
         "replay a.npz --check",
+        "evaluate runs/jump --episodes 2 --env max_episode_steps=3",
     ):
         assert run(*command.split())[0] == 0
     assert load_policy("a.safetensors").training["updates"] == 2

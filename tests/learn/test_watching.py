@@ -111,10 +111,11 @@ def test_a_push_is_drawn_from_its_first_step_along_the_velocity_that_it_gives(by
 
 
 def test_the_tasks_terrain_is_drawn_live_in_a_recording_and_in_a_frame(page, tmp_path):
-    policy, stairs = train("Velocity", tmp_path, samples=1, **TINY), {"terrain": "stairs", "curriculum": False}
+    policy, stairs = train("Velocity", tmp_path, samples=1, **TINY), {"terrain": "stairs"}
     watcher = Watcher(str(tmp_path), 0, 0.5, stairs)
     watcher.attach(page)
     watcher.step()
+    assert len({watcher.envs.reset() and watcher.envs.terrain_level[0] for _ in range(12)}) > 3  # not the easiest alone
     recorded = next(Recording.of(policy, 0, 0.02, stairs).figures(50))
     for figures in (page.figures, recorded, watcher.envs._renderer._figures(0)):
         assert len(figures[0].terrain.radii) >= len(watcher.envs.rig.terrain) > 0
