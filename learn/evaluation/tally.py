@@ -16,6 +16,7 @@ from .limits import Limits
 from .slip import Slip
 
 TRAVELLING = 0.1  # m/s: below this, the work for each metre says nothing of a gait
+FALL = 1.0  # m: a body gets this far by toppling
 
 
 class Tally:
@@ -72,7 +73,7 @@ class Tally:
             figures |= ratio(name, sums[name], sums["steps"]) if name in sums else {}
         if self._commanded:
             figures |= ratio("cost_of_transport", sums["commanded_work"], self._weights * sums["commanded_distance"])
-        elif np.linalg.norm(self._place - self._start, axis=1).sum() >= TRAVELLING * seconds.sum():
+        elif np.linalg.norm(self._place - self._start, axis=1).mean() >= max(TRAVELLING * seconds.mean(), FALL):
             figures |= ratio("cost_of_transport", sums["work"], self._weights * sums["distance"])
         figures |= ratio("foot_slip", sums["slip"], sums["load"])
         return figures | {"diverged": int(np.count_nonzero(sums["diverged"]))} | self._limits.figures()

@@ -10,6 +10,7 @@ import pytest
 
 from surefoot.envs.dropins import DROP_INS
 from surefoot.envs.engines.mujoco_simulator import MujocoSimulator
+from surefoot.envs.engines.tracing import traced
 from surefoot.envs.terrain import make_terrain
 from surefoot.native import Measurements, Rig, Simulator
 from surefoot.native.diagnostics.reference import compile_file
@@ -60,11 +61,14 @@ def test_in_the_air_it_is_our_solver_with_every_scale_push_and_delay():
     rng, rig = np.random.default_rng(0), Rig.from_mjcf(ARM)
     ours, theirs = varied(Simulator(rig, 6, precision="float64"), rng), MujocoSimulator(rig, 6, precision="float64")
     theirs.set_state(ours.get_state())
+    traced(ours)
     for _ in range(3):
         before, controls = rng.normal(size=(2, 6, rig.nu))
         a, b = (own.step_and_measure(controls, 5, before=before, delay=np.arange(6)) for own in (ours, theirs))
         for field in fields(Measurements):  # both are in double precision, and nothing is solved by iteration
             np.testing.assert_allclose(getattr(b, field.name), getattr(a, field.name), atol=1e-8, err_msg=field.name)
+        for one, other in zip(ours.batch.trace, theirs.batch.trace, strict=True):
+            np.testing.assert_allclose(one, other, atol=1e-8)
         ours.set_scales(strength=2, worlds=1), theirs.set_scales(strength=2, worlds=1)
     np.testing.assert_allclose(theirs.sensor("accelerometer"), ours.sensor("accelerometer"), atol=1e-8)
 

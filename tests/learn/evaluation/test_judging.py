@@ -64,7 +64,7 @@ def test_the_figures_are_those_of_each_worlds_first_episode():
     ],
 )
 def test_a_measure_without_meaning_is_left_out_in_both_engines(name, present, absent):
-    both = evaluate(name, engine="mujoco", episodes=3, options={"max_episode_steps": 45}, threads=1)
+    both = evaluate(name, engine="mujoco", episodes=3, options={"max_episode_steps": 75}, threads=1)
     for figures in (both["surefoot"], both["mujoco"]):
         assert set(present) <= set(figures) and not set(absent) & set(figures)
     assert both["return"] == both["mujoco"]["return"] != both["surefoot"]["return"]
