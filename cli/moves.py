@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from .flags import AsJson, Force, Port, Seed, Solver, Threads
-from .outputs import check_output
+from .outputs import check_output, write_text
 from .progress import progress
 from .reading import Reading, move_reading_options
 
@@ -46,6 +46,12 @@ def moves(
     ] = None,
     watch: Annotated[bool, typer.Option("--watch", help="Show the training in a browser, until Ctrl-C.")] = False,
     port: Port = 0,
+    page: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Train nothing, and write one offline page that does.")
+    ] = None,
+    player: Annotated[
+        Path | None, typer.Option(metavar="FILE.js", help="Train nothing, and write the JavaScript player of moves.")
+    ] = None,
     seed: Seed = 0,
     threads: Threads = None,
     force: Force = False,
@@ -61,15 +67,21 @@ def moves(
         raise ValueError("--port is for the page of --watch. Add that, or leave it out.")
     if reading.options and not sources:
         raise ValueError("the reading options are for motion files, and the built-in clips are none. Name a file.")
+    if (page or player) and (watch or bake or threads or as_json):
+        raise ValueError("--page and --player train nothing here. Leave out --watch, --bake, --threads and --json.")
+    if player and not page and (sources or out):
+        raise ValueError("--player writes a script that plays any moves file, so it takes no clips and no -o.")
     clips, inputs = _read(sources, reading.options) if sources else (builtin_clips(), [])
     reading.check(inputs)
     named, out = out, out or OUT
+    search = {"assist": assist, "controller": controller, "solver": solver, "generations": generations, "seed": seed}
+    if page or player:
+        return _write_for_the_web(page, player, clips, out.name, search, [*inputs, *reading.files])
     if out.suffix.lower() in (".asf", ".bin"):  # a skeleton or a buffer that a reader finds beside its file
         inputs += [file.with_name(out.name) for file in inputs]
     baked = _baked_paths(out, list(clips), bake)
     for path in (out, *baked.values()):
         check_output(path, (), [*inputs, *reading.files], replace=force or path == named)
-    search = {"assist": assist, "controller": controller, "solver": solver, "generations": generations, "seed": seed}
     with contextlib.ExitStack() as stack:
         training = BackgroundTraining(clips, threads, **search)
         advance = _open_page(stack, training, out.name, port) if watch else None
@@ -105,6 +117,26 @@ def _read(sources: list[str], options: dict[str, Any]) -> tuple[dict[str, "Motio
         for note in clips[name].notes:
             typer.echo(f"{name}: {note}", err=True)
     return clips, paths
+
+
+def _write_for_the_web(
+    page: Path | None,
+    player: Path | None,
+    clips: dict[str, "Motion"],
+    download: str,
+    search: dict[str, Any],
+    inputs: list[Any],
+) -> None:
+    from ..learn.moves.web.packing import player_script, trainer_page
+
+    check_output(page, (".html", ".htm"), inputs)
+    check_output(player, (".js", ".mjs"), inputs)
+    if page:
+        write_text(page, trainer_page(clips, download, **search))
+        typer.echo(f"Wrote {page}. Open it in a browser, and press Train.", err=True)
+    if player:
+        write_text(player, player_script())
+        typer.echo(f"Wrote {player}.", err=True)
 
 
 def _baked_paths(out: Path, names: list[str], bake: str | None) -> dict[str, Path]:
@@ -145,7 +177,7 @@ def _follow(training: "BackgroundTraining", advance: Callable[[], None] | None) 
     total = sum(search.settings.generations for search in searches)
     with progress("Training") as show:
         while not training.wait(0 if advance else 0.1):
-            done = sum(len(search.rewards) for search in searches)
+            done = sum(search.generation for search in searches)
             show(done / max(total, 1), f"Training: {done:,} of {total:,} generations")
             if advance:
                 advance()

@@ -23,6 +23,9 @@ __all__ = [
     "TAPE_OPERATIONS",
     "Delay",
     "Layouts",
+    "MoveController",
+    "MovePerformer",
+    "MoveSearch",
     "SolverBatch",
     "Tables",
     "copy_rows",
@@ -44,6 +47,7 @@ INTEGRATORS = _core.integrators
 GEOMETRY = _core.geometry
 PRECISIONS = {"float32": _core.Batch32, "float64": _core.Batch64}
 instruction_sets, copy_rows = _core.instruction_sets, _tape.copy_rows
+MoveController, MovePerformer, MoveSearch = _core.MoveController, _core.MovePerformer, _core.MoveSearch
 
 
 def instruction_set() -> str:

@@ -12,23 +12,17 @@ from ...native.util.arguments import whole_number
 from ...native.util.cores import available_cores
 from .cem import Search
 from .move import Move
+from .reference import reference_clips
 
 
 class BackgroundTraining:
-    """Trains from entering until leaving. `options` are those of `train_move`.
-
-    Each move has threads of its own: while one runs its controller in Python, another runs the solver.
-    """
+    """Trains from entering until leaving. `options` are those of `train_move`. Each move has its own threads."""
 
     def __init__(self, clips: Mapping[str, Motion], threads: int | None = None, **options: Any) -> None:
         threads = available_cores() if threads is None else whole_number("threads", threads, 1, MAX_THREADS)
-        self.searches: dict[str, Search] = {}
+        own = max(threads // len(clips), 1)
+        self.searches = {name: Search(clip, threads=own, **options) for name, clip in reference_clips(clips).items()}
         self.seconds: dict[str, float] = {}
-        for name, clip in clips.items():
-            try:
-                self.searches[name] = Search(clip, threads=max(threads // len(clips), 1), **options)
-            except ValueError as error:
-                raise ValueError(f"{name}: {error}") from error
         self._pool, self._stop = ThreadPoolExecutor(threads), threading.Event()
         self._futures: list[Future[None]] = []
 

@@ -13,11 +13,10 @@ from ...native.rotations import to_matrix
 from ...native.util.files import replacing
 from .controller import shapes
 from .move import Move
-from .population import ASSIST_DAMPING, ASSIST_MOST, ASSIST_STIFFNESS, HARNESS
+from .performer import ASSIST, SOLVERS
 from .reference import FPS, LONGEST, ReferenceClip
 
 FORMAT, VERSION = "surefoot-moves", 1
-ASSIST = {"stiffness": ASSIST_STIFFNESS, "damping": ASSIST_DAMPING, "most": ASSIST_MOST, "harness": HARNESS}
 LARGEST = 1e4
 
 
@@ -28,12 +27,16 @@ def save_moves(moves: Mapping[str, Move], path: str | os.PathLike[str]) -> None:
 
 
 def encode(moves: Mapping[str, Move]) -> bytes:
+    return json.dumps(document_of(moves), separators=(",", ":")).encode() + b"\n"
+
+
+def document_of(moves: Mapping[str, Move]) -> dict[str, Any]:
     rigs = {move.clip.rig for move in moves.values()}
     if len(rigs) != 1:
         raise ValueError(f"there are {len(moves)} moves on {len(rigs)} rigs, but a file holds moves of one rig.")
     rig = rigs.pop()
-    document = {"format": FORMAT, "version": VERSION, "fps": FPS}
-    document["rig"] = {"bodies": _bodies(rig), "friction": rig.ground and rig.ground.friction, "mjcf": rig.to_mjcf()}
+    document: dict[str, Any] = {"format": FORMAT, "version": VERSION, "fps": FPS}
+    document["rig"] = rig_entry(rig) | {"mjcf": rig.to_mjcf()}
     document["moves"] = {
         name: {
             "controller": move.controller,
@@ -47,7 +50,7 @@ def encode(moves: Mapping[str, Move]) -> bytes:
         }
         for name, move in moves.items()
     }
-    return json.dumps(document, separators=(",", ":")).encode() + b"\n"
+    return document
 
 
 def load_moves(path: str | os.PathLike[str]) -> dict[str, Move]:
@@ -69,7 +72,7 @@ def load_moves(path: str | os.PathLike[str]) -> dict[str, Move]:
         raise ValueError(f"{os.fspath(path)} is not a file of moves: {error}") from error
 
 
-def _bodies(rig: Rig) -> list[dict[str, Any]]:
+def rig_entry(rig: Rig) -> dict[str, Any]:
     """What an engine needs of the rig, so that it need not read MJCF."""
     servos, described = {actuator.joint: actuator for actuator in rig.actuators}, []
     for body in rig.bodies:
@@ -82,7 +85,7 @@ def _bodies(rig: Rig) -> list[dict[str, Any]]:
             entry["joint"] = {"limit": joint.range[1], "damping": joint.damping}
             entry["motor"] = {"stiffness": servo.kp, "damping": servo.kv, "torque": servo.forcerange[1]}
         described.append(entry)
-    return described
+    return {"bodies": described, "friction": rig.ground and rig.ground.friction}
 
 
 def _rig(entry: dict[str, Any]) -> Rig:
@@ -94,7 +97,7 @@ def _rig(entry: dict[str, Any]) -> Rig:
 
     if layout(rig) != layout(ragdoll):
         raise ValueError("its rig does not have the ragdoll's bodies, servos, step and gravity.")
-    if _bodies(rig) != entry["bodies"] or (rig.ground and rig.ground.friction) != entry["friction"]:
+    if rig_entry(rig) != {"bodies": entry["bodies"], "friction": entry["friction"]}:
         raise ValueError("its rig's bodies or friction disagree with its MJCF. Change both, or neither.")
     return rig
 
@@ -103,7 +106,7 @@ def _move(rig: Rig, entry: dict[str, Any]) -> Move:
     frames = len(entry["poses"])
     if not 3 <= frames <= LONGEST * FPS + 1:
         raise ValueError(f"a move has {frames} poses, but takes 3 to {LONGEST * FPS + 1}.")
-    if entry["solver"] not in ("xpbd", "aba") or entry["assist"] not in (ASSIST, None):
+    if entry["solver"] not in SOLVERS or entry["assist"] not in (ASSIST, None):
         raise ValueError(f"a move's solver must be 'xpbd' or 'aba', and its assist null or {json.dumps(ASSIST)}.")
     if not isinstance(entry["loop"], bool):
         raise ValueError(f"loop is {entry['loop']!r}, but must be true or false.")

@@ -9,12 +9,13 @@ from ...motion import Motion
 from ...motion.retargeting.rig_joints import joint_positions
 from ...native.kinematics import ForwardKinematics
 from ...native.util.arguments import real_number, whole_number
-from .controller import Parameters
-from .population import Population, Solver, random_perturbations
+from .controller import Parameters, kind_of
+from .performer import SPEED_STD, Performer, Solver
 from .reference import FPS, ReferenceClip
 
 HOLD = 1.0  # s for which a clip's last pose must then be held, without the assist
 LONGEST = 600  # s
+LONGEST_LOOP = 20 * FPS  # steps for which a loop is repeated
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,37 +49,32 @@ class Move:
 
     @property
     def controller(self) -> str:
-        return "balance" if "knots" in self.parameters else "simple"
+        return kind_of(self.parameters)
 
     @property
     def steps(self) -> int:
         """How long it is evaluated for. A loop: two cycles, or ten without the assist."""
         if self.clip.loop:
-            return min(self.clip.frames * (2 if self.assist else 10), max(self.clip.frames, 20 * FPS))
+            return min(self.clip.frames * (2 if self.assist else 10), max(self.clip.frames, LONGEST_LOOP))
         return self.clip.frames + (0 if self.assist else round(HOLD * FPS))
 
     def play(self, seconds: float | None = None, *, seed: int | None = None) -> Performance:
         """From the clip's first frame. With a seed, its speeds are perturbed, and a loop starts at any phase."""
         steps = self.steps if seconds is None else round(real_number("seconds", seconds, 1 / FPS, LONGEST) * FPS)
-        population, frame, perturbations = Population(self.clip, 1, self.assist, self.solver), 0, 0.0
+        frame, perturbations = 0, 0.0
         if seed is not None:
-            rng = np.random.default_rng([whole_number("seed", seed, 0), 1])  # a stream that no training draws from
-            frame, perturbations = (
-                int(rng.integers(self.clip.frames)) * self.clip.loop,
-                random_perturbations(self.clip, 1, rng),
-            )
-        population.start({name: values[..., None] for name, values in self.parameters.items()}, frame, perturbations)
-        qpos, down = [population.now.qpos[0]], []
+            rng = np.random.default_rng([whole_number("seed", seed, 0), 1])  # no training draws from it
+            frame = int(rng.integers(self.clip.frames)) * self.clip.loop
+            perturbations = rng.normal(size=len(SPEED_STD)) * SPEED_STD
+        performer = Performer(self.clip, self.parameters, self.assist, self.solver, frame, perturbations)
+        qpos, outcomes = [performer.qpos], []
         for _ in range(steps):
-            population.step()
-            qpos.append(population.now.qpos[0])
-            down.append(population.down[0])
-        reward, error, lift = population.evaluate()
+            outcomes.append(performer.step())
+            qpos.append(performer.qpos)
+        reward, error, lift, falls = np.mean(outcomes, axis=0).tolist()
+        fell = falls > 0 if self.clip.loop else outcomes[-1].down
         reference = self.clip.poses_at(frame + np.arange(len(qpos)))
-        fell = bool(any(down) if self.clip.loop else down[-1])
-        return Performance(
-            np.array(qpos), reference, float(reward.mean()), math.degrees(error.mean()), float(lift.mean()), fell
-        )
+        return Performance(np.array(qpos), reference, reward, math.degrees(error), lift, fell)
 
     def bake(self, seconds: float | None = None) -> Motion:
         """The simulated motion, which `Motion.save` writes as GLB or BVH."""

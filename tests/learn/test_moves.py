@@ -13,13 +13,15 @@ import surefoot.learn.moves
 from surefoot.learn import load_moves, save_moves, train_move
 from surefoot.learn.moves import Move, builtin_clips
 from surefoot.learn.moves.background import BackgroundTraining
-from surefoot.learn.moves.controller import untrained
-from surefoot.learn.moves.population import Population
+from surefoot.learn.moves.controller import first_guess, untrained
+from surefoot.learn.moves.performer import Performer
 from surefoot.learn.moves.reference import ReferenceClip
 from surefoot.motion import load
 from surefoot.motion.body.joints import length
 from surefoot.native import Rig, Simulator
-from surefoot.native.kinematics import Coordinates
+from surefoot.native.extension import instruction_sets
+from surefoot.native.kinematics import Coordinates, ForwardKinematics
+from surefoot.native.rotations import to_matrix
 
 from ..stored import STORED
 
@@ -35,10 +37,10 @@ def training():
     return training
 
 
-def scrambled(name):
+def scrambled(name, kind="balance"):
     """A move in which every parameter matters."""
     clip, rng = ReferenceClip.of(CLIPS[name]), np.random.default_rng(0)
-    first = untrained(clip, "balance")
+    first = first_guess(clip, kind, False)
     return Move(clip, {k: v + 0.03 * rng.standard_normal(v.shape, np.float32) for k, v in first.items()}, False, "aba")
 
 
@@ -54,14 +56,15 @@ def test_a_keyframed_clip_keeps_its_bones_and_the_ragdoll_can_take_its_poses(nam
     motion, clip = CLIPS[name], ReferenceClip.of(CLIPS[name])
     bones = length(motion.positions - motion.positions[:, surefoot.motion.PARENTS])[:, 1:]
     assert np.ptp(bones, axis=0).max() < 1e-6
-    gaps = clip.measured.clearances.min(axis=1)
+    posed = ForwardKinematics(clip.rig, len(clip.poses)).pose(clip.poses)
+    gaps = posed.clearances.min(axis=1)
     assert abs(gaps[[0, -1]] if name == "roll" else gaps).max() < 0.002  # on its feet, it is on the floor
     # The roll is keyed on a body of another shape, so the ragdoll may hop, but for no longer than gravity allows.
     assert gaps.min() > -0.02 - 1e-4  # the depth to which a pose may sink, and the stored poses' rounding
     assert (gaps > 0.02).sum() / 30 <= 2 * np.sqrt(2 * abs(gaps).max() / 9.81)
     knees = motion.resample(30).positions[:, [4, 5]]
     legs = [clip.rig.body_names.index(f"{side}_lower_leg") for side in ("left", "right")]
-    gaps = (knees - motion.resample(30).positions[:, :1]) - (clip.measured.positions[:, legs] - clip.poses[:, None, :3])
+    gaps = (knees - motion.resample(30).positions[:, :1]) - (posed.positions[:, legs] - clip.poses[:, None, :3])
     assert length(gaps).max() < 0.08
 
 
@@ -74,19 +77,69 @@ def test_with_the_assist_each_move_learns_its_clip(training, name):
     assert training.moves[name].parameters["joints"].shape == (12, 11)
 
 
-def test_the_assist_keeps_a_walk_up_long_after_its_training_ends(training):
-    assert not training.moves["walk"].play(15).fell
+def test_the_assisted_walk_keeps_its_pace_and_heading_for_twenty_cycles(training):
+    played = training.moves["walk"].play(20 * CLIPS["walk"].duration)
+    own, wanted = (complex(*qpos[-1, :2] - qpos[0, :2]) for qpos in (played.qpos, played.reference))
+    assert not played.fell and abs(own / wanted) > 0.8 and abs(np.angle(own / wanted, deg=True)) < 15
+
+
+def test_the_assisted_roll_goes_over_from_fresh_starts(training):
+    ups = [to_matrix(training.moves["roll"].play(seed=seed).qpos[:, 3:7])[:, 2] for seed in range(20)]
+    assert sum(np.ptp(np.unwrap(np.arctan2(up[:, 0], up[:, 2]))) > 1.5 * np.pi for up in ups) >= 18
+
+
+def falling(pitch_rate=0.0, loop=False):
+    """A second of free fall in the T-pose, turning about its left axis, with no ground in reach."""
+    rig, times = Rig.load("ragdoll"), np.linspace(0, 1, 31)
+    poses = np.tile(rig.qpos0, (31, 1))
+    poses[:, 2] = 1000 - 9.81 / 2 * times**2
+    turns = Rotation.from_euler("y", pitch_rate * times[:, None])
+    poses[:, 3:7] = turns.as_quat(scalar_first=True, canonical=True)  # its sign jumps half way round
+    return ReferenceClip(rig, poses, np.zeros((31, 2)), loop)
+
+
+def rewards_of(clip, spin, steps=30):
+    nudge = np.zeros(clip.rig.nv)
+    nudge[3:6] = spin
+    performer = Performer(clip, untrained(clip, "simple"), False, "aba", 0, nudge)
+    return np.array([performer.step().reward for _ in range(steps)])
 
 
 def test_the_reward_falls_all_the_way_round_to_facing_backwards():
-    clip = ReferenceClip.of(CLIPS["block"])
-    population, qpos = Population(clip, 4, False, "xpbd"), np.tile(clip.poses[0], (4, 1))
-    population.start({"joints": untrained(clip, "simple")["joints"][..., None].repeat(4, axis=-1)})
-    turns = Rotation.from_euler("z", [[0], [60], [120], [180]], degrees=True)
-    qpos[:, 3:7] = (turns * Rotation.from_quat(qpos[:, 3:7], scalar_first=True)).as_quat(scalar_first=True)
-    population.sim.set(qpos)
-    population.step()
-    assert (np.diff(population.evaluate().reward[0]) < -0.03).all()
+    lost = rewards_of(falling(), (0, 0, 0)) - rewards_of(falling(), (0, 0, np.pi))
+    assert (np.diff(lost[::5]) > 0.05).all()
+
+
+def test_the_reward_tells_a_roll_that_goes_over_from_one_that_does_not():
+    """Both end upright in the clip's pose, but one has not turned."""
+    over, not_over = (rewards_of(falling(2 * np.pi), (0, spin, 0)) for spin in (0, -2 * np.pi))
+    assert (np.diff(not_over[::5]) < -0.2).all()  # all the way, with no hump to climb
+    assert over[-1] - not_over[-1] > 3  # 0.8 a radian is 5, less what the two lose by their paths
+
+
+def test_a_loop_that_turns_right_round_is_not_behind_in_its_second_cycle():
+    rolling, upright = (rewards_of(falling(rate, loop=True), (0, 0, 0), 45) for rate in (2 * np.pi, 0))
+    assert abs(rolling - upright).max() < 1.5  # a whole turn would cost 5
+
+
+def test_the_reward_is_the_documented_one():
+    move = scrambled("attack1")
+    performer = Performer(move.clip, move.parameters, True, "xpbd", 0, 0.3)
+    *_, outcome = [performer.step() for _ in range(12)]
+    now, wanted = performer.measure(), move.clip.poses[12]
+    speeds = Coordinates(move.clip.rig).speeds(move.clip.poses, 30)[12:13]
+    clip = ForwardKinematics(move.clip.rig, 1).pose(wanted[None], speeds)
+    own, clips = (Rotation.from_quat(qpos[3:].reshape(13, 4), scalar_first=True) for qpos in (now.qpos[0], wanted))
+    turn, *angles = (clips.inv() * own).magnitude()
+    tilt, away = np.arccos(now.rotations[0, 0, 2] @ clip.rotations[0, 0, 2]), now.qpos[0, :3] - wanted[:3]
+
+    def velocity(state):  # over the ground, as a complex number in the frame of its heading
+        left = complex(*state.rotations[0, 0, :2, 1])
+        return complex(*state.centre_velocity[0, :2]) * abs(left) / left
+
+    reward = np.exp(-np.mean(np.square(angles)) / 0.3**2) - np.mean(angles) - 0.4 * (tilt + turn) - 2 * abs(away[2])
+    reward -= 0.3 * abs(velocity(now) - velocity(clip)) + 1.2 * np.hypot(*away[:2]) + 0.1 * outcome.lift
+    assert_allclose(outcome[:2], (reward, np.mean(angles)), atol=1e-4)  # the stored poses have five decimals
 
 
 def test_the_assists_share_is_the_force_that_the_solver_felt():
@@ -94,32 +147,41 @@ def test_the_assists_share_is_the_force_that_the_solver_felt():
     clip = ReferenceClip.of(CLIPS["block"])
     clip = ReferenceClip(clip.rig, clip.poses + 2 * np.eye(55)[2], clip.stance, False)
     for assist in (True, False):
-        population = Population(clip, 1, assist, "xpbd")
-        population.start({"joints": untrained(clip, "simple")["joints"][..., None]})
-        speeds = [population.now.centre_velocity[0, 2]]
+        performer = Performer(clip, untrained(clip, "simple"), assist, "xpbd")
+        speeds, lifts = [performer.measure().centre_velocity[0, 2]], []
         for _ in range(10):
-            population.step()
-            speeds.append(population.now.centre_velocity[0, 2])
-        assert_allclose(abs(np.diff(speeds) * 30 / 9.81 + 1), population.evaluate().lift[:, 0], atol=1e-3)
-        assert population.evaluate().lift.any() == assist
+            lifts.append(performer.step().lift)
+            speeds.append(performer.measure().centre_velocity[0, 2])
+        assert_allclose(abs(np.diff(speeds) * 30 / 9.81 + 1), lifts, atol=1e-3)
+        assert any(lifts) == assist
 
 
 def test_without_the_assist_the_walk_learns_to_balance_from_starts_it_never_saw():
     move = train_move(CLIPS["walk"], assist=False, generations=60, threads=1)
-    assert Move(move.clip, untrained(move.clip, "balance"), False, "xpbd").play().fell
+    assert Move(move.clip, first_guess(move.clip, "balance", False), False, "xpbd").play().fell
     plays = [move.play(seed=seed) for seed in range(6)]
     assert all(len(played.qpos) == 331 and played.assist_share == 0 for played in plays)
     # A third of the usual training. benchmarks/moves.py holds the whole of it to every start.
     assert sum(not played.fell and played.qpos[-1, 0] - played.qpos[0, 0] > 9 for played in plays) >= 4
 
 
-@pytest.mark.parametrize("assist", [True, False])
-def test_a_seed_repeats_on_any_threads(assist):
-    first, again, other = (
-        train_move(CLIPS["block"], assist=assist, generations=2, seed=seed, threads=threads).parameters["joints"]
-        for seed, threads in ((1, 1), (1, 3), (2, 1))
-    )
-    assert first.tobytes() == again.tobytes() != other.tobytes()
+@pytest.mark.parametrize(("name", "assist"), [("block", True), ("walk", False)])
+def test_a_seed_repeats_on_any_threads_and_instruction_set(name, assist, monkeypatch):
+    def trained(seed, threads):
+        move = train_move(
+            CLIPS[name].excerpt(0, 0.4) if assist else CLIPS[name],
+            assist=assist,
+            generations=1,
+            seed=seed,
+            threads=threads,
+        )
+        return move.parameters["joints"].tobytes()
+
+    first = trained(1, 1)
+    assert first == trained(1, 3) != trained(2, 1)
+    for simd in instruction_sets():
+        monkeypatch.setenv("SUREFOOT_SIMD", simd)
+        assert trained(1, 1) == first
 
 
 def test_a_saved_file_fits_its_schema_and_plays_the_same_bits(training, tmp_path):
@@ -132,18 +194,21 @@ def test_a_saved_file_fits_its_schema_and_plays_the_same_bits(training, tmp_path
         assert loaded[name].play(2).qpos.tobytes() == move.play(2).qpos.tobytes()
 
 
-def test_a_file_of_the_first_version_still_opens():
+def test_a_stored_file_still_plays_as_it_did():
+    """The poses are those that the release which wrote the file played, from a perturbed start."""
     jsonschema.validate(json.loads(MOVES_1.read_bytes()), SCHEMA)
-    moves = load_moves(MOVES_1)
+    moves, played = load_moves(MOVES_1), np.load(STORED / "moves_1.npz")
     assert [(move.controller, move.assist) for move in moves.values()] == [("simple", True), ("balance", False)]
-    assert all(move.play(0.2).pose_error_deg < 10 for move in moves.values())
+    for name, move in moves.items():
+        assert_allclose(move.play(seed=1).qpos, played[name], atol=1e-4)  # rounding, through a second's contacts
 
 
 def specified_targets(document, entry, frame, now):
     """docs/moves.md, word for word, from the file alone."""
     rig, bodies = Rig.from_mjcf(document["rig"]["mjcf"]), document["rig"]["bodies"]
     poses, stance, last = np.array(entry["poses"]), entry["stance"][frame], len(entry["poses"]) - 1
-    joints, knots, balance = (np.array(entry["parameters"][name]) for name in ("joints", "knots", "balance"))
+    absent = {"knots": np.zeros((2, 12, 3)), "balance": np.zeros((2, 4, 3, 4))}
+    joints, knots, balance = (np.array((absent | entry["parameters"])[name]) for name in ("joints", "knots", "balance"))
     posed = Simulator(rig, 1, precision="float64")
     posed.set(poses[frame], Coordinates(rig).speeds(poses, 30, entry["loop"])[frame] * (frame < last))
     clip, up, phase = posed.measure(), np.array([0, 0, 1.0]), frame / last
@@ -183,17 +248,18 @@ def specified_targets(document, entry, frame, now):
     return np.array(targets)
 
 
-@pytest.mark.parametrize(("name", "steps"), [("walk", 39), ("roll", 12), ("attack1", 41)])
-def test_an_engine_that_follows_the_docs_gets_the_same_targets(tmp_path, name, steps):
-    save_moves({name: (move := scrambled(name))}, tmp_path / "moves.json")
-    document, population = json.loads((tmp_path / "moves.json").read_bytes()), Population(move.clip, 1, False, "aba")
-    population.start({key: values[..., None] for key, values in move.parameters.items()}, move.clip.frame(steps - 4))
+@pytest.mark.parametrize("kind", ["simple", "balance"])
+@pytest.mark.parametrize(("name", "steps"), [("walk", 6), ("roll", 12), ("attack1", 41)])
+def test_an_engine_that_follows_the_docs_gets_the_same_targets(tmp_path, name, steps, kind):
+    save_moves({name: (move := scrambled(name, kind))}, tmp_path / "moves.json")
+    document = json.loads((tmp_path / "moves.json").read_bytes())
+    performer = Performer(move.clip, move.parameters, False, "aba", steps - 4)
     for _ in range(4):
-        population.step()
-    wanted = specified_targets(document, document["moves"][name], move.clip.frame(steps), population.now)
-    population.step()
+        performer.step()
+    wanted = specified_targets(document, document["moves"][name], min(steps, move.clip.frames), performer.measure())
+    performer.step()
     limits = np.array([body["joint"]["limit"] for body in document["rig"]["bodies"][1:]])[:, None]
-    assert_allclose(population.now.activations[0].reshape(12, 3), wanted.clip(-limits, limits), atol=1e-4)
+    assert_allclose(performer.measure().activations[0].reshape(12, 3), wanted.clip(-limits, limits), atol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ def test_a_shove_gives_the_ragdoll_its_impulse():
         pages[1]._clicks.put(None)
         for page in pages * 6:
             page.advance()
-    calm, shoved = (page.population.now.centre_velocity[0] for page in pages)
+    calm, shoved = (page.performer.measure().centre_velocity[0] for page in pages)
     assert 0.2 < np.linalg.norm(shoved - calm) < 1  # 50 N s on 70 kg, less what the feet take
 
 

@@ -7,6 +7,8 @@
 #include <immintrin.h>
 #elif defined(__aarch64__)
 #include <arm_neon.h>
+#elif defined(__wasm_simd128__)
+#include <wasm_simd128.h>
 #endif
 
 #define SUREFOOT_INLINE [[gnu::always_inline]] inline
@@ -107,6 +109,8 @@ SUREFOOT_INLINE Lane sqrt(Lane value) {
 #if defined(__aarch64__)
   if constexpr (sizeof(Lane) == 16 && is_single<Lane>) return vsqrtq_f32(value);
   if constexpr (sizeof(Lane) == 16 && !is_single<Lane>) return vsqrtq_f64(value);
+#elif defined(__wasm_simd128__)
+  if constexpr (sizeof(Lane) == 16 && is_single<Lane>) return (Lane)wasm_f32x4_sqrt((v128_t)value);
 #endif
   for (int i = 0; i < width<Lane>; ++i)
     value[i] = is_single<Lane> ? __builtin_sqrtf(value[i]) : __builtin_sqrt(value[i]);
@@ -119,6 +123,8 @@ SUREFOOT_INLINE unsigned bits(Mask<Lane> mask) {
 #if defined(__AVX512F__)
   if constexpr (sizeof(Lane) == 64 && is_single<Lane>) return _mm512_movepi32_mask((__m512i)mask);
   if constexpr (sizeof(Lane) == 64 && !is_single<Lane>) return _mm512_movepi64_mask((__m512i)mask);
+#elif defined(__wasm_simd128__)
+  if constexpr (sizeof(Lane) == 16 && is_single<Lane>) return wasm_i32x4_bitmask((v128_t)mask);
 #else
   SUREFOOT_X86(movemask, (Lane)mask);
 #endif

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "python/layouts.h"
+#include "python/moves.h"
 #include "python/records.h"
 #include "runtime/batch.h"
 #include "runtime/dispatch.h"
@@ -49,7 +50,7 @@ class BoundBatch : public Batch<Real> {
   using Delay = std::optional<std::pair<py::object, Array<Real>>>;  // earlier controls, and their count of substeps
 
   BoundBatch(const py::dict& tables, const Array<Real>& parameters, long worlds, int threads, const std::string& simd)
-      : Batch<Real>(model_of<Real>(tables), kernel_named<Real>(simd), worlds, threads), tables_(tables) {
+      : Batch<Real>(model_of<Real>(NumpyTables{tables}), kernel_named<Real>(simd), worlds, threads), tables_(tables) {
     if (parameters.size() != this->parameters.columns()) refuse("the parameters do not fit the model");
     this->parameters.fill(parameters.data());
   }
@@ -187,7 +188,7 @@ void bind_batch(py::module_& module, const char* name) {
   type.def(py::init<const py::dict&, const Array<Real>&, long, int, const std::string&>())
       .def_readwrite("pushed", &Bound::pushed)
       .def_property_readonly("varied", [](const Bound& batch) { return !batch.parameters.shared(); })
-      .def_static("layouts", [](const py::dict& tables) { return layouts_of(model_of<Real>(tables)); })
+      .def_static("layouts", [](const py::dict& tables) { return layouts_of(model_of<Real>(NumpyTables{tables})); })
       .def("pool", [](Bound& batch) { return py::capsule(&batch.pool()); })  // for _tape, while the batch lives
       .def("read", &Bound::read)
       .def("write", &Bound::write)
@@ -241,6 +242,7 @@ PYBIND11_MODULE(_core, module) {
                                         "RK4"_a = int(kRungeKutta), "momentum"_a = int(kMomentum));
   bind_batch<float>(module, "Batch32");
   bind_batch<double>(module, "Batch64");
+  bind_moves(module, kernel_named<float>);
   module.def("instruction_sets", [] {
     std::vector<std::string> names;
     for (const auto& kernels : available_kernels()) names.push_back(kernels.first);

@@ -3,7 +3,7 @@
 
 #include <pybind11/numpy.h>
 
-#include "model/model.h"
+#include "runtime/named_tables.h"
 
 namespace surefoot {
 
@@ -65,36 +65,18 @@ pybind11::dict register_records() {
   return types;
 }
 
-template <class Record>
-Span<Record> span_of(const pybind11::dict& tables, const char* name) {
-  using Array = pybind11::array_t<Record, pybind11::array::c_style>;
-  if (!pybind11::isinstance<Array>(tables[name])) throw pybind11::type_error(std::string(name) + " has the wrong type");
-  const auto array = pybind11::reinterpret_borrow<Array>(tables[name]);
-  return {array.data(), static_cast<int>(array.size())};
-}
+// Tables as a dictionary of arrays.
+struct NumpyTables {
+  pybind11::dict arrays;
 
-// A view of the tables, which the caller keeps alive.
-template <class Real>
-Model<Real> model_of(const pybind11::dict& tables) {
-  return {span_of<Settings<Real>>(tables, "settings")[0],
-          span_of<Body<Real>>(tables, "bodies"),
-          span_of<Joint<Real>>(tables, "joints"),
-          span_of<Dof<Real>>(tables, "dofs"),
-          span_of<Actuator<Real>>(tables, "actuators"),
-          span_of<Geom>(tables, "geoms"),
-          span_of<unsigned long long>(tables, "ancestors"),
-          {span_of<Candidate<Real>>(tables, "limits"), span_of<Candidate<Real>>(tables, "pairs"),
-           span_of<Candidate<Real>>(tables, "grounded")},
-          span_of<DryFriction<Real>>(tables, "dry_friction"),
-          span_of<Connect<Real>>(tables, "connects"),
-          span_of<Coupling<Real>>(tables, "couplings"),
-          span_of<PairGroup>(tables, "pair_groups"),
-          {span_of<Hull>(tables, "hulls"), span_of<HullVertex<Real>>(tables, "hull_vertices"),
-           span_of<HullCorner<Real>>(tables, "hull_corners"), span_of<HullFace<Real>>(tables, "hull_faces"),
-           span_of<int>(tables, "sector_starts"), span_of<SectorVertices<Real>>(tables, "sector_vertices")},
-          {span_of<Grid>(tables, "grid")[0], span_of<int>(tables, "cell_starts"), span_of<int>(tables, "cell_items"),
-           span_of<Obstacle>(tables, "obstacles"), span_of<int>(tables, "terrain_candidates"),
-           span_of<HeightField>(tables, "height_fields"), span_of<float>(tables, "heights")}};
-}
+  template <class Record>
+  Span<Record> span(const char* name) const {
+    using Array = pybind11::array_t<Record, pybind11::array::c_style>;
+    if (!pybind11::isinstance<Array>(arrays[name]))
+      throw pybind11::type_error(std::string(name) + " has the wrong type");
+    const auto array = pybind11::reinterpret_borrow<Array>(arrays[name]);
+    return {array.data(), static_cast<int>(array.size())};
+  }
+};
 
 }  // namespace surefoot

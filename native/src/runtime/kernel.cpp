@@ -113,6 +113,10 @@ constexpr Kernel<Real> make_kernel() {
 
 }  // namespace
 
+#ifdef __wasm__  // a page simulates in single precision alone, which halves its size
+extern const Kernels SUREFOOT_KERNELS{make_kernel<float>(), {}};
+#else
 extern const Kernels SUREFOOT_KERNELS{make_kernel<float>(), make_kernel<double>()};
+#endif
 
 }  // namespace surefoot
