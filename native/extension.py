@@ -85,17 +85,20 @@ class RowLayout:
         self.record, self.number = record, np.dtype(precision)
         self.size = record.itemsize // self.number.itemsize
         self.columns: dict[str, slice] = {}
-        self._shapes: dict[str, tuple[int, ...]] = {}
+        self._views: list[tuple[str, Any, tuple[int, ...]]] = []  # each with its shape, if indexing does not give that
         for name, (field, offset, *_) in (record.fields or {}).items():
             self.columns[name] = slice(
                 offset // self.number.itemsize, (offset + field.itemsize) // self.number.itemsize
             )
-            self._shapes[name] = field.shape
+            own = self.columns[name] if field.shape else self.columns[name].start
+            self._views.append((name, (slice(None), own), field.shape if len(field.shape) > 1 else ()))
 
     def split(self, table: np.ndarray, worlds: int) -> dict[str, np.ndarray]:
         """Views, with the worlds first, of an output table, which has them last."""
         rows = table.T[:worlds]
-        return {name: rows[:, own].reshape(worlds, *self._shapes[name]) for name, own in self.columns.items()}
+        return {
+            name: rows[index].reshape(worlds, *shape) if shape else rows[index] for name, index, shape in self._views
+        }
 
 
 class Layouts(NamedTuple):
@@ -170,7 +173,8 @@ class SolverBatch:
 
     def measure(self, count: int | None = None) -> dict[str, np.ndarray]:
         """Of the first `count` worlds, or of all."""
-        return self.layouts.measurements.split(self._core.measure(), self.count if count is None else count)
+        count = self.count if count is None else count
+        return self.layouts.measurements.split(self._core.measure(count), count)
 
     def dynamics(
         self, fields: tuple[str, ...], ctrl: ArrayLike | None = None, substeps: int = 0
@@ -208,6 +212,10 @@ class SolverBatch:
         `variants` is (states, copies, n). Each replaces the first n numbers of its state, and is then overwritten.
         """
         self._core.probe(states, variants, controls, substeps)
+
+    def share_threads(self, other: "SolverBatch") -> None:
+        """From now on it runs on the other's threads. The two must never be in use at once."""
+        self._core.share_threads(other._core)
 
     def thread_pool(self) -> Any:
         return self._core.pool()

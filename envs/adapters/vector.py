@@ -1,6 +1,7 @@
 """Many worlds as a `gymnasium.vector.VectorEnv`."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 
 import gymnasium
@@ -105,7 +106,7 @@ class VectorEnv(EnvBase, gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.n
             return {}
         masks = mask[None].repeat(len(table), axis=0)
         info = self._episodes.info(table * masks)
-        return info | {f"_{name}": row for name, row in zip(info, masks, strict=False)}  # an array has several rows
+        return info | dict(zip(_mask_names(*info), masks, strict=False))  # an array has several rows
 
     def _with_start_info(self, info: Info, worlds: np.ndarray) -> Info:
         for name, rows in self._episodes.start_info(worlds).items() if worlds.size else ():
@@ -113,6 +114,11 @@ class VectorEnv(EnvBase, gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.n
                 info[name], info[f"_{name}"] = np.zeros((self.num_envs, *rows.shape[1:])), np.zeros(self.num_envs, bool)
             info[name][worlds], info[f"_{name}"][worlds] = rows, True
         return info
+
+
+@cache
+def _mask_names(*names: str) -> list[str]:
+    return [f"_{name}" for name in names]
 
 
 def checked_mask(given: Any, worlds: int) -> np.ndarray:

@@ -46,11 +46,11 @@ class Stage:
         ]
         self._program = tape.compile([*results.values(), *changed.values()])
 
-    def __call__(self, batch: Batch, host: Simulator | None = None) -> list[np.ndarray]:
+    def __call__(self, batch: Batch) -> list[np.ndarray]:
         """The results, in order. The variables are replaced in the batch's memory."""
         memory, worlds = batch.memory, len(batch)
         outputs = [np.empty((worlds, *shape), np.float32, order) for shape, order in self._shapes]  # pyright: ignore
-        self._program.run(outputs, self._inputs(batch), memory["key"], memory["steps"], host)
+        self._program.run(outputs, self._inputs(batch), memory["key"], memory["steps"], batch.simulator)
         memory.update(zip(self._changed, outputs[len(self._results) :], strict=True))
         return outputs[: len(self._results)]
 
@@ -80,9 +80,9 @@ class Evaluation:
         self._first = None if is_whole else Stage(config, start, [], self._advance)
         self._last = Stage(config, start, untraced, self._advance_and_judge if is_whole else self._judge)
 
-    def observe_start(self, batch: Batch, host: Simulator | None = None) -> np.ndarray:
+    def observe_start(self, batch: Batch) -> np.ndarray:
         """Also sets the variables that come with an observation."""
-        return self._start(batch, host)[0]
+        return self._start(batch)[0]
 
     def __call__(
         self, simulator: Simulator, measured: Measurements, memory: Memory
@@ -90,11 +90,11 @@ class Evaluation:
         """Updates `memory`. Returns a row for each of `info_types`, the terminations and the observations."""
         batch = Batch(self._config, measured, memory, simulator)
         if self._first:
-            self._first(batch, simulator)
+            self._first(batch)
             if not self._config.task.traced:
                 call_changing(batch.logic.post_physics_step, batch)
                 batch = Batch(self._config, measured, memory, simulator)  # which has cached nothing
-        rows, ended, observations = self._last(batch, simulator)
+        rows, ended, observations = self._last(batch)
         return self._weights * rows.T, ended > 0, observations
 
     def _advance(self, batch: Batch, _: Values) -> Memory:

@@ -76,10 +76,13 @@ class BaseResetBuffer:
 class ResetBuffer(BaseResetBuffer):
     """Of a task that is declared as blocks and terms."""
 
-    def __init__(self, config: EnvConfig, worlds: int) -> None:
+    def __init__(self, config: EnvConfig, worlds: int, host: Simulator | None = None) -> None:
+        """It works on the threads of `host`."""
         super().__init__(worlds, config.logic.draws)
         self._config = config
         self._scratch = Simulator(config.rig, worlds, config.physics_dt, threads=1)
+        if host:
+            self._scratch.batch.share_threads(host.batch)
 
     def example(self) -> Batch:
         """An average start in every world."""
@@ -87,14 +90,14 @@ class ResetBuffer(BaseResetBuffer):
 
     def allocate(self, observe: BatchFunction) -> None:
         self._observe = observe
-        self.store |= self._finish(self.example())
+        self.store |= {name: np.array(rows, order="C") for name, rows in self._finish(self.example()).items()}
 
     def _starts(self, draws: np.ndarray, pose: dict[str, Any]) -> Memory:
         return self._finish(self._place(draws, pose))
 
     def _finish(self, batch: Batch) -> Memory:
         state, observation = self._scratch.get_state(np.arange(len(batch))), self._observe(batch)
-        return {"state": state, "observation": observation} | {k: v.copy("K") for k, v in batch.memory.items()}
+        return {"state": state, "observation": observation} | batch.memory
 
     def _place(self, draws: np.ndarray, pose: dict[str, Any]) -> Batch:
         config, count = self._config, len(draws)
@@ -107,13 +110,10 @@ class ResetBuffer(BaseResetBuffer):
         if start.clearance is not None and "qpos" not in pose:
             for _ in range(TERRAIN_ROUNDS if config.rig.terrain else 1):
                 self._scratch.set(qpos, worlds=worlds)
-                lowest = self._scratch.measure().clearances[:count].min(axis=1)
+                lowest = self._scratch.batch.measure(count)["clearances"].min(axis=1)
                 qpos = qpos + (start.clearance - lowest)[:, None] * config.anatomy.lift
         self._scratch.set(qpos, qvel, activations=config.action_map.centre, worlds=worlds)
-        measured = self._scratch.measure()
-        batch = Batch(
-            config, Measurements(*(getattr(measured, name)[:count] for name in FIELDS)), memory, self._scratch
-        )
+        batch = Batch(config, Measurements(**self._scratch.batch.measure(count)), memory, self._scratch)
         config.logic.begin(batch)
         _checked(memory, count)
         return batch

@@ -46,10 +46,8 @@ class Worlds:
 
     def info(self, table: np.ndarray) -> dict[str, np.ndarray]:
         """The table's rows by name, each of its own type."""
-        types = self.info_types.items()
-        return {
-            name: row if kind is float else row.astype(kind) for (name, kind), row in zip(types, table, strict=True)
-        }
+        info = dict(zip(self.info_types, table, strict=True))
+        return info | {name: info[name].astype(kind) for name, kind in self.info_types.items() if kind is not float}
 
 
 class TaskWorlds(Worlds):

@@ -24,7 +24,7 @@ class TaskEpisodes(Episodes, TaskWorlds):
     def _build(self, worlds: int, threads: int | None) -> None:
         config = self.config
         simulator = simulator_class(config.settings.engine)(config.rig, worlds, config.physics_dt, threads)
-        self.starts = starts = ResetBuffer(config, worlds)
+        self.starts = starts = ResetBuffer(config, worlds, simulator)
         example = starts.example()
         self.layout, self.shared, self.clips = config.layout(example), config.logic.shared, config.logic.clips
         TaskWorlds.__init__(self, config, simulator, Evaluation(config, example), self.max_steps)

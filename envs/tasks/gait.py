@@ -17,6 +17,11 @@ def near(squared_error: np.ndarray, tolerance: float) -> np.ndarray:
     return (closeness(squared_error, tolerance / 2.5) + closeness(squared_error, 2.5 * tolerance)) / 2
 
 
+def ramp(error: np.ndarray, most: float) -> np.ndarray:
+    """From 1 evenly to 0. Where a reward flattens out, a biped settles for dragging its feet or for running off."""
+    return np.maximum(1 - error / most, 0)
+
+
 def foot_phases(anatomy: Anatomy) -> np.ndarray:
     """Neighbours along a side and across the body take turns: a walk on two legs, a trot on four, tripods on six."""
     ahead, left = anatomy.foot_places[:, 0], anatomy.foot_places[:, 1] > 1e-3 * anatomy.height
@@ -69,15 +74,15 @@ def footfalls(batch: Batch) -> np.ndarray:
 
 
 def track_velocity(batch: Batch) -> np.ndarray:
-    """The centre of mass has the commanded level velocity, now and in the recent mean; 1/2 when off by 0.2 m/s."""
+    """The centre of mass has the commanded level velocity, now and in the recent mean; 0.7 when off by 0.2 m/s."""
     recent = squared_length(batch.mean_velocity.T[:2] - batch.command.T[:2])
-    return (near(velocity_error(batch) ** 2, 0.25) + near(recent, 0.15)) / 2
+    return 0.7 * ramp(velocity_error(batch), 1.5) + 0.3 * closeness(recent, 0.15)
 
 
 def track_turn(batch: Batch) -> np.ndarray:
-    """The root has the commanded turn, now and in the recent mean; 1/2 when off by 0.3 rad/s."""
+    """The root has the commanded turn, now and in the recent mean; 0.7 when off by 0.25 rad/s."""
     now, recent = (own - batch.command[:, 2] for own in (batch.angular_velocities[:, 0, 2], batch.mean_velocity[:, 2]))
-    return (near(now**2, 0.4) + near(recent**2, 0.2)) / 2
+    return 0.6 * ramp(abs(now), 2.0) + 0.4 * closeness(recent**2, 0.2)
 
 
 def stepping(batch: Batch) -> np.ndarray:
@@ -88,20 +93,21 @@ def stepping(batch: Batch) -> np.ndarray:
 
 
 def foot_arch(batch: Batch) -> np.ndarray:
-    """Each swinging foot follows an arch as high as `swing_height`; 1/2 when off by 40% of that."""
+    """Each swinging foot follows an arch as high as `swing_height`. 0 when the feet are off by half of that."""
     lift, through = batch.logic.swing_height, np.minimum(swing(batch), 1)
-    return mean(near((foot_clearances(batch) - 4 * lift * through * (1 - through)) ** 2, 0.4 * lift))
+    misses = abs(foot_clearances(batch) / lift - 4 * through * (1 - through))
+    return ramp(mean(misses), 0.5)
 
 
 def foot_placement(batch: Batch) -> np.ndarray:
-    """Each foot keeps to a stride of the commanded length (Raibert's rule); 1/2 when off by 15% of the height."""
+    """Each foot keeps to a stride of the commanded length (Raibert's rule); 0 when off by 40% of the height."""
     anatomy, through, (forward, sideways, turning) = batch.anatomy, swing(batch), batch.command.T
     lifted, borne = np.minimum(through, 1), np.maximum(through - 1, 0) * (SWING / (1 - SWING))
     ahead = (lifted * lifted * (3 - 2 * lifted) - borne - 0.5) * ((1 - SWING) / batch.logic.cadence)  # s of travel
     home_x, home_y = column(batch.logic.foot_places.T)
     x, y, _ = batch.in_heading_frame((anatomy.foot_positions(batch.measured) - batch.centre_of_mass.T[:, None]).T).T
     x, y = x - home_x - ahead * (forward - turning * home_y), y - home_y - ahead * (sideways + turning * home_x)
-    return mean(near(x * x + 2 * y * y, 0.15 * anatomy.height))
+    return ramp(mean(np.sqrt(x * x + 2 * y * y)), 0.4 * anatomy.height)
 
 
 def level_feet(batch: Batch) -> np.ndarray:

@@ -24,8 +24,10 @@ from ..util.rng import within
 from . import gait
 from .curriculum import Curriculum
 
-CADENCE = 0.4  # strides in a pendulum's time, sqrt(height / g)
-LIFT = {2: 0.11, 4: 0.22}  # of the standing height, by the number of feet
+# For a biped, and for any other robot.
+CADENCES = 0.45, 0.4  # strides in a pendulum's time, sqrt(height / g)
+LIFTS = 0.1, 0.22  # of the standing height
+TRACKS = 0.14, math.inf  # of it: the farthest that a foot is put aside. A biped with a wide track must lurch
 EASE = 0.97  # of the standing height: servos sag under the load
 MEMORY = 0.25  # s over which `mean_velocity` is taken
 SINGLE = 0.25  # the share of a command's three numbers that are 0, so that walking straight is practised
@@ -37,12 +39,12 @@ class VelocityOptions(Options):
     forward: Span = option((-0.8, 1.2), "The commanded forward speed in m/s, or a range.", span(-20, 20))
     sideways: Span = option((-0.6, 0.6), "The commanded speed to the left in m/s, or a range.", span(-20, 20))
     turn: Span = option((-1.0, 1.0), "The commanded turn to the left in rad/s, or a range.", span(-10, 10))
-    standing: float = option(0.1, "The share of commands to stand still, if all three ranges hold zero.", number(0, 1))
+    standing: float = option(0.15, "The share of commands to stand still, if all three ranges hold zero.", number(0, 1))
     command_interval: float = option(4.0, "Seconds between commands; 0 keeps the first.", number(0, 1e6))
-    cadence: float | None = option(None, "Strides a second. The default is 0.4 √(g / height).", number(0.1, 10))
+    cadence: float | None = option(None, "Strides a second. The default is √(g / height) times 0.45 for a biped, else 0.4.", number(0.1, 10))
     swing_height: float | None = option(
         None,
-        "How high a foot is lifted, in metres. The default is 11% of a biped's height, 22% of any other's, and "
+        "How high a foot is lifted, in metres. The default is 10% of a biped's height, 22% of any other's, and "
         "enough for the terrain's steps.",
         number(0.001, 10),
     )
@@ -76,13 +78,14 @@ class Velocity(TaskLogic):
         ground = options.ground if options.ground and options.ground.shapes else None
         self._curriculum = ground and Curriculum(ground, options.curriculum)
         self.shared = self._curriculum.shared if self._curriculum else {}
-        self.cadence = options.cadence or CADENCE * math.sqrt(anatomy.gravity / anatomy.height)
-        usual = LIFT.get(len(anatomy.feet), LIFT[4]) * anatomy.height
-        self.swing_height = options.swing_height or max(usual, 1.2 * options.step_height * bool(ground))
+        cadence, lift, track = (own[len(anatomy.feet) > 2] for own in (CADENCES, LIFTS, TRACKS))
+        self.cadence = options.cadence or cadence * math.sqrt(anatomy.gravity / anatomy.height)
+        self.swing_height = options.swing_height or max(lift * anatomy.height, 1.2 * options.step_height * bool(ground))
         self.foot_phases = gait.foot_phases(anatomy)
         home = ForwardKinematics(rig, 1).pose(anatomy.home[None], np.zeros((1, rig.nv)))
         places = anatomy.foot_positions(home)[:2, :, 0].T - home.centre_of_mass[0, :2]
         self.foot_places = places - places.mean(axis=0) * [0, anatomy.symmetry is not None]
+        self.foot_places[:, 1] = self.foot_places[:, 1].clip(-track * anatomy.height, track * anatomy.height)
         self.foot_axes = home.rotations[0, anatomy.feet].swapaxes(1, 2).astype(np.float32)
         self.posture_weights = column(self._posture_weights(home.rotations[0]))
 
@@ -188,15 +191,15 @@ VELOCITY = Task(
     observe=SENSED,
     privileged=(*SENSED, gait.motion, gait.footfalls),
     reward={
-        gait.track_velocity: 1.0,
-        gait.track_turn: 0.5,
+        gait.track_velocity: 2.5,
+        gait.track_turn: 1.0,
         gait.stepping: 0.6,
-        gait.foot_arch: 0.6,
-        gait.foot_placement: 0.6,
-        gait.level_feet: 0.15,
-        gait.posture: 0.25,
-        gait.level_root: 0.3,
-        gait.root_height: 0.15,
+        gait.foot_arch: 1.2,
+        gait.foot_placement: 1.5,
+        gait.level_feet: 0.3,
+        gait.posture: 0.5,
+        gait.level_root: 0.5,
+        gait.root_height: 0.3,
         gait.slip: -0.3,
         "torque": -0.3,
         "activation_rate": -0.2,

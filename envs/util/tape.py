@@ -100,12 +100,12 @@ class Program:
         steps: np.ndarray,
         host: Simulator | None = None,
     ) -> None:
-        """Every array has the worlds first. The results must be float32, with one or two axes.
+        """Every array has the worlds first. The results must be float32, and contiguous.
 
         Its random numbers follow from `keys` and `steps`. It runs on the threads of `host`.
         """
-        given, worlds = results + inputs, len(keys)
-        arrays = [given[index].astype(np.float32, copy=False).reshape(worlds, -1) for index in self._used]
+        given = results + inputs
+        arrays = [given[index] for index in self._used]
         run_tape(self._instructions, self._registers, arrays, keys, steps, host and host.batch)
 
 

@@ -67,7 +67,9 @@ class TrackingWorlds(TaskWorlds):
             self.simulator.set_state(states)
         measured = self.simulator.measure()
         self.substep_positions = [measured.positions.copy()]
-        self.observations = self._evaluation.observe_start(Batch(self.config, self._lowered(measured), self.memory))
+        self.observations = self._evaluation.observe_start(
+            Batch(self.config, self._lowered(measured), self.memory, self.simulator)
+        )
 
     def _simulate(self, controls: np.ndarray) -> Measurements:
         substeps = [self.simulator.step_and_measure(controls) for _ in range(self.config.substeps)]

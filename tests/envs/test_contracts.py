@@ -24,6 +24,7 @@ WORLDS = 3
 CASES = {
     "Stand": {"observe": ALL_BLOCKS, "height": (0.8, 0.9), **ALL_RANDOMISATION},
     "Walk": {"rig": "creature", "command_interval": 0.1},
+    "Velocity": {"command_interval": 0.1, "push_interval": 0.1, "terrain": "mixed", "curriculum": False},
     "Imitate": {"mirror": True},
     "GymHumanoid": {},
     "Track": {"focus": 0},  # with a focus, worlds learn from one another which clips fail

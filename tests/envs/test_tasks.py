@@ -162,11 +162,11 @@ def test_there_is_noise_only_on_what_is_sensed(task):
 
     known.sensed = False
     blocks = [*dict.fromkeys([*TASKS[task].observe, "activations", "action"]), known, lambda batch: batch.height]
-    noisy, clean = (make_vec(task, observe=blocks, observation_noise=noise) for noise in (0.1, 0))
+    noisy, clean = (make_vec(task, observe=blocks, observation_noise=noise, history=1) for noise in (0.1, 0))
     for call in (lambda envs: envs.reset(seed=0), lambda envs: envs.step(still(envs) + 0.1)):
         differs = call(noisy)[0] != call(clean)[0]
         for name, place in noisy.layout.items():
-            sensed = name not in ("objective", "activations", "action", "reference", "lead", "known")
+            sensed = name not in ("objective", "activations", "action", "reference", "lead", "command", "clock", "known")
             assert (differs[:, place] == sensed).all(), name
 
 

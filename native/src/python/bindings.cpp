@@ -57,7 +57,7 @@ class BoundBatch : public Batch<Real> {
 
   // Returns the table of `rows` rows that the work writes, if any.
   py::object work(Work work, const py::object& ctrl, int substeps, long rows, Stopwatch* stopwatch = nullptr,
-                  unsigned fields = 0, const Delay& delay = {}) {
+                  unsigned fields = 0, const Delay& delay = {}, long wanted = -1) {
     if (substeps < 1) refuse("substeps is {}, but must be at least 1.", substeps);
     std::optional<Array<Real>> control, earlier;
     if (work == Work::step || work == Work::accelerations) control = checked_control("ctrl", ctrl);
@@ -66,15 +66,15 @@ class BoundBatch : public Batch<Real> {
     py::object result = py::none();
     Real* out = nullptr;
     if (rows) {
-      Array<Real> table({rows, this->padded_worlds});
+      Array<Real> table({rows, this->output_stride()});
       out = table.mutable_data(), result = table;
     }
     const Exclusive exclusive(busy_);
     const py::gil_scoped_release release;
-    Job<Real> job{work,  control ? control->data() : nullptr, substeps, out, this->padded_worlds, pushed, stopwatch,
+    Job<Real> job{work,  control ? control->data() : nullptr, substeps, out, this->output_stride(), pushed, stopwatch,
                   fields};
     if (delay) job.before = earlier->data(), job.delay = delay->second.data();
-    this->run(job);
+    this->run(job, wanted);
     return result;
   }
 
@@ -94,7 +94,9 @@ class BoundBatch : public Batch<Real> {
     const Table<Real>& table = checked_table(of_state, first, count, worlds);
     Array<Real> rows({static_cast<long>(worlds.size()), count});
     Real* row = rows.mutable_data();
-    for (long i = 0; i < worlds.size(); ++i) table.read(worlds.data()[i], first, count, row + i * count);
+    const long* chosen = worlds.data();
+    const auto read_one = [&](long i) { table.read(chosen[i], first, count, row + i * count); };
+    this->for_each(chosen, worlds.size(), busy_ ? 0 : count, read_one);  // the threads may be stepping
     return rows;
   }
 
@@ -106,10 +108,12 @@ class BoundBatch : public Batch<Real> {
     table.spread(this->blocks);
     const long given = rows.shape(1);
     const std::vector<Real> zeros(count - given);
-    for (long i = 0; i < worlds.size(); ++i) {
-      table.write(worlds.data()[i], first, given, rows.data() + i * given);
-      table.write(worlds.data()[i], first + given, count - given, zeros.data());
-    }
+    const long* chosen = worlds.data();
+    const Real* row = rows.data();
+    this->for_each(chosen, worlds.size(), count, [&](long i) {
+      table.write(chosen[i], first, given, row + i * given);
+      table.write(chosen[i], first + given, count - given, zeros.data());
+    });
   }
 
   // Alters `rows` in place.
@@ -208,7 +212,11 @@ void bind_batch(py::module_& module, const char* name) {
              return batch.work(substeps ? Work::step : Work::forward, ctrl, std::max(substeps, 1), rows, nullptr,
                                fields);
            })
-      .def("measure", [](Bound& batch) { return batch.work(Work::measure, {}, 1, rows_of<MeasuredRows>(batch.model)); })
+      .def("measure",
+           [](Bound& batch, long count) {
+             return batch.work(Work::measure, {}, 1, rows_of<MeasuredRows>(batch.model), nullptr, 0, {}, count);
+           })
+      .def("share_threads", [](Bound& batch, const Bound& other) { batch.share_threads(other); })
       .def("overlaps",
            [](Bound& batch) { return batch.work(Work::overlaps, {}, 1, rows_of<OverlapRows>(batch.model)); })
       .def("axes", [](Bound& batch) { return batch.work(Work::axes, {}, 1, 6 * batch.model.dofs.size); })

@@ -165,14 +165,22 @@ void run_some(const Instruction* begin, const Instruction* end, Register* regist
   }
 }
 
-Matrix matrix_of(const py::handle& item, long worlds) {
-  if (!py::isinstance<py::array_t<float>>(item)) throw py::type_error("the arrays must be float32");
-  const auto array = py::reinterpret_borrow<py::array>(item);
-  if (array.ndim() != 2 || array.shape(0) != worlds) throw py::value_error("the arrays must be (worlds, columns)");
+// An input of another type or arrangement is copied into `copies`.
+Matrix matrix_of(const py::handle& item, long worlds, py::list& copies) {
+  auto array = item.cast<py::array>();
+  if (!array.ndim() || array.shape(0) != worlds) throw py::value_error("the arrays must have the worlds first");
   constexpr long size = sizeof(float);
+  const long last = array.ndim() - 1, columns = worlds ? array.size() / worlds : 0;
+  const long step = last ? array.strides(last) : size;  // from column to column
   const bool by_world = worlds > 1 && array.strides(0) != size;
-  if (by_world && array.shape(1) > 1 && array.strides(1) != size) throw py::value_error("an array is not contiguous");
-  return {static_cast<float*>(const_cast<void*>(array.data())), array.shape(1), array.strides(!by_world) / size,
+  bool even = py::isinstance<py::array_t<float>>(array) && (!by_world || step == size || columns == 1);
+  for (long axis = 1; axis < last; ++axis)
+    even &= array.strides(axis) == array.strides(axis + 1) * array.shape(axis + 1);
+  if (!even) {
+    copies.append(array = py::array_t<float, py::array::c_style | py::array::forcecast>(array));
+    return {static_cast<float*>(const_cast<void*>(array.data())), columns, columns, false, true};
+  }
+  return {static_cast<float*>(const_cast<void*>(array.data())), columns, (by_world ? array.strides(0) : step) / size,
           array.writeable(), by_world};
 }
 
@@ -193,7 +201,8 @@ void run(const Array<int>& program, long register_count, const py::list& items, 
   const long worlds = keys.size();
   if (steps.size() != worlds) throw py::value_error("each world needs one key and one step");
   std::vector<Matrix> arrays;
-  for (const py::handle item : items) arrays.push_back(matrix_of(item, worlds));
+  py::list copies;
+  for (const py::handle item : items) arrays.push_back(matrix_of(item, worlds, copies));
   const auto *begin = reinterpret_cast<const Instruction*>(program.data()), *end = begin + program.size() / 4;
   if (!std::all_of(begin, end, [&](const Instruction& step) { return fits(step, register_count, arrays); })) {
     throw py::value_error("the program does not fit its registers and arrays");

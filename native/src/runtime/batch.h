@@ -1,6 +1,7 @@
 // Many worlds of one model: their tables, and the threads that run a kernel over their blocks.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "model/state.h"
@@ -21,22 +22,26 @@ class Batch {
         padded_worlds(blocks * kernel.width),
         state(columns<State>(model), kernel.width),
         parameters(columns<Parameters>(model), kernel.width),
-        kernel_(kernel),
-        pool_(threads) {
-    for (int thread = 0; thread < threads; ++thread) scratch_.push_back(allocate(kernel.scratch_bytes(model)));
+        kernel_(kernel) {
+    use(std::make_shared<ThreadPool>(threads));
     state.spread(blocks);
     const Real yes = 1;  // the lanes that pad the last block are held still, as diverged worlds are
     const long diverged = column(State<Single>(model, Arena<Single>(nullptr)).diverged);
     for (long world = worlds; world < padded_worlds; ++world) state.write(world, diverged, 1, &yes);
   }
 
-  void run(const Job<Real>& job) {
+  // Two batches that are used in turn can share their threads.
+  void share_threads(const Batch& other) { use(other.pool_); }
+
+  // Of every world, or at least of the first `wanted`.
+  void run(const Job<Real>& job, long wanted = -1) {
+    const long blocks = wanted < 0 ? this->blocks : (std::min(wanted, worlds) + kernel_.width - 1) / kernel_.width;
     const auto run_block = [&](long block, int thread) {
       const long first = block * kernel_.width;
       const int count = static_cast<int>(std::min<long>(kernel_.width, worlds - first));
       kernel_.run(model, job, {first, count, state.block(block), parameters.block(block)}, scratch_[thread].get());
     };
-    if (!job.stopwatch) return pool_.run(blocks, run_block);
+    if (!job.stopwatch) return pool_->run(blocks, run_block);
     job.stopwatch->start();
     for (long block = 0; block < blocks; ++block) run_block(block, 0);
   }
@@ -49,7 +54,7 @@ class Batch {
     Table<Real> spare(state.columns(), width);
     spare.spread(static_cast<long>(scratch_.size()));
     const Job<Real> job{Work::step, controls, substeps, nullptr, 0, false, nullptr};
-    pool_.run(count * pieces, [&](long task, int thread) {
+    pool_->run(count * pieces, [&](long task, int thread) {
       const long skipped = task % pieces * width, first = task / pieces * variants + skipped;
       const int lanes = static_cast<int>(std::min<long>(width, variants - skipped));
       spare.fill(states + task / pieces * state.columns(), thread);
@@ -60,7 +65,28 @@ class Batch {
     });
   }
 
-  ThreadPool& pool() { return pool_; }
+  // Calls `visit(i)` for each of `count` chosen worlds, in order within a block, on the thread that has it in its
+  // cache.
+  template <class Visit>
+  void for_each(const long* chosen, long count, long numbers, Visit visit) {
+    constexpr long kWorthThreads = 4096;  // numbers in all
+    const long shares = count * numbers < kWorthThreads ? 1 : pool_->threads();
+    pool_->run(shares, [&](long share, int) {
+      const long first = blocks * share / shares * kernel_.width, end = blocks * (share + 1) / shares * kernel_.width;
+      for (long i = 0; i < count; ++i) {
+        if (first <= chosen[i] && chosen[i] < end) visit(i);
+      }
+    });
+  }
+
+  // From one row of an output table to the next: an odd number of cache lines, or a column would share a few of the
+  // cache's sets.
+  long output_stride() const {
+    constexpr long line = 64 / sizeof(Real);
+    return padded_worlds < 4 * line ? padded_worlds : ((padded_worlds + line - 1) / line | 1) * line;
+  }
+
+  ThreadPool& pool() { return *pool_; }
 
   const Model<Real> model;
   const long worlds, blocks, padded_worlds;
@@ -77,9 +103,16 @@ class Batch {
     return arena.next / sizeof(Real);
   }
 
+  void use(std::shared_ptr<ThreadPool> pool) {
+    pool_ = std::move(pool);
+    while (scratch_.size() < static_cast<size_t>(pool_->threads())) {
+      scratch_.push_back(allocate(kernel_.scratch_bytes(model)));
+    }
+  }
+
   Kernel<Real> kernel_;
   std::vector<AlignedMemory> scratch_;
-  ThreadPool pool_;
+  std::shared_ptr<ThreadPool> pool_;
 };
 
 }  // namespace surefoot
