@@ -1,4 +1,4 @@
-"""Rewrites the tables in environments.md from the tasks' declarations: python docs/environment_tables.py"""
+"""Rewrites the tables in the tasks' manuals from the tasks' declarations: python docs/environment_tables.py"""
 
 import re
 from collections.abc import Iterable
@@ -10,9 +10,12 @@ import gymnasium
 
 from surefoot.envs import TASKS
 from surefoot.envs.mdp.blocks import BLOCKS
+from surefoot.envs.mdp.randomisation import USUAL
 from surefoot.envs.mdp.settings import Settings
 from surefoot.envs.mdp.terms import TERMINATIONS, TERMS
 from surefoot.native.util.files import replacing
+
+PAGES = ("environments.md", "velocity.md")
 
 
 def table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
@@ -21,6 +24,10 @@ def table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
 
 def meaning(function: Any) -> str:
     return " ".join(function.__doc__.split())
+
+
+def page_of_common(task: str) -> str:
+    return PAGES[0] * (f"{task.lower()}.md" in PAGES)
 
 
 def layouts(task: str, **options: Any) -> dict[str, Any]:
@@ -33,19 +40,23 @@ def blocks(task: str = "") -> str:
     own = TASKS[task or "Stand"]
     meanings = {block.__name__: meaning(block) for block in BLOCKS + own.blocks}
     if task:
-        meanings |= {block.__name__: "See [Blocks](#blocks)." for block in BLOCKS}
+        meanings |= {block.__name__: f"See [Blocks]({page_of_common(task)}#blocks)." for block in BLOCKS}
         meanings["objective"] = meaning(own.logic.objective)
-    names = own.observe if task else list(meanings)
-    sizes = layouts(own.name, observe=names)
+    names = [
+        *dict.fromkeys([*own.observe, *own.privileged, *(block.__name__ for block in own.blocks)] if task else meanings)
+    ]
+    sizes = layouts(own.name, observe=names, history=1)
     rows = [[f"`{name}`", *(s[name].stop - s[name].start for s in sizes.values()), meanings[name]] for name in names]
-    return table(["Block", *sizes, "Meaning"], [*rows, ["All", *(layout.size for layout in sizes.values()), ""]])
+    whole = ["All", *(layout.size for layout in sizes.values()), ""]
+    return table(["Block", *sizes, "Meaning"], rows if own.privileged else [*rows, whole])
 
 
 def terms(task: str = "") -> str:
     if not task:
         return table(["Term", "Meaning"], [[f"`{term.__name__}`", meaning(term)] for term in TERMS])
     meanings = {term.__name__: meaning(term) for term in TASKS[task].terms}
-    rows = [[f"`{n}`", f"{w:g}", meanings.get(n, "See [Terms](#terms).")] for n, w in TASKS[task].reward.items()]
+    common = f"See [Terms]({page_of_common(task)}#terms)."
+    rows = [[f"`{n}`", f"{w:g}", meanings.get(n, common)] for n, w in TASKS[task].reward.items()]
     return table(["Term", "Weight", "Meaning"], rows)
 
 
@@ -70,13 +81,22 @@ def options(task: str = "") -> str:
     return table(["Option", "Default", "Meaning"], rows)
 
 
+def randomisation(_: str = "") -> str:
+    return table(["Option", "With `randomise`"], [[f"`{name}`", f"`{usual}`"] for name, usual in USUAL.items()])
+
+
+def sensors(_: str = "") -> str:
+    rows = [[f"`{own.__name__}`", own.sensor_noise, own.sensor_scale] for own in BLOCKS if hasattr(own, "sensor_noise")]
+    return table(["Sensor", "Noise, in SI units", "Then multiplied by"], rows)
+
+
 def with_tables(text: str) -> str:
     """A table follows a comment that names its function and task."""
-    makers = {maker.__name__: maker for maker in (blocks, terms, ends, reports, options)}
+    makers = {maker.__name__: maker for maker in (blocks, terms, ends, reports, options, randomisation, sensors)}
     return re.sub(r"(<!-- (\w+) ?(\w*) -->\n)(\|.*\n)*", lambda found: found[1] + makers[found[2]](found[3]), text)
 
 
 if __name__ == "__main__":
-    manual = Path(__file__).with_name("environments.md")
-    with replacing(manual) as draft:
-        draft.write_text(with_tables(manual.read_text("utf-8")), "utf-8")
+    for manual in map(Path(__file__).with_name, PAGES):
+        with replacing(manual) as draft:
+            draft.write_text(with_tables(manual.read_text("utf-8")), "utf-8")

@@ -16,7 +16,7 @@ from ..view import Figure, LivePage
 from ..view.arrows import push_arrow, velocity_arrows
 from .runs.env_factory import without_curriculum
 from .runs.policy import load_policy, policy_file
-from .runs.recordings import figures_of, poses_of, rig_of
+from .runs.recordings import figures_of, poses_of
 from .runs.run_folder import read_log
 
 GREEN, BLUE, RED = (0.1, 0.75, 0.25), (0.1, 0.4, 1.0), (1.0, 0.12, 0.1)
@@ -73,7 +73,7 @@ class Watcher:
         self._hold_command()  # the task may have drawn another
         if terminated[0] or truncated[0]:
             self._restart.set()
-        figures = figures_of(ForwardKinematics(rig_of(self.envs), 2), poses_of(self.envs))
+        figures = figures_of(ForwardKinematics(self.envs.rig_of(), 2), poses_of(self.envs))
         figures += self._push_arrows(figures[0], self._steering.after_step())
         figures += self._panel.show(self._steering.batch(), figures[0]) if self._panel else []
         self._page.show(figures, zoom=ZOOM)
@@ -89,7 +89,7 @@ class Watcher:
         self._pushes = {body: own for body, own in self._pushes.items() if own[1] > oldest}
         if not self._pushes:
             return []
-        measured, rig, arrows = self.envs.simulator.measure(), rig_of(self.envs), []
+        measured, rig, arrows = self.envs.simulator.measure(), self.envs.rig_of(), []
         for body, (force, _) in self._pushes.items():
             point = measured.positions[0, body] + measured.rotations[0, body] @ rig.bodies[body].inertial.pos
             strength = float(np.linalg.norm(force))

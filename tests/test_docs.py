@@ -12,6 +12,7 @@ import pytest
 import typer
 
 from surefoot.cli.app import app
+from surefoot.envs import TASKS
 from surefoot.learn import load_moves
 from surefoot.metrics import score
 from surefoot.metrics.faults import floating, sliding
@@ -31,6 +32,7 @@ QUICKER |= {
     "--as source": "--as source --effort fast --threads 1",
     "--bake": "--generations 2 --bake",
     "--clip Slash": "--clip Slash --effort fast",
+    "--episodes 50": "--episodes 2 --set max_episode_steps=10",
     "seconds 4": "seconds 0.3",
 }
 
@@ -79,6 +81,13 @@ def follow(run):  # noqa: F811
         return names
 
     return follow
+
+
+def test_the_guide_to_a_robots_controller(follow):
+    pytest.importorskip("imageio_ffmpeg")
+    Path("go2").mkdir()
+    Path("go2/scene.xml").write_bytes(TASKS["Velocity"].defaults["rig"].read_bytes())
+    assert follow("A robot's controller")["about"]["torque_limits"] == [25, 25, 35] * 4
 
 
 def test_the_guide_to_reinforcement_learning(follow):

@@ -52,6 +52,6 @@ class EnvRenderer:
 
         episodes = self._episodes
         own, ghost = episodes.running_simulator().qpos[world], episodes.ghost()
-        rig = episodes.rig_of(world) if episodes.clips else episodes.config.rig  # which has the task's terrain
+        rig = episodes.rig_of(world)
         posed = ForwardKinematics(rig, 2).pose(np.array([own] if ghost is None else [own, ghost[world]]))
         return [rig_figure(rig, own, posed.rotations[i], ghost=i > 0) for i, own in enumerate(posed.positions)]

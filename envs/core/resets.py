@@ -84,6 +84,10 @@ class ResetBuffer(BaseResetBuffer):
         if host:
             self._scratch.batch.share_threads(host.batch)
 
+    def close(self) -> None:
+        """Lets go of the host's threads."""
+        vars(self).pop("_scratch", None)
+
     def example(self) -> Batch:
         """An average start in every world."""
         return self._place(self.store["draws"], {})

@@ -24,7 +24,7 @@ class TaskEpisodes(Episodes, TaskWorlds):
     def _build(self, worlds: int, threads: int | None) -> None:
         config = self.config
         simulator = simulator_class(config.settings.engine)(config.rig, worlds, config.physics_dt, threads)
-        self.starts = starts = ResetBuffer(config, worlds, simulator)
+        self.starts = self._buffer = starts = ResetBuffer(config, worlds, simulator)
         example = starts.example()
         self.layout, self.shared, self.clips = config.layout(example), config.logic.shared, config.logic.clips
         TaskWorlds.__init__(self, config, simulator, Evaluation(config, example), self.max_steps)
@@ -33,11 +33,15 @@ class TaskEpisodes(Episodes, TaskWorlds):
         clamp = config.task.clamp
         self.spaces = Box(-clamp, clamp, (self.layout.size,), np.float32), Box(-1, 1, (config.rig.nu,), np.float32)
 
+    def close(self) -> None:
+        super().close()
+        self._buffer.close()
+
     def _learn(self, ended: np.ndarray, failed: np.ndarray) -> None:
         self.config.logic.learn(self.memory, ended, failed)
 
     def rig_of(self, world: int) -> Rig:
-        return self.config.logic.rig_of(self.memory, world)
+        return self.config.logic.rig_of(self.memory, world) or self.config.rig
 
     def ghost(self) -> np.ndarray | None:
         return self.config.logic.ghost(self.memory)

@@ -84,8 +84,9 @@ class TaskLogic:
         """The `qpos` of a figure to draw beside each world."""
         return None
 
-    def rig_of(self, memory: Memory, world: int) -> Rig:
-        return self.anatomy.rig
+    def rig_of(self, memory: Memory, world: int) -> Rig | None:
+        """A world's own, where each has one."""
+        return None
 
     def meaning(self) -> dict[str, Any]:
         """Whatever else a policy depends on."""

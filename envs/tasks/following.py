@@ -111,7 +111,7 @@ class Following(TaskLogic):
     def ghost(self, memory: Memory) -> np.ndarray:
         return memory["reference_qpos"]
 
-    def rig_of(self, memory: Memory, world: int) -> Rig:
+    def rig_of(self, memory: Memory, world: int) -> Rig | None:
         return self.library.rigs[memory["clip"][world]]
 
     def meaning(self) -> dict[str, Any]:

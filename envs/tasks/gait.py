@@ -2,48 +2,13 @@
 
 import numpy as np
 
-from ..body.anatomy import Anatomy
 from ..mdp.batch import Batch
 from ..mdp.sensing import SCALES, unsensed
 from ..mdp.terms import velocity_error
-from ..util.arrays import closeness, column, mean, side_by_side, squared_length, total
+from ..util.arrays import closeness, column, mean, near, ramp, side_by_side, squared_length, total
+from .stride import arch, foot_clearances, moving, stride_errors, swing
 
-SWING = 0.44  # of a stride
 SOFT_RANGE = 0.9  # of a joint's range
-
-
-def near(squared_error: np.ndarray, tolerance: float) -> np.ndarray:
-    """As `closeness`, but with a slope both close by and far out."""
-    return (closeness(squared_error, tolerance / 2.5) + closeness(squared_error, 2.5 * tolerance)) / 2
-
-
-def ramp(error: np.ndarray, most: float) -> np.ndarray:
-    """From 1 evenly to 0. Where a reward flattens out, a biped settles for dragging its feet or for running off."""
-    return np.maximum(1 - error / most, 0)
-
-
-def foot_phases(anatomy: Anatomy) -> np.ndarray:
-    """Neighbours along a side and across the body take turns: a walk on two legs, a trot on four, tripods on six."""
-    ahead, left = anatomy.foot_places[:, 0], anatomy.foot_places[:, 1] > 1e-3 * anatomy.height
-    turns = np.zeros(len(left))
-    for side in (False, True):
-        turns[left == side] = np.argsort(np.argsort(-ahead[left == side], stable=True)) + side
-    return column(turns % 2 / 2)
-
-
-def moving(batch: Batch) -> np.ndarray:
-    """1 unless the command is to stand still."""
-    return (squared_length(batch.command.T) > batch.logic.still**2).astype(np.float32)
-
-
-def swing(batch: Batch) -> np.ndarray:
-    """(feet, N): from 0 to 1 through each foot's swing, and from 1 up in its stance. Told to stand, no foot swings."""
-    return np.maximum((batch.phase + batch.logic.foot_phases) % 1 / SWING, 1 - moving(batch))
-
-
-def foot_clearances(batch: Batch) -> np.ndarray:
-    """(feet, N)."""
-    return np.minimum.reduce(batch.clearances.T[batch.anatomy.soles])
 
 
 def stance_height(batch: Batch) -> np.ndarray:
@@ -94,20 +59,13 @@ def stepping(batch: Batch) -> np.ndarray:
 
 def foot_arch(batch: Batch) -> np.ndarray:
     """Each swinging foot follows an arch as high as `swing_height`. 0 when the feet are off by half of that."""
-    lift, through = batch.logic.swing_height, np.minimum(swing(batch), 1)
-    misses = abs(foot_clearances(batch) / lift - 4 * through * (1 - through))
-    return ramp(mean(misses), 0.5)
+    return ramp(mean(abs(foot_clearances(batch) / batch.logic.swing_height - arch(batch))), 0.5)
 
 
 def foot_placement(batch: Batch) -> np.ndarray:
     """Each foot keeps to a stride of the commanded length (Raibert's rule); 0 when off by 40% of the height."""
-    anatomy, through, (forward, sideways, turning) = batch.anatomy, swing(batch), batch.command.T
-    lifted, borne = np.minimum(through, 1), np.maximum(through - 1, 0) * (SWING / (1 - SWING))
-    ahead = (lifted * lifted * (3 - 2 * lifted) - borne - 0.5) * ((1 - SWING) / batch.logic.cadence)  # s of travel
-    home_x, home_y = column(batch.logic.foot_places.T)
-    x, y, _ = batch.in_heading_frame((anatomy.foot_positions(batch.measured) - batch.centre_of_mass.T[:, None]).T).T
-    x, y = x - home_x - ahead * (forward - turning * home_y), y - home_y - ahead * (sideways + turning * home_x)
-    return ramp(mean(np.sqrt(x * x + 2 * y * y)), 0.4 * anatomy.height)
+    x, y = stride_errors(batch, batch.logic.foot_places, batch.logic.cadence)
+    return ramp(mean(np.sqrt(x * x + 2 * y * y)), 0.4 * batch.anatomy.height)
 
 
 def level_feet(batch: Batch) -> np.ndarray:

@@ -23,6 +23,7 @@ from ..util.options import Options, Span, number, one_of, option, span, whole
 from ..util.rng import within
 from . import gait
 from .curriculum import Curriculum
+from .stride import STILL, foot_phases
 
 # For a biped, and for any other robot.
 CADENCES = 0.45, 0.4  # strides in a pendulum's time, sqrt(height / g)
@@ -41,7 +42,9 @@ class VelocityOptions(Options):
     turn: Span = option((-1.0, 1.0), "The commanded turn to the left in rad/s, or a range.", span(-10, 10))
     standing: float = option(0.15, "The share of commands to stand still, if all three ranges hold zero.", number(0, 1))
     command_interval: float = option(4.0, "Seconds between commands; 0 keeps the first.", number(0, 1e6))
-    cadence: float | None = option(None, "Strides a second. The default is √(g / height) times 0.45 for a biped, else 0.4.", number(0.1, 10))
+    cadence: float | None = option(
+        None, "Strides a second. The default is √(g / height) times 0.45 for a biped, else 0.4.", number(0.1, 10)
+    )
     swing_height: float | None = option(
         None,
         "How high a foot is lifted, in metres. The default is 10% of a biped's height, 22% of any other's, and "
@@ -65,8 +68,7 @@ class VelocityOptions(Options):
 
 
 class Velocity(TaskLogic):
-    still = 0.05
-    """m/s and rad/s: a command that is no longer than this is one to stand."""
+    swing_share = 0.44  # of a stride
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -81,7 +83,7 @@ class Velocity(TaskLogic):
         cadence, lift, track = (own[len(anatomy.feet) > 2] for own in (CADENCES, LIFTS, TRACKS))
         self.cadence = options.cadence or cadence * math.sqrt(anatomy.gravity / anatomy.height)
         self.swing_height = options.swing_height or max(lift * anatomy.height, 1.2 * options.step_height * bool(ground))
-        self.foot_phases = gait.foot_phases(anatomy)
+        self.foot_phases = foot_phases(anatomy)
         home = ForwardKinematics(rig, 1).pose(anatomy.home[None], np.zeros((1, rig.nv)))
         places = anatomy.foot_positions(home)[:2, :, 0].T - home.centre_of_mass[0, :2]
         self.foot_places = places - places.mean(axis=0) * [0, anatomy.symmetry is not None]
@@ -159,7 +161,7 @@ class Velocity(TaskLogic):
         return mirrored | {"phase": (memory["phase"] + 0.5) % 1, "mean_velocity": memory["mean_velocity"] * [1, -1, -1]}
 
     def meaning(self) -> dict[str, Any]:
-        return {"clock": [round(self.cadence, 4), self.still]}
+        return {"clock": [round(self.cadence, 4), STILL]}
 
 
 @sensor(noise=0.02)
@@ -191,21 +193,21 @@ VELOCITY = Task(
     observe=SENSED,
     privileged=(*SENSED, gait.motion, gait.footfalls),
     reward={
-        gait.track_velocity: 2.5,
+        gait.track_velocity: 3.0,
         gait.track_turn: 1.0,
-        gait.stepping: 0.6,
-        gait.foot_arch: 1.2,
-        gait.foot_placement: 1.5,
+        gait.stepping: 1.0,
+        gait.foot_arch: 2.5,
+        gait.foot_placement: 2.0,
         gait.level_feet: 0.3,
         gait.posture: 0.5,
         gait.level_root: 0.5,
         gait.root_height: 0.3,
-        gait.slip: -0.3,
-        "torque": -0.3,
-        "activation_rate": -0.2,
-        gait.action_acceleration: -0.1,
-        gait.joint_limits: -1.0,
-        gait.collision: -0.3,
+        gait.slip: -0.6,
+        "torque": -0.6,
+        "activation_rate": -0.5,
+        gait.action_acceleration: -0.25,
+        gait.joint_limits: -2.0,
+        gait.collision: -1.0,
     },
     terminate=(gait.toppled,),
     blocks=(height_scan,),

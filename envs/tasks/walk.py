@@ -11,18 +11,17 @@ from ..mdp.batch import Batch, Memory
 from ..mdp.task import Start, Task
 from ..mdp.terms import velocity_error
 from ..util import rng
-from ..util.arrays import closeness, column, mean, side_by_side, squared_length
+from ..util.arrays import closeness, column, mean, near, side_by_side, squared_length
 from ..util.options import Span, number, option, span
 from .stand import Stand, StandOptions
+from .stride import arch, foot_clearances, foot_phases, stride_errors, swing
 
-SWING = 0.42  # of a stride
 LIFT = 0.1  # of the standing height
 STANCE_BEND, SWING_BEND = 0.2, 1.0  # rad
 # Strides in a pendulum's time sqrt(height / g): at rest, and more for each unit of Froude's speed v / sqrt(g height).
 CADENCE, CADENCE_PER_SPEED = 0.28, 0.16
 PATIENCE = 0.5  # s in which the heading's lag is forgiven: long enough to average out the sway of a stride
 STANDING = 0.1  # of the commands
-STILL = 0.05  # m/s and rad/s: a smaller command is one to stand
 
 
 @dataclass
@@ -39,6 +38,8 @@ class WalkOptions(StandOptions):
 
 
 class Walk(Stand):
+    swing_share = 0.42  # of a stride
+
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         anatomy, options = self.anatomy, self.options
@@ -46,13 +47,7 @@ class Walk(Stand):
         self._ranges = (options.forward, *[(0.0, 0.0) if planar else own for own in (options.sideways, options.turn)])
         may_stand = all(low <= 0 <= high for low, high in self._ranges)
         self._standing = STANDING * may_stand if options.standing is None else options.standing
-        self._interval = math.ceil(options.command_interval / self.dt - 1e-6)
-        # Neighbours along a side and across the body take turns: a walk on two legs, a trot on four, tripods on six.
-        ahead, left = anatomy.foot_places[:, 0], anatomy.foot_places[:, 1] > 1e-3 * anatomy.height
-        turns = np.zeros(len(left))
-        for side in (False, True):
-            turns[left == side] = np.argsort(np.argsort(-ahead[left == side], stable=True)) + side
-        self.foot_phases = column(turns % 2 / 2)
+        self.foot_phases = foot_phases(anatomy)
 
     def start(self, draws: np.ndarray) -> Start:
         start, keys = super().start(draws), rng.episode_keys(draws)
@@ -69,27 +64,23 @@ class Walk(Stand):
         return CADENCE * math.sqrt(self.anatomy.gravity / height) + CADENCE_PER_SPEED / height * speed
 
     def post_physics_step(self, batch: Batch) -> None:
+        drawn = self._commands(rng.uniform(batch.key, batch.steps, rng.Purpose.COMMAND, 5))
+        batch.memory["command"] = np.where(batch.every(self.options.command_interval)[:, None], drawn, batch.command)
         (old_x, old_y), (x, y) = batch.previous_heading.T, batch.heading.T
         turn = batch.command.T[2] * self.dt - (old_x * y - old_y * x)
         error = batch.heading_error * math.exp(-self.dt / PATIENCE) + turn
         batch.memory.update(
-            phase=_fraction(batch.phase + self.cadence(batch) * self.dt),
+            phase=(batch.phase + self.cadence(batch) * self.dt) % 1,
             heading_error=error,
             previous_heading=batch.heading,
         )
-
-    def pre_physics_step(self, memory: Memory) -> bool:
-        if self._interval and (due := np.flatnonzero(memory["steps"] % self._interval == 0)).size:
-            shares = rng.uniform(memory["key"][due], memory["steps"][due], rng.Purpose.COMMAND, 5)
-            memory["command"][due] = self._commands(shares)
-        return False
 
     def mirrored(self, memory: Memory, symmetry: Symmetry) -> Memory | None:
         """Each foot does what its partner did, so the clock is half a stride on."""
         if any(low != -high for low, high in self._ranges[1:]):
             return None
         return {
-            "phase": _fraction(memory["phase"] + 0.5),
+            "phase": (memory["phase"] + 0.5) % 1,
             "heading_error": -memory["heading_error"],
             "previous_heading": memory["previous_heading"] * np.array([1, -1], np.float32),
         }
@@ -104,29 +95,8 @@ class Walk(Stand):
 
     def _commands(self, shares: np.ndarray) -> np.ndarray:
         """The first three rows of `shares` are for the ranges, and the last decides whether to stand."""
-        commands = np.array([rng.within(own, shares[index]) for index, own in enumerate(self._ranges)])
+        commands = np.stack([rng.within(own, shares[index]) for index, own in enumerate(self._ranges)])
         return np.where(shares[-1] < self._standing, 0, commands).T
-
-
-def _fraction(values: np.ndarray) -> np.ndarray:
-    return values - np.floor(values)
-
-
-def _near(squared_error: np.ndarray, tolerance: float) -> np.ndarray:
-    """As `closeness`, but with a slope further out: a learner that has sprawled to keep its feet is drawn back."""
-    return (closeness(squared_error, tolerance / 2.5) + closeness(squared_error, 2.5 * tolerance)) / 2
-
-
-def _swing(batch: Batch) -> np.ndarray:
-    """(feet, N): from 0 to 1 through each foot's swing, and from 1 up in its stance. Told to stand, no foot swings."""
-    standing = (squared_length(batch.command.T) < STILL**2).astype(np.float32)
-    return np.maximum(_fraction(batch.phase + batch.logic.foot_phases) / SWING, standing)
-
-
-def _arch(batch: Batch) -> np.ndarray:
-    """(feet, N): 1 in the middle of each foot's swing, and 0 in its stance."""
-    swing = np.minimum(_swing(batch), 1)
-    return 4 * swing * (1 - swing)
 
 
 def turn(batch: Batch) -> np.ndarray:
@@ -136,13 +106,13 @@ def turn(batch: Batch) -> np.ndarray:
 
 def gait(batch: Batch) -> np.ndarray:
     """The share of the feet that are on the ground or off it as the clock says. Told to stand, all belong on it."""
-    return mean(abs(batch.foot_contacts.T - (_swing(batch) < 1)))
+    return mean(abs(batch.foot_contacts.T - (swing(batch) < 1)))
 
 
 def foot_lift(batch: Batch) -> np.ndarray:
     """Each swinging foot follows an arch a tenth of the standing height high; 1/2 when off by 40% of that."""
-    lift, clearances = LIFT * batch.anatomy.height, np.minimum.reduce(batch.clearances.T[batch.anatomy.soles])
-    return closeness(2 * mean((clearances - lift * _arch(batch)) ** 2), 0.4 * lift)
+    lift, clearances = LIFT * batch.anatomy.height, foot_clearances(batch)
+    return closeness(2 * mean((clearances - lift * arch(batch)) ** 2), 0.4 * lift)
 
 
 def carriage(batch: Batch) -> np.ndarray:
@@ -150,18 +120,13 @@ def carriage(batch: Batch) -> np.ndarray:
     anatomy, positions = batch.anatomy, batch.positions
     places = batch.in_heading_frame(positions[:, anatomy.upper_bodies] - positions[:, :1]).T
     misses = places - column(anatomy.places[anatomy.upper_bodies].T)
-    return _near(mean(squared_length(misses)), 0.07 * anatomy.height)
+    return near(mean(squared_length(misses)), 0.07 * anatomy.height)
 
 
 def footing(batch: Batch) -> np.ndarray:
     """Each foot keeps to a stride of the commanded length; 1/2 when off by 15% of the height, or by half that aside."""
-    anatomy, swing, (forward, sideways, turning) = batch.anatomy, _swing(batch), batch.command.T
-    lifted, borne = np.minimum(swing, 1), np.maximum(swing - 1, 0) * (SWING / (1 - SWING))
-    ahead = (lifted * lifted * (3 - 2 * lifted) - borne - 0.5) * (1 - SWING) / batch.logic.cadence(batch)  # s of travel
-    home_x, home_y = column(anatomy.foot_places[:, :2].T)
-    x, y, _ = batch.in_heading_frame(anatomy.foot_positions(batch.measured).T - batch.centre_of_mass[:, None]).T
-    x, y = x - home_x - ahead * (forward - turning * home_y), y - home_y - ahead * (sideways + turning * home_x)
-    return mean(_near(x * x + 4 * y * y, 0.15 * anatomy.height))
+    x, y = stride_errors(batch, batch.anatomy.foot_places, batch.logic.cadence(batch))
+    return mean(near(x * x + 4 * y * y, 0.15 * batch.anatomy.height))
 
 
 def knee_bend(batch: Batch) -> np.ndarray:
@@ -170,7 +135,7 @@ def knee_bend(batch: Batch) -> np.ndarray:
     if not len(feet):
         return 1 + 0 * batch.phase
     bends = (batch.coordinates.T[knees] - batch.anatomy.home_coordinates[knees]) * column(directions)
-    return mean(closeness((bends - STANCE_BEND - (SWING_BEND - STANCE_BEND) * _arch(batch)[feet]) ** 2, 0.3))
+    return mean(closeness((bends - STANCE_BEND - (SWING_BEND - STANCE_BEND) * arch(batch)[feet]) ** 2, 0.3))
 
 
 WALK = Task(

@@ -27,6 +27,16 @@ def closeness(squared_error: np.ndarray, tolerance: float) -> np.ndarray:
     return tolerance**2 / (tolerance**2 + squared_error)
 
 
+def near(squared_error: np.ndarray, tolerance: float) -> np.ndarray:
+    """As `closeness`, but with a slope further out: a learner that has sprawled to keep its feet is drawn back."""
+    return (closeness(squared_error, tolerance / 2.5) + closeness(squared_error, 2.5 * tolerance)) / 2
+
+
+def ramp(error: np.ndarray, most: float) -> np.ndarray:
+    """From 1 evenly to 0. Where a reward flattens out, a biped settles for dragging its feet or for running off."""
+    return np.maximum(1 - error / most, 0)
+
+
 def side_by_side(*parts: np.ndarray) -> np.ndarray:
     """A block, (worlds, numbers), from parts that have the worlds last."""
     return np.concatenate([part.reshape(-1, part.shape[-1]) for part in parts]).T

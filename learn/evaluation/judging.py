@@ -3,16 +3,15 @@
 import os
 from collections.abc import Callable, Mapping
 from contextlib import closing
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ...envs.engines import ENGINES
-from ...envs.tasks import find_task, task_of
 from ...native.util.arguments import choice, whole_number
 from ..devices import torch_threads
+from ..runs.env_factory import without_curriculum
 from ..runs.playback import play
 from ..runs.policy import Policy, load_policy
 from .tally import Tally
@@ -40,7 +39,7 @@ def evaluate(
     policy = policy if isinstance(policy, Policy) else load_policy(policy)
     if "engine" in (options or {}):
         raise ValueError("engine is not among the task's options here. Choose it with --engine, or with engine=.")
-    options = {**({"curriculum": False} if _has_curriculum(policy.env_id) else {}), **(options or {})}
+    options = {**without_curriculum(policy.env_id), **(options or {})}
     # Consecutive seeds would repeat the training's starts, and all but one of the next seed's.
     seeds = np.random.SeedSequence(seed).generate_state(episodes, np.uint64).tolist()
     engines, results = list(dict.fromkeys([engine, ENGINES[0]])), {}
@@ -67,8 +66,3 @@ def _judge(policy: Policy, envs: Any, seeds: list[int], show: Callable[[float], 
 def _model_file(options: Mapping[str, Any]) -> Path | None:
     source = options.get("rig") or options.get("xml_file")
     return Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
-
-
-def _has_curriculum(env_id: str) -> bool:
-    task = find_task(env_id) if ":" in env_id else task_of(env_id)
-    return bool(task) and any(own.name == "curriculum" for own in fields(task.options))

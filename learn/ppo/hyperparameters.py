@@ -61,8 +61,8 @@ _PENDULUM = _SMALL | {"worlds": 64, "minibatch": 512, "noise": 0.2, "discount": 
 _FAR_SIGHTED = {"worlds": 16, "steps": 512, "epochs": 3, "noise": 0.8, "discount": 0.9999, "gae_lambda": 0.997}
 _HUMANOID = {"hidden": (128, 128), "epochs": 2, "discount": 0.98, "gae_lambda": 0.9, "target_kl": 0.1}
 _HUMANOID |= {"action_weight": 0.0}
-_VELOCITY = {"hidden": (128, 128), "noise": 0.25, "steps": 8, "minibatch": 512, "episode_steps": 400, "epochs": 2}
-_VELOCITY |= {"discount": 0.95, "gae_lambda": 0.75, "target_kl": 0.15, "entropy_weight": 0.003}
+_VELOCITY = {"hidden": (128, 128), "noise": 0.25, "episode_steps": 400, "epochs": 2}
+_VELOCITY |= {"discount": 0.97, "gae_lambda": 0.8, "target_kl": 0.15, "entropy_weight": 0.003}
 
 TUNED: dict[str, dict[str, Any]] = {
     "surefoot/Stand-v0": {"episode_steps": 150},

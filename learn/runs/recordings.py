@@ -58,7 +58,7 @@ class Recording:
                 rewards.append(step.rewards[0])
                 poses.append(poses_of(envs))
             options = storable(policy.env_kwargs | options)
-            described = policy.env_id, options, envs.layout.parts, seed, envs.dt, rig_of(envs).to_mjcf()
+            described = policy.env_id, options, envs.layout.parts, seed, envs.dt, envs.rig_of().to_mjcf()
             arrays = np.array(actions), np.array(rewards), np.array(poses)
             return cls(*described, *arrays, min(policy._version, FORMAT), input_checksums(options))
 
@@ -120,11 +120,6 @@ class Recording:
                 envs.step(action[None])
                 again.append(envs.simulator.qpos[0])
         return float(abs(again - self.poses[:, 0]).max())
-
-
-def rig_of(envs: Any) -> Rig:
-    """The first world's, with the task's terrain. Only a clip can give a world a body of its own."""
-    return envs.rig_of() if envs.clips else envs.rig
 
 
 def poses_of(envs: Any) -> np.ndarray:

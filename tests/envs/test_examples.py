@@ -25,8 +25,9 @@ def test_an_example_runs(command, expected, monkeypatch, capsys):
     assert re.search(expected, capsys.readouterr().out, re.DOTALL)
 
 
-def test_the_manuals_tables_are_current():
-    manual = (ROOT / "docs/environments.md").read_text("utf-8")
+@pytest.mark.parametrize("page", ["environments.md", "velocity.md"])
+def test_the_manuals_tables_are_current(page):
+    manual = (ROOT / "docs" / page).read_text("utf-8")
     with_tables = runpy.run_path(str(ROOT / "docs/environment_tables.py"))["with_tables"]
     assert with_tables(manual) == manual, "Run: python docs/environment_tables.py"
-    assert with_tables(manual.replace("| `bodies` |", "| `limbs` |")) == manual
+    assert with_tables(manual.replace("| `gyro` |", "| `limbs` |")) == manual

@@ -116,7 +116,9 @@ def test_a_variable_keeps_its_shape_and_type(variables, message):
         envs.step(still(envs))
 
 
-@pytest.mark.parametrize(("variables", "message"), [({"peak": 0.0}, "needs an array of 2 rows"), ({"height": np.zeros(2)}, "taken")])
+@pytest.mark.parametrize(
+    ("variables", "message"), [({"peak": 0.0}, "needs an array of 2 rows"), ({"height": np.zeros(2)}, "taken")]
+)
 def test_a_start_with_a_bad_variable_is_refused(variables, message):
     class Bad(TaskLogic):
         def start(self, draws):

@@ -138,7 +138,9 @@ def test_a_servo_believes_its_biased_encoder():
     np.testing.assert_allclose(envs.simulator.qpos[:, 7:] - rig.home[7:], -envs.encoder_bias[:, 6:], atol=1e-4)
 
 
-@pytest.mark.parametrize("name", ["mass", "friction", "strength", "gains", "centre_shift", "encoder_bias", "delay", "push"])
+@pytest.mark.parametrize(
+    "name", ["mass", "friction", "strength", "gains", "centre_shift", "encoder_bias", "delay", "push"]
+)
 def test_each_part_of_the_randomisation_is_on_in_velocity_and_changes_the_motion(name):
     usual = getattr(make_vec("Velocity")._episodes.config.settings, name)
     finals = []

@@ -166,7 +166,16 @@ def test_there_is_noise_only_on_what_is_sensed(task):
     for call in (lambda envs: envs.reset(seed=0), lambda envs: envs.step(still(envs) + 0.1)):
         differs = call(noisy)[0] != call(clean)[0]
         for name, place in noisy.layout.items():
-            sensed = name not in ("objective", "activations", "action", "reference", "lead", "command", "clock", "known")
+            sensed = name not in (
+                "objective",
+                "activations",
+                "action",
+                "reference",
+                "lead",
+                "command",
+                "clock",
+                "known",
+            )
             assert (differs[:, place] == sensed).all(), name
 
 

@@ -13,6 +13,7 @@ from ....envs.core.config import EnvConfig
 from ....envs.mdp import blocks, sensing
 from ....envs.mdp.task import TaskLogic
 from ....envs.tasks.gait import clock
+from ....envs.tasks.stride import STILL
 from ....envs.tasks.velocity import Velocity
 from ...ppo.networks import Network
 from .graph import write_graph
@@ -47,7 +48,7 @@ class Controller(nn.Module):
         values |= {sensing.joint_positions: positions - self._home, sensing.joint_velocities: speeds}
         values[blocks.action] = action
         if clock in (read := _blocks(config).values()):
-            angle, moving = math.tau * phase, command.square().sum(1, keepdim=True) > config.logic.still**2
+            angle, moving = math.tau * phase, command.square().sum(1, keepdim=True) > STILL**2
             values[clock] = torch.cat([angle.cos(), angle.sin()], 1) * moving.float()
             phase = phase + config.logic.cadence * config.dt
             phase = phase - phase.floor()
