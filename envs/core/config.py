@@ -26,6 +26,7 @@ from ..util.options import listed
 from .layout import Layout
 from .layout_hash import body_parts
 
+SERVO_STEP = 0.005  # s, as the labs train
 SERVO_OPTIONS = ("home", "kp", "kd", "torque_limits")
 
 
@@ -141,10 +142,15 @@ class EnvConfig(Config):
                 'stiffness is for motors that actions="pd" turns into servos, and here it turns none. Leave it out.'
             )
         self.dt = 1 / (settings.control_rate or 1)
-        self.substeps = max(1, math.ceil(self.dt / (settings.dt or rig.task_dt or rig.dt) - 1e-6))
+        self.substeps = max(1, math.ceil(self.dt / (settings.dt or rig.task_dt or self._usual_step(rig)) - 1e-6))
         self.physics_dt = self.dt / self.substeps
         self.anatomy = Anatomy(self.rig, feet, feet_at)
         self.action_map = ActionMap(self.anatomy, settings.action_scale, settings.action_centre, reach)
+
+    def _usual_step(self, rig: Rig) -> float:
+        """Springs and closed chains are explicit, so they may need all of the file's fineness."""
+        is_stiff = rig.equalities or any(joint.stiffness for joint in rig.joints)
+        return max(rig.dt, SERVO_STEP) if self.settings.actions == "targets" and not is_stiff else rig.dt
 
     def _driven(self, rig: Rig) -> Rig:
         settings = self.settings

@@ -67,7 +67,8 @@ class Settings(Options):
     control_rate: float | None = option(None, "Steps a second. The default is 30.", number(1, 10_000))
     dt: float | None = option(
         None,
-        "The longest physics step. The default is 1/120 s for the built-in rigs, and any other rig's own.",
+        "The longest physics step. The default is 1/120 s for the built-in rigs, and any other rig's own; "
+        'with `"targets"` it is at least 5 ms, unless the rig has springs or closed chains.',
         number(1e-5, 1),
     )
     contact_model: str | None = contact_model_option()

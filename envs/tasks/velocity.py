@@ -110,7 +110,8 @@ class Velocity(TaskLogic):
         anatomy, count = self.anatomy, len(draws)
         shakes, speeds = np.hsplit(2 * draws[:, 12:] - 1, [anatomy.rig.nq])
         qpos, half = np.tile(anatomy.home, (count, 1)), np.pi * draws[:, 1:2]
-        qpos[:, anatomy.hinge_positions] += 0.1 * shakes[:, anatomy.hinge_positions]
+        if not anatomy.rig.equalities:  # which a disturbed pose would tear open
+            qpos[:, anatomy.hinge_positions] += 0.1 * shakes[:, anatomy.hinge_positions]
         turn = np.hstack([np.cos(half), 0.03 * shakes[:, 4:6], np.sin(half)])
         qpos[:, 3:7] = multiply(turn, qpos[:, 3:7])
         memory = {name: np.zeros(count, np.float32) for name in ("phase", "lag")}
@@ -217,7 +218,6 @@ VELOCITY = Task(
         "actions": "targets",
         "action_scale": 3.0,
         "control_rate": 50,
-        "dt": 0.005,
         "history": 3,
         "randomise": True,
     },

@@ -70,6 +70,7 @@ def test_an_action_that_is_not_finite_is_refused_by_its_row_and_advances_nothing
 def test_a_saved_state_continues_exactly_here_and_in_a_new_env(task, maker):
     options = {"max_episode_steps": 20} if maker is make_vec else {}
     options |= all_randomisation(task) | ({"focus": 0.5, "mirror": True} if task == "Imitate" else {})
+    options |= {"terrain": "stairs", "action_scale": 12} if task == "Velocity" else {}  # wild enough to fall
     env, new = (maker(task, **options).unwrapped for _ in range(2))
     env.reset(seed=0)
     observation = run(env, [still(env)] * 12)[-1][0]
