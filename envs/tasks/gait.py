@@ -6,7 +6,7 @@ from ..mdp.batch import Batch
 from ..mdp.sensing import SCALES, unsensed
 from ..mdp.terms import velocity_error
 from ..util.arrays import closeness, column, mean, near, ramp, side_by_side, squared_length, total
-from .stride import arch, foot_clearances, moving, stride_errors, swing
+from .stride import arch, foot_clearances, lead, moving, stride_errors, swing
 
 SOFT_RANGE = 0.9  # of a joint's range
 
@@ -69,23 +69,28 @@ def foot_placement(batch: Batch) -> np.ndarray:
 
 
 def level_feet(batch: Batch) -> np.ndarray:
-    """A biped's feet are level and point ahead, as at home; 1/2 at 0.2 rad. Any other robot's always count as so."""
+    """A biped's feet are level, and turn as the stride does; 0 at 0.5 rad. Any other robot's always count as so."""
     if len(feet := batch.anatomy.feet) != 2:
         return 1 + 0 * batch.phase
-    axes = batch.in_heading_frame(batch.rotations[:, feet].swapaxes(2, 3))  # (N, feet, axis, 3)
-    return mean(near(squared_length((axes - batch.logic.foot_axes).T.reshape(9, 2, -1)) / 2, 0.2))
+    x, y, z = batch.in_heading_frame(batch.rotations[:, feet].swapaxes(2, 3)).T  # each (axis, feet, N)
+    home_x, home_y, home_z = column(batch.logic.foot_axes.T)
+    turn = lead(batch, batch.logic.cadence) * batch.command[:, 2]  # a small angle
+    misses = np.concatenate([x - home_x + turn * home_y, y - home_y - turn * home_x, z - home_z])
+    return ramp(mean(np.sqrt(squared_length(misses) / 2)), 0.5)
 
 
 def posture(batch: Batch) -> np.ndarray:
-    """The joints that a stride does not need stay at home; 1/2 at a root mean square of 0.1 rad."""
-    anatomy = batch.anatomy
-    return near(total((batch.coordinates.T - anatomy.home_coordinates) ** 2 * batch.logic.posture_weights), 0.1)
+    """The joints that a stride does not need stay at home; 0 at a root mean square of 0.25 rad."""
+    squares = (batch.coordinates.T - batch.anatomy.home_coordinates) ** 2
+    return ramp(np.sqrt(total(squares * batch.logic.posture_weights)), 0.25)
 
 
 def level_root(batch: Batch) -> np.ndarray:
-    """The root is neither tilted nor rocking; 1/2 at 0.1 rad, or at 0.7 rad/s."""
-    rocking = squared_length(batch.angular_velocities.T[:2, 0])
-    return (near(2 - 2 * batch.root_rotation[:, 2, 2], 0.1) + near(rocking, 0.7)) / 2
+    """The root is neither tilted nor rocking; each half of it is 0 at 0.4 rad, and at 3 rad/s."""
+    tilt, rocking = (
+        np.sqrt(squared_length(own[:2])) for own in (batch.root_rotation[:, 2].T, batch.angular_velocities.T[:, 0])
+    )
+    return (ramp(tilt, 0.4) + ramp(rocking, 3.0)) / 2
 
 
 def root_height(batch: Batch) -> np.ndarray:

@@ -41,11 +41,16 @@ def foot_clearances(batch: Batch) -> np.ndarray:
     return np.minimum.reduce(batch.clearances.T[batch.anatomy.soles])
 
 
+def lead(batch: Batch, cadence: Any) -> np.ndarray:
+    """(feet, N): the seconds of commanded travel by which each foot should be ahead of the body."""
+    share, through = batch.logic.swing_share, swing(batch)
+    lifted, borne = np.minimum(through, 1), np.maximum(through - 1, 0) * (share / (1 - share))
+    return (lifted * lifted * (3 - 2 * lifted) - borne - 0.5) * (1 - share) / cadence
+
+
 def stride_errors(batch: Batch, places: np.ndarray, cadence: Any) -> tuple[np.ndarray, np.ndarray]:
     """How far each foot is ahead and to the left of a stride of the commanded length about its place at home."""
-    share, through, (forward, sideways, turning) = batch.logic.swing_share, swing(batch), batch.command.T
-    lifted, borne = np.minimum(through, 1), np.maximum(through - 1, 0) * (share / (1 - share))
-    ahead = (lifted * lifted * (3 - 2 * lifted) - borne - 0.5) * (1 - share) / cadence  # s of travel
+    ahead, (forward, sideways, turning) = lead(batch, cadence), batch.command.T
     home_x, home_y = column(places[:, :2].T)
     feet = batch.anatomy.foot_positions(batch.measured).T - batch.centre_of_mass[:, None]
     x, y, _ = batch.in_heading_frame(feet).T

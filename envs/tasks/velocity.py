@@ -29,6 +29,7 @@ from .stride import STILL, foot_phases
 CADENCES = 0.45, 0.4  # strides in a pendulum's time, sqrt(height / g)
 LIFTS = 0.1, 0.22  # of the standing height
 TRACKS = 0.14, math.inf  # of it: the farthest that a foot is put aside. A biped with a wide track must lurch
+UPPER_REACH = 0.25  # of an action's usual reach: with all of it, a humanoid learns to swing its trunk about
 EASE = 0.97  # of the standing height: servos sag under the load
 MEMORY = 0.25  # s over which `mean_velocity` is taken
 SINGLE = 0.25  # the share of a command's three numbers that are 0, so that walking straight is practised
@@ -89,17 +90,21 @@ class Velocity(TaskLogic):
         self.foot_places = places - places.mean(axis=0) * [0, anatomy.symmetry is not None]
         self.foot_places[:, 1] = self.foot_places[:, 1].clip(-track * anatomy.height, track * anatomy.height)
         self.foot_axes = home.rotations[0, anatomy.feet].swapaxes(1, 2).astype(np.float32)
-        self.posture_weights = column(self._posture_weights(home.rotations[0]))
+        legs = [path_to(rig, foot) for foot in anatomy.feet]
+        of_legs = {
+            own.name for i, body in enumerate(rig.bodies) if sum(i in leg for leg in legs) == 1 for own in body.joints
+        }
+        self.posture_weights = column(self._posture_weights(home.rotations[0], of_legs))
+        self.action_map.span *= np.where([own.joint in of_legs for own in rig.actuators], 1, UPPER_REACH)
 
-    def _posture_weights(self, rotations: np.ndarray) -> np.ndarray:
+    def _posture_weights(self, rotations: np.ndarray, of_legs: set[str]) -> np.ndarray:
         """A stride needs the legs' joints that turn about the sideways axis, and their others only a little."""
-        rig, legs = self.anatomy.rig, [path_to(self.anatomy.rig, foot) for foot in self.anatomy.feet]
+        rig = self.anatomy.rig
         weights = np.zeros(rig.nv)
         for index, body in enumerate(rig.bodies[1:], 1):
-            is_leg = sum(index in leg for leg in legs) == 1
             for joint in body.joints:
                 sideways = rotations[index, 1] @ (np.eye(3) if joint.nv == 3 else np.array(joint.axis)[:, None])
-                weights[rig.qvel_slices[joint.name]] = 0.3 * (1 - sideways**2) + 0.01 if is_leg else 1
+                weights[rig.qvel_slices[joint.name]] = 0.3 * (1 - sideways**2) + 0.01 if joint.name in of_legs else 1
         return weights / (rig.nv - 6)
 
     @staticmethod
@@ -195,13 +200,13 @@ VELOCITY = Task(
     privileged=(*SENSED, gait.motion, gait.footfalls),
     reward={
         gait.track_velocity: 3.0,
-        gait.track_turn: 1.0,
+        gait.track_turn: 1.5,
         gait.stepping: 1.0,
         gait.foot_arch: 2.5,
         gait.foot_placement: 2.0,
-        gait.level_feet: 0.3,
-        gait.posture: 0.5,
-        gait.level_root: 0.5,
+        gait.level_feet: 1.0,
+        gait.posture: 0.8,
+        gait.level_root: 1.0,
         gait.root_height: 0.3,
         gait.slip: -0.6,
         "torque": -0.6,

@@ -105,7 +105,7 @@ def test_a_bipeds_feet_are_paid_for_being_level_whichever_way_it_faces():
     qpos[3:7] = 0.6, 0, 0, 0.8
     assert terms_at(envs, qpos, rest, [0, 0, 0])["level_feet"] == pytest.approx(1, abs=1e-4)
     qpos[3:7] = math.cos(0.1), math.sin(0.1), 0, 0
-    assert terms_at(envs, qpos, rest, [0, 0, 0])["level_feet"] == pytest.approx(0.5, abs=0.01)
+    assert terms_at(envs, qpos, rest, [0, 0, 0])["level_feet"] == pytest.approx(1 - 2 * math.sin(0.1) / 0.5, abs=1e-4)
 
 
 def test_episodes_start_on_every_tile_and_on_its_ground():
