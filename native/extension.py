@@ -140,6 +140,11 @@ class SolverBatch:
         self.revision += 1
         self._core.write(True, 0, self.layouts.state.size, worlds, rows)
 
+    def write_qpos(self, worlds: np.ndarray, rows: np.ndarray) -> None:
+        """The rest of the state stays."""
+        self.revision += 1
+        self._core.write(True, 0, rows.shape[1], worlds, rows)
+
     def read_parameters(self, worlds: np.ndarray, field: str | None = None) -> np.ndarray:
         own = self.layouts.parameters.columns[field] if field else slice(0, self.layouts.parameters.size)
         return self._core.read(False, own.start, own.stop - own.start, worlds)

@@ -95,7 +95,7 @@ class Evaluation:
                 call_changing(batch.logic.post_physics_step, batch)
                 batch = Batch(self._config, measured, memory, simulator)  # which has cached nothing
         rows, ended, observations = self._last(batch)
-        return self._weights * rows.T, ended > 0, observations
+        return np.multiply(self._weights, rows.T, order="C"), ended > 0, observations
 
     def _advance(self, batch: Batch, _: Values) -> Memory:
         activation = batch.action_map.activations(batch.action, batch.activations)

@@ -11,6 +11,7 @@ import numpy as np
 from gymnasium.utils import seeding
 
 from ...native import Measurements, Simulator
+from ...native.util.arguments import rows_of
 from ..mdp.batch import FIELDS, Batch, Memory
 from ..mdp.randomisation import randomise
 from ..mdp.task import BatchFunction
@@ -111,16 +112,20 @@ class ResetBuffer(BaseResetBuffer):
             self._scratch.set_state(start.blanks, worlds)
         randomise(config, self._scratch, memory)
         qpos, qvel = pose.get("qpos", start.qpos), pose.get("qvel", start.qvel)
-        if start.clearance is not None and "qpos" not in pose:
-            for _ in range(TERRAIN_ROUNDS if config.rig.terrain else 1):
-                self._scratch.set(qpos, worlds=worlds)
-                lowest = self._scratch.batch.measure(count)["clearances"].min(axis=1)
-                qpos = qpos + (start.clearance - lowest)[:, None] * config.anatomy.lift
         self._scratch.set(qpos, qvel, activations=config.action_map.centre, worlds=worlds)
+        if start.clearance is not None and "qpos" not in pose:
+            self._raise(worlds, rows_of("clearance", start.clearance, count, ()))
         batch = Batch(config, Measurements(**self._scratch.batch.measure(count)), memory, self._scratch)
         config.logic.begin(batch)
         _checked(memory, count)
         return batch
+
+    def _raise(self, worlds: np.ndarray, clearance: np.ndarray) -> None:
+        solver, lift = self._scratch.batch, self._config.anatomy.lift.astype(np.float32)
+        for _ in range(TERRAIN_ROUNDS if self._config.rig.terrain else 1):
+            measured = solver.measure(len(worlds))
+            rise = (clearance - measured["clearances"].min(axis=1)).astype(np.float32)
+            solver.write_qpos(worlds, measured["qpos"] + rise[:, None] * lift)
 
 
 def _checked(memory: Memory, count: int) -> Memory:

@@ -14,6 +14,8 @@ from ..util.arrays import total
 from .config import EnvConfig
 from .evaluation import Evaluation
 
+NEVER = 2**62
+
 
 class Transition(NamedTuple):
     rewards: np.ndarray
@@ -65,7 +67,7 @@ class TaskWorlds(Worlds):
         for event in config.task.events:
             call_changing(event, Batch(config, None, memory, simulator))
         memory["steps"] += 1
-        truncated = (memory["steps"] >= (self.max_steps or np.inf)) | logic.pre_physics_step(memory)
+        truncated = (memory["steps"] >= (self.max_steps or NEVER)) | logic.pre_physics_step(memory)
         memory["action"] = actions
         measured = self._simulate(self._spans * actions + logic.control_centre(memory))
         table, terminated, self.observations = self._evaluation(simulator, measured, memory)

@@ -4,7 +4,7 @@ The built-in blocks and terms are several hundred numpy calls on short arrays, w
 None of them branches on a value, so calling them once on `Traced` arrays yields a straight list of operations.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -65,7 +65,7 @@ class Tape:
             for column, node in enumerate(self.nodes_of(result).ravel().tolist()):
                 stores.setdefault(node, []).append((array, column))
         nodes = list(self._numbers)
-        # Backwards, a result needs a register from its last use until it is made. What is never used is left out.
+        # Backwards, a result needs a register from its last use until it is made.
         instructions, registers, free = [], {}, list(reversed(range(len(nodes))))
 
         def register_of(node: int) -> int:
@@ -73,16 +73,29 @@ class Tape:
                 registers[node] = free.pop()
             return registers[node]
 
-        for node, (code, first, second) in reversed(list(enumerate(nodes))):
+        for node in reversed(_depth_first(nodes, stores)):
+            code, first, second = nodes[node]
             instructions += [(STORE, register_of(node), *place) for place in stores.get(node, ())]
-            if node in registers:
-                if code == LOAD:
-                    first += len(results)
-                elif code not in SOURCES:
-                    first, second = register_of(first), register_of(second)
-                instructions.append((code, registers[node], first, second))
-                free.append(registers.pop(node))
+            if code == LOAD:
+                first += len(results)
+            elif code not in SOURCES:
+                first, second = register_of(first), register_of(second)
+            instructions.append((code, registers[node], first, second))
+            free.append(registers.pop(node))
         return Program(np.array(instructions[::-1], np.int32).reshape(-1, 4))
+
+
+def _depth_first(nodes: list[Node], wanted: Iterable[int]) -> list[int]:
+    """Those that are needed, each just before its first use, so that the registers are few and stay in the cache."""
+    order: dict[int, None] = {}
+    waiting = list(wanted)[::-1]
+    while waiting:
+        code, *operands = nodes[waiting[-1]]
+        if code not in SOURCES and (missing := [own for own in operands[::-1] if own not in order]):
+            waiting += missing
+        else:
+            order[waiting.pop()] = None
+    return list(order)
 
 
 class Program:

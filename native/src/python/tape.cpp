@@ -150,7 +150,7 @@ void run_some(const Instruction* begin, const Instruction* end, Register* regist
     transpose(registers[array.turned].of, kWorlds, array.data + start * array.stride, array.stride, count,
               array.columns);
   }
-  constexpr int kAhead = 12;  // the measurements are fresh in another core's cache, in rows too short to be foreseen
+  constexpr int kAhead = 24;  // the measurements are fresh in another core's cache, in rows too short to be foreseen
   for (const Instruction* step = begin; step < end; ++step) {
     if (end - step > kAhead && step[kAhead].operation == kLoad) {
       const float* cell = arrays[step[kAhead].first].column(registers, step[kAhead].second, start);
@@ -225,21 +225,22 @@ void run(const Array<int>& program, long register_count, const py::list& items, 
   });
 }
 
-// target[worlds] = source[worlds], for each pair of arrays of one shape and type, with one or two axes.
+// target[worlds] = source[worlds], for each pair of arrays. numpy does what is not plain.
 void copy_rows(const py::list& targets, const py::list& sources, const Array<int64_t>& worlds) {
   if (targets.size() != sources.size()) throw py::value_error("each target needs one source");
   for (size_t pair = 0; pair < targets.size(); ++pair) {
     auto target = targets[pair].cast<py::array>();
     const auto source = sources[pair].cast<py::array>();
-    const bool plain = target.ndim() <= 2 && target.ndim() == source.ndim() && target.dtype().is(source.dtype()) &&
-                       target.dtype().kind() != 'O' &&
+    const bool packed = target.flags() & source.flags() & py::array::c_style;
+    const bool plain = (packed || target.ndim() <= 2) && target.ndim() == source.ndim() &&
+                       target.dtype().is(source.dtype()) && target.dtype().kind() != 'O' &&
                        std::equal(target.shape(), target.shape() + target.ndim(), source.shape());
     if (!plain) {
       target[worlds] = source[worlds];
       continue;
     }
-    const bool wide = target.ndim() == 2;
-    const long columns = wide ? target.shape(1) : 1, size = target.itemsize();
+    const bool wide = target.ndim() == 2 && !packed;
+    const long columns = target.size() / std::max<long>(target.shape(0), 1), size = target.itemsize();
     const long to_step = wide ? target.strides(1) : size, from_step = wide ? source.strides(1) : size;
     for (const int64_t *world = worlds.data(), *end = world + worlds.size(); columns && world < end; ++world) {
       if (*world < 0) throw py::index_error("there is no such world");
