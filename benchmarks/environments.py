@@ -23,6 +23,7 @@ WORLDS, THREADS, ROUNDS = 256, 2, 5
 GYM_HUMANOID = TASKS["GymHumanoid"].id
 CASES = [(task, {"rig": rig}) for task in ("Stand", "Walk") for rig in ("humanoid", "creature")]
 CASES += [("Imitate", {}), ("GymHumanoid", {})]
+OVERHEADS = [(1, "next_step"), (1, "same_step"), (THREADS, "next_step")]
 NORMALISED, CONTROLS = gym.spaces.Box(-1, 1, (17,)), gym.spaces.Box(-0.4, 0.4, (17,))  # the humanoid's actions
 
 Run = Callable[[], float]  # steps of one world in a second
@@ -93,15 +94,15 @@ def single() -> None:
 
 def overhead() -> None:
     """The physics is a bare `Simulator.step`, replayed from the same states with the same controls."""
-    print(f"A step over its physics, {WORLDS} worlds, {THREADS} threads")
-    for (task, options), mode in itertools.product(CASES, ("next_step", "same_step")):
-        envs: Any = gym.make_vec(TASKS[task].id, WORLDS, threads=THREADS, autoreset_mode=mode, **options)
+    print(f"A step over its physics, {WORLDS} worlds")
+    for (task, options), (threads, mode) in itertools.product(CASES, OVERHEADS):
+        envs: Any = gym.make_vec(TASKS[task].id, WORLDS, threads=threads, autoreset_mode=mode, **options)
         actions = random_actions(envs.action_space.shape)[:60]
         envs.reset(seed=0)
         for action in actions:
             envs.step(action)
         start, calls = envs.get_state(), recorded_physics(envs, actions)
-        bare, seconds = Simulator(envs.rig, WORLDS, envs.simulator.dt, THREADS), np.zeros((ROUNDS, 2, len(actions)))
+        bare, seconds = Simulator(envs.rig, WORLDS, envs.simulator.dt, threads), np.zeros((ROUNDS, 2, len(actions)))
         for whole, physics in seconds:
             envs.set_state(start)
             whole[:] = [timed(envs.step, action) for action in actions]
@@ -111,7 +112,9 @@ def overhead() -> None:
                 physics[index] = timed(bare.step, *call)
         whole, physics = np.median(seconds, axis=0).mean(axis=1)
         name = f"{task} {options.get('rig', '')}"
-        print(f"  {name:16} {mode:10} {WORLDS / whole:9,.0f} steps/s; {whole / physics:.2f} times its physics")
+        print(
+            f"  {name:16} {threads} x {mode:10} {WORLDS / whole:9,.0f} steps/s; {whole / physics:.2f} times its physics"
+        )
 
 
 def recorded_physics(envs: Any, actions: list[np.ndarray]) -> list[tuple[np.ndarray, np.ndarray, int]]:
