@@ -149,6 +149,7 @@ class BoundPasses {
                 host.is_none() ? own_ : *py::capsule(host.attr("thread_pool")()).get_pointer<ThreadPool>()) {}
 
   int threads() const { return passes_.pool.threads(); }
+  double seconds() const { return passes_.pool.seconds(); }
 
   void forward(BoundMlp& mlp, py::array inputs, py::array outputs) {
     const ForwardJob job = mlp.job(inputs, outputs);
@@ -269,6 +270,7 @@ PYBIND11_MODULE(_learning, module) {
   py::class_<BoundPasses>(module, "Passes")
       .def(py::init<const std::string&, int, py::object>())
       .def_property_readonly("threads", &BoundPasses::threads)
+      .def_property_readonly("seconds", &BoundPasses::seconds)
       .def("forward", &BoundPasses::forward)
       .def("act", &BoundPasses::act)
       .def("gradient", &BoundPasses::gradient)

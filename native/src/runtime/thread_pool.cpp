@@ -15,6 +15,8 @@
 
 namespace surefoot {
 
+using Clock = std::chrono::steady_clock;
+
 struct ThreadPool::Crew {
   // A thread starts on its own share, which is then still in its cache from the last call, and goes on to the others'.
   struct alignas(128) Share {
@@ -55,7 +57,6 @@ struct ThreadPool::Crew {
   }
 
   void serve(int thread) {
-    using Clock = std::chrono::steady_clock;
     for (unsigned long done = 0;;) {
       const auto called = [&] {
         const unsigned long now = round;
@@ -87,6 +88,12 @@ void ThreadPool::abandon_inherited_crew() {
 }
 
 void ThreadPool::run(long count, const Task& task) {
+  const auto began = Clock::now();
+  divide(count, task);
+  seconds_ += std::chrono::duration<double>(Clock::now() - began).count();
+}
+
+void ThreadPool::divide(long count, const Task& task) {
   if (threads_ == 1 || count == 1) {
     for (long index = 0; index < count; ++index) task(index, 0);
     return;

@@ -18,12 +18,16 @@ class ThreadPool {
   void run(long count, const Task& task);
 
   int threads() const { return threads_; }
+  // Spent in `run` so far. The rest of a program's time is serial.
+  double seconds() const { return seconds_; }
 
  private:
   struct Crew;
+  void divide(long count, const Task& task);
   void abandon_inherited_crew();
 
   int threads_;
+  double seconds_ = 0;
   std::unique_ptr<Crew> crew_;
 };
 
