@@ -55,9 +55,8 @@ def cores(given: argparse.Namespace) -> None:
     rounds = [[pace(given.task, options, own, given.samples) for own in (1, given.threads)] for _ in given.seeds]
     (one, serial), (many, _) = np.median(rounds, axis=0)
     print(f"{given.task}: {one:.1f} µs a sample on one thread, {many:.1f} on {given.threads}: {one / many:.2f} times")
-    print(
-        f"Serial share: {serial:.1%}. By Amdahl's law 16 cores give at most {1 / (serial + (1 - serial) / 16):.1f} times"
-    )
+    sixteen = 1 / (serial + (1 - serial) / 16)
+    print(f"Serial share: {serial:.1%}. By Amdahl's law 16 cores give at most {sixteen:.1f} times")
 
 
 def verdict(policy: Any) -> tuple[bool, str]:

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 MOMENTUM, MEMORY = 0.9, 0.99
-RENEW_EVERY, RENEW_EARLY = 32, (4, 12)  # the steps after which the axes are found anew
+RENEW_EVERY, RENEW_EARLY = 128, (4, 12, 32, 64, 96, 192)  # the steps after which the axes are found anew
 WIDEST = 512  # a longer side of a matrix would cost more than the network, and keeps its own axes
 
 State = dict[str, Tensor]
