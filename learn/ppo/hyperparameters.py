@@ -39,7 +39,7 @@ class Hyperparameters(Options):
     action_weight: float = option(0.01, "Of the loss on mean actions: it keeps idle joints still.", number(0, 1000))
     symmetry: bool = option(True, "Tie the networks to the body's mirror image, where it has one.", one_of(True, False))
     average: float = option(
-        0.0, "How far the stored policy's moving average of the weights lags, as a share of the updates.", number(0, 1)
+        0.03, "How far the stored policy's moving average of the weights lags, as a share of the updates.", number(0, 1)
     )
     normalise: bool = option(True, "Keep updating the normalisers of the actor's inputs.", one_of(True, False))
     bfloat16: bool = option(
@@ -61,12 +61,15 @@ _PENDULUM = _SMALL | {"worlds": 64, "minibatch": 512, "noise": 0.2, "discount": 
 _FAR_SIGHTED = {"worlds": 16, "steps": 512, "epochs": 3, "noise": 0.8, "discount": 0.9999, "gae_lambda": 0.997}
 _HUMANOID = {"hidden": (128, 128), "epochs": 2, "discount": 0.98, "gae_lambda": 0.9, "target_kl": 0.1}
 _HUMANOID |= {"action_weight": 0.0}
+# A gait is learned from many small updates: the samples in each matter less than their number.
+_WALK = {"hidden": (128, 128), "noise": 0.25, "episode_steps": 300, "discount": 0.96}
+_WALK |= {"steps": 4, "minibatch": 512, "target_kl": 0.1}
 _VELOCITY = {"hidden": (128, 128), "noise": 0.25, "episode_steps": 400, "epochs": 2}
 _VELOCITY |= {"discount": 0.97, "gae_lambda": 0.8, "target_kl": 0.15, "entropy_weight": 0.003}
 
 TUNED: dict[str, dict[str, Any]] = {
     "surefoot/Stand-v0": {"episode_steps": 150},
-    "surefoot/Walk-v0": {"hidden": (128, 128), "noise": 0.25, "episode_steps": 300, "discount": 0.97},
+    "surefoot/Walk-v0": _WALK,
     "surefoot/Velocity-v0": _VELOCITY,
     "surefoot/Track-v0": {"hidden": (384, 256), "critic": (256, 128), "noise": 0.15, "worlds": 1024, "minibatch": 2048},
     "surefoot/Imitate-v0": {"noise": 0.25},
