@@ -64,8 +64,9 @@ _HUMANOID |= {"action_weight": 0.0}
 # A gait is learned from many small updates: the samples in each matter less than their number.
 _WALK = {"hidden": (128, 128), "noise": 0.25, "episode_steps": 300, "discount": 0.96}
 _WALK |= {"steps": 4, "minibatch": 512, "target_kl": 0.1}
-_VELOCITY = {"hidden": (128, 128), "noise": 0.25, "episode_steps": 400, "epochs": 2}
-_VELOCITY |= {"discount": 0.97, "gae_lambda": 0.8, "target_kl": 0.15, "entropy_weight": 0.003}
+# A robot's noisy sensors and its history make a gradient noisy: with steps as long as Walk's, a biped never strides.
+_VELOCITY = {"hidden": (128, 128), "noise": 0.25, "steps": 8, "minibatch": 512, "episode_steps": 400, "discount": 0.965}
+_VELOCITY |= {"gae_lambda": 0.8, "target_kl": 0.025, "last_kl": 0.4, "entropy_weight": 0.002}
 
 TUNED: dict[str, dict[str, Any]] = {
     "surefoot/Stand-v0": {"episode_steps": 150},
