@@ -27,9 +27,9 @@ else()
   set(MOVE_256 -mtune=skylake)  # does not split a load that may be unaligned
 endif()
 
-# On x86, GCC schedules only after allocating registers. These passes are long straight runs, and gain 3% from both.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  set(SCHEDULE -fschedule-insns -fsched-pressure)
+  # GCC would pass any struct of more than four lanes through the stack.
+  set(SCALARISE --param=sra-max-scalarization-size-Ospeed=4096)
   # It would clear and copy a struct of lanes with `rep`, whose start-up costs more than the work.
   set(NO_REP -mmemset-strategy=vector_loop:-1:noalign -mmemcpy-strategy=vector_loop:-1:noalign)
 endif()
@@ -38,14 +38,14 @@ endif()
 function(add_kernels name bytes)
   add_library(${name} OBJECT src/runtime/kernel.cpp)
   target_compile_definitions(${name} PRIVATE SUREFOOT_KERNELS=${name}_kernels SUREFOOT_BYTES=${bytes})
-  target_compile_options(${name} PRIVATE -Wall -ffp-contract=off -fno-math-errno -fno-exceptions -fno-rtti ${ARGN})
+  target_compile_options(${name} PRIVATE -Wall -ffp-contract=off -fno-math-errno -fno-exceptions -fno-rtti ${SCALARISE} ${ARGN})
   target_sources(solver PRIVATE $<TARGET_OBJECTS:${name}>)
 endfunction()
 
 add_kernels(scalar 0)
 add_kernels(baseline 16)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_kernels(avx2 32 -mavx2 ${MOVE_256} ${SCHEDULE} ${NO_REP})
+  add_kernels(avx2 32 -mavx2 ${MOVE_256} ${NO_REP})
   add_kernels(avx512 64 -mavx512f -mavx512dq ${MOVE_512} ${NO_REP} -Wno-uninitialized)  # GCC 12 warns of its own intrinsics
 endif()
 

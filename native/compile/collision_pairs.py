@@ -1,6 +1,5 @@
 """Every pair of geoms that may touch, filtered by MuJoCo's rules, and the tables of their contacts."""
 
-import itertools
 import math
 from typing import NamedTuple
 
@@ -129,15 +128,20 @@ def collision_tables(rig: RigDescription, dt: float, by_point: bool) -> Collisio
     terrain["grid"]["has_plane"] = first_on_terrain > 0 or not obstacles
     terrain["grid"]["margin"] = max([0.0, *(own["softness"]["margin"] for own in grounded[first_on_terrain:])])
 
-    pairs, groups = _grouped(colliding_pairs(rig).tolist(), owners, rig.contact_model)
+    pairs = colliding_pairs(rig).tolist()
+    colliding = {index for pair in pairs for index in pair} | {own["first"] for own in grounded}
     records = {
         "geoms": [
             {"kind": GEOM_KINDS[geom.kind], "body": owners[index], "hull": hulls.index(geom)}
-            | {"ground_candidate": on_plane[index], "meets_terrain": meets_terrain[index]}
+            | {
+                "ground_candidate": on_plane[index],
+                "meets_terrain": meets_terrain[index],
+                "collides": index in colliding,
+            }
             for index, geom in enumerate(geoms)
         ],
         "grounded": grounded,
-        "pair_groups": groups,
+        "pair_geoms": [{"first": a, "second": b} for a, b in pairs],
         "pairs": [
             {"first": a, "second": b, "body": owners[a], "other_body": owners[b], "dof": last[a], "other_dof": last[b]}
             | surfaces.record(geoms[a], geoms[b])
@@ -147,18 +151,6 @@ def collision_tables(rig: RigDescription, dt: float, by_point: bool) -> Collisio
     ground_points = sum(POINTS[geoms[index].kind] for index in {own["first"] for own in grounded})
     self_points = sum(_points_between(geoms[a].kind, geoms[b].kind, rig.contact_model) for a, b in pairs)
     return Collisions(records, terrain, hulls, ground_points, self_points)
-
-
-def _grouped(pairs: list[list[int]], owners: list[int], contact_model: str) -> tuple[list[list[int]], list[Record]]:
-    """The pairs by their two bodies, where those have several. A rigid rig's order is part of its stored states."""
-
-    def bodies(pair: list[int]) -> list[int]:
-        return sorted(owners[geom] for geom in pair)
-
-    ordered, groups, end = sorted(pairs, key=bodies), [], 0
-    for (body, other), members in itertools.groupby(ordered, bodies):
-        groups.append({"body": body, "other_body": other, "first": end, "end": (end := end + len(list(members)))})
-    return (ordered, groups) if contact_model == "soft" and len(pairs) >= 3 * len(groups) else (pairs, [])
 
 
 def _materials(rig: RigDescription, surfaces: Surfaces, geoms: int) -> tuple[list[Geom], np.ndarray]:
@@ -171,6 +163,12 @@ def _materials(rig: RigDescription, surfaces: Surfaces, geoms: int) -> tuple[lis
             f"{MAX_PAIRS // geoms} are supported. Let static geoms share their friction and other contact parameters."
         )
     return [geom for _, geom in known.values()], np.array(materials, int)
+
+
+def reach_of(rig: RigDescription) -> float:
+    """Only the speed depends on this, so it need not be a bound."""
+    sizes = [math.hypot(*geom.pos) + max(geom.size, default=0) for body in rig.bodies for geom in body.geoms]
+    return _reach(rig) + max([1e-6, *sizes])
 
 
 def _reach(rig: RigDescription) -> float:

@@ -4,12 +4,14 @@ import math
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..extension import GEOMETRY, Tables, record_types
 from ..model.parts import Geom, Vector
 from .shapes import in_shape_frame
 
 FLAT_ANGLE = 0.005  # rad, within which a hull's triangles are one face
+CACHE_LINE = 64
 MAX_CORNERS = 1 << 22  # the solver holds their numbers in single precision
 
 _PARTS: tuple[str, ...] = ("hulls", "hull_vertices", "hull_corners", "hull_faces", "sector_starts", "sector_vertices")
@@ -55,7 +57,13 @@ class Hulls:
                     table[field] += (table[field] >= 0) * ends[target]
                 parts[name].append(table)
             ends = {name: end + len(own[name]) for name, end in ends.items()}
-        return {name: np.concatenate(own, dtype=types[name]) for name, own in parts.items()}
+        return {name: np.concatenate(own, out=_aligned(ends[name], types[name])) for name, own in parts.items()}
+
+
+def _aligned(count: int, kind: DTypeLike) -> np.ndarray:
+    """An empty table that starts a cache line. A look-up mostly misses the cache, and should miss it once."""
+    memory = np.empty(count * np.dtype(kind).itemsize + CACHE_LINE, np.uint8)
+    return np.ndarray(count, kind, memory, -memory.ctypes.data % CACHE_LINE)
 
 
 @lru_cache(256)

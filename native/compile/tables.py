@@ -9,15 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from ..extension import INTEGRATORS, JOINT_KINDS, Tables, record_types
+from ..extension import GEOM_KINDS, INTEGRATORS, JOINT_KINDS, Tables, record_types
 from ..model.actuation import force_range
 from ..model.description import RigDescription
 from ..model.parts import IDENTITY, UNLIMITED, ZERO, Actuator, Body, Joint
 from . import joint_rows
-from .collision_pairs import Collisions, collision_tables, surface_of
+from .collision_pairs import Collisions, collision_tables, reach_of, surface_of
 from .softness import Record, softness_record
 
 USUAL_SLOTS = 48
+SEPARATIONS, SIMPLICES = 101, 13  # pairs share these places by their index. A prime keeps those of regular limbs apart.
+SEARCHED = {GEOM_KINDS[kind] for kind in ("ellipsoid", "cylinder", "mesh")}
 # A sweep starts from the last step's impulses, which a shorter step changes less.
 SWEEPS_A_SECOND, FEWEST_SWEEPS, MOST_SWEEPS = 1200, 5, 8
 LONG_CHAIN = 16  # bodies from the root to a leaf
@@ -158,10 +160,15 @@ def _constraint_settings(rig: RigDescription, dt: float, tables: dict[str, list[
     depths = [0] * (len(rig.bodies) + 1)
     for index, body in enumerate(rig.bodies):
         depths[index] = depths[body.parent] + 1
+    searched = len(tables["pairs"]) * any(geom["kind"] in SEARCHED for geom in tables["geoms"])
     sweeps = min(max(round(SWEEPS_A_SECOND * dt), FEWEST_SWEEPS), MOST_SWEEPS)
     return {
         "ground_normal": rig.ground_normal,
         "pair_margin": max([0.0, *(pair["softness"]["margin"] for pair in tables["pairs"])]) / 2 + 1e-4,
+        "reach": reach_of(rig),
+        "plane_candidates": max([-1, *(geom["ground_candidate"] for geom in tables["geoms"])]) + 1,
+        "separations": min(searched, SEPARATIONS),
+        "simplices": min(searched, SIMPLICES),
         "soft": soft,
         "weighted": weighted,
         "elliptic": rig.option.cone == "elliptic",
@@ -223,6 +230,7 @@ def _joints(rig: RigDescription, joints: list[Joint]) -> Iterator[Record]:
             "anchored": any(joint.pos),
             "coordinate": joint.limited or joint.stiffness > 0 or joint.name in servoed,
             "remainder": next(remainders) if joint.nv == 1 and not joint.limited else -1,
+            "along": np.flatnonzero(joint.axis)[0] if np.count_nonzero(joint.axis) == 1 else -1,
             "axis": joint.axis,
             "reference": joint.ref,
         }
@@ -233,11 +241,19 @@ def _dofs(bodies: tuple[Body, ...]) -> Iterator[Record]:
     ends = np.cumsum([sum(joint.nv for joint in body.joints) for body in bodies])
     for index in range(len(bodies) - 1, 0, -1):
         ends[bodies[index].parent] = max(ends[bodies[index].parent], ends[index])
-    first = 0
+    parents, last = [], [-1] * (len(bodies) + 1)  # of each degree of freedom; the last that moves each body
+    for index, body in enumerate(bodies):
+        last[index] = last[body.parent]
+        for _ in range(sum(joint.nv for joint in body.joints)):
+            parents.append(last[index])
+            last[index] = len(parents) - 1
+    first, children = 0, Counter(parents)
     for body, end in zip(bodies, ends, strict=True):
         for joint in body.joints:
             for place in range(joint.nv):
                 yield {
+                    "parent": parents[first + place],
+                    "children": children[first + place],
                     "place": place,
                     "index": first + place,
                     "subtree_end": end,

@@ -125,6 +125,7 @@ void freeze_diverged(Block<Lane>& block) {
 template <class Lane, class Report>
 void step(Block<Lane>& block, const Job<RealOf<Lane>>& job, Report report) {
   const int integrator = block.model.integrator;
+  block.stepping = true;
   for (int i = 0; i < block.model.qpos_size; ++i) block.first_qpos[i] = block.state.qpos[i];
   block.live = (*block.state.diverged == 0) & is_bounded(block);
   if (integrator == kMomentum) update_kinematics(block);

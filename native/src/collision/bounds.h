@@ -6,6 +6,24 @@
 
 namespace surefoot {
 
+// Calls `visit(i)`, in order, for each i below `count` whose `test(i)` holds in some wanted world. The outcomes are
+// gathered as bits: a branch on each would be as good as random, and a store that depends on each would hold up the
+// next test.
+template <class Lane, class Test, class Visit>
+void for_passing(int count, Mask<Lane> wanted, Test test, Visit visit) {
+  constexpr int kBatch = 31;
+  for (int first = 0; first < count; first += kBatch) {
+    Mask<Lane> outcomes{};
+#pragma GCC unroll 2
+    for (long i = (first + kBatch < count ? first + kBatch : count) - 1; i >= first; --i)
+      outcomes += outcomes - test(i);
+    outcomes &= wanted;
+    unsigned passed = 0;
+    unrolled<width<Lane>>([&](int lane) { passed |= unsigned(outcomes[lane]); });
+    for (; passed; passed &= passed - 1) visit(first + __builtin_ctz(passed));
+  }
+}
+
 // The box around a shape's capsule, with a skin.
 template <class Lane>
 Bounds<Lane> bounds_of(const Capsule<Lane>& shape, Lane margin) {
@@ -31,6 +49,25 @@ template <class Lane>
 Mask<Lane> meet(const Bounds<Lane>& a, const Bounds<Lane>& b) {
   return (a.low.x < b.high.x) & (b.low.x < a.high.x) & (a.low.y < b.high.y) & (b.low.y < a.high.y) &
          (a.low.z < b.high.z) & (b.low.z < a.high.z);
+}
+
+// Each coordinate takes nine bits, and has a guard bit above them, which a subtraction borrows where it would go below
+// zero.
+constexpr int kCells = 512, kGuards = kCells | kCells << 10 | kCells << 20;
+
+// Rounding keeps the order of any two coordinates, or makes them equal. So boxes that meet still do.
+template <class Lane>
+PackedBounds<Lane> packed(const Bounds<Lane>& bounds, Lane scale) {
+  const auto cell = [&](Lane x) {
+    return low_bits(clamp(x * scale + kCells / 2, Lane{}, splat<Lane>(kCells - 1))) & (kCells - 1);
+  };
+  const auto corner = [&](const Vec3<Lane>& p) { return cell(p.x) | cell(p.y) << 10 | cell(p.z) << 20; };
+  return {corner(bounds.low), corner(bounds.high) | kGuards};
+}
+
+template <class Lane>
+Mask<Lane> meet(const PackedBounds<Lane>& a, const PackedBounds<Lane>& b) {
+  return ((b.high - a.low) & (a.high - b.low) & kGuards) == kGuards;
 }
 
 // Whether no face of a box separates it from a capsule.

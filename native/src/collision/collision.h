@@ -11,9 +11,12 @@
 namespace surefoot {
 
 template <class Lane>
-SUREFOOT_PASS void place_shapes(Block<Lane>& block) {
+SUREFOOT_PASS void place_shapes(Block<Lane>& block, bool only_colliding = false) {
+  const bool packs = only_colliding && block.model.pair_geoms.size;
+  const Lane margin = splat<Lane>(block.model.pair_margin), scale = splat<Lane>(kCells / 2 / block.model.reach);
   for (int index = 0; index < block.model.geoms.size; ++index) {
     const Geom& geom = block.model.geoms[index];
+    if (only_colliding && !geom.collides) continue;
     const Pose<Lane>& pose = block.pose[geom.body];
     const Shape<Lane>& own = block.parameters.shape[index];
     Shape<Lane>& shape = block.shape[index];
@@ -22,6 +25,7 @@ SUREFOOT_PASS void place_shapes(Block<Lane>& block) {
     shape.radius = own.radius, shape.half_length = own.half_length;
     if (geom.kind > kCapsule)
       shape.side = pose.rotation * own.side, shape.half_x = own.half_x, shape.half_y = own.half_y;
+    if (packs) block.packed_bounds[index] = packed(bounds_of<Lane>(shape, margin), scale);
   }
 }
 
@@ -38,12 +42,17 @@ SUREFOOT_PASS void find_limits(Block<Lane>& block) {
     Lane gap, opening;
     if (joint.kind == kBall) {
       const Vec3<Lane> turn = Vec3<Lane>::load(block.coordinate + joint.dof);
+      const Vec3<Lane> later = turn + Vec3<Lane>::load(speed + joint.dof) * ahead;  // its length bounds the angle ahead
+      const RealOf<Lane> safe = (limit.range[1] - limit.softness.margin) * RealOf<Lane>(0.999);
+      if (safe > 0 && !any<Lane>(max(dot(turn, turn), dot(later, later)) > safe * safe)) continue;
       const Lane angle = sqrt(dot(turn, turn));
       normal = turn * (-1 / max(angle, splat<Lane>(1e-9)));
       gap = limit.range[1] - limit.softness.margin - angle;
       opening = dot(normal, Vec3<Lane>::load(speed + joint.dof));
     } else {
       const Lane position = block.coordinate[joint.dof], from_middle = position - (limit.range[0] + limit.range[1]) / 2;
+      if (model.soft && !any<Lane>(min(position - limit.range[0], limit.range[1] - position) < limit.softness.margin))
+        continue;
       normal.x = -sign(from_middle + ahead * speed[joint.dof]);
       gap = select(normal.x > 0, position - limit.range[0], limit.range[1] - position) - limit.softness.margin;
       opening = normal.x * speed[joint.dof];
@@ -57,7 +66,7 @@ SUREFOOT_PASS void find_limits(Block<Lane>& block) {
 template <class Lane>
 void collide(Block<Lane>& block) {
   clear_slots(block);
-  place_shapes(block);
+  place_shapes(block, true);
   find_limits(block);
   collide_with_itself(block);
   collide_with_plane(block);

@@ -139,4 +139,20 @@ struct Convex : Box<Lane> {
   }
 };
 
+template <class Lane>
+struct FacingPoints {
+  Vec3<Lane> first, second;
+};
+
+// The first core's farthest point against a direction, and the second's along it, each from its centre.
+template <class Lane>
+FacingPoints<Lane> facing_points(const Convex<Lane>& a, const Convex<Lane>& b, const Vec3<Lane>& direction,
+                                 Mask<Lane> wanted) {
+  if (a.kind != kMesh || b.kind != kMesh) return {a.support(-direction, wanted), b.support(direction, wanted)};
+  typename HullView<Lane>::Vertex found[2];
+  HullView<Lane>::find_farthest(
+      {&a.hull, &b.hull}, {a.axes.transposed_times(-direction), b.axes.transposed_times(direction)}, wanted, found);
+  return {a.axes * found[0].position, b.axes * found[1].position};
+}
+
 }  // namespace surefoot

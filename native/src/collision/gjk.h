@@ -66,6 +66,13 @@ struct Simplex {
   }
 };
 
+// Where a search starts from, and what it leaves for the next. The simplex's key is 0 where there is none.
+template <class Lane>
+struct SearchMemory {
+  Separation<Lane> separation;
+  LastSimplex<Lane> simplex;
+};
+
 template <class Lane>
 class DistanceSearch {
  public:
@@ -75,24 +82,32 @@ class DistanceSearch {
       : near(wanted), a_(a), b_(b), apart_(b.centre - a.centre), least_reach_(-(margin + a.skin + b.skin)) {}
 
   // The deepest or nearest point. It means nothing in worlds that are no longer `near`.
-  [[gnu::noinline, gnu::flatten]] ContactPoint<Lane> run(const Vec3<Lane>& guess) {
+  [[gnu::noinline, gnu::flatten]] ContactPoint<Lane> run(const Vec3<Lane>& guess,
+                                                         SearchMemory<Lane>* memory = nullptr) {
     consider(guess, near);
     if (any<Lane>(near)) consider(best_axis(), near);
+    const Mask<Lane> warm = memory ? near & (memory->simplex.key > 0) : Mask<Lane>{};
+    if (any<Lane>(warm)) consider(b_.axes * memory->separation.normal, warm);
+    if (memory) memory->simplex.key = masked(near, splat<Lane>(1)), remember_normal(*memory);
     if (!any<Lane>(near)) return ContactPoint<Lane>{};
 
     const Lane size = min(a_.size(), b_.size()), noise = (a_.size() + b_.size()) * Real(is_single<Lane> ? 1e-7 : 1e-15);
     const Lane tolerance = size * Real(1e-5) + 2 * noise, altitude = size * Real(0.005) + 500 * noise;
     DifferencePoint<Lane> tip = farthest_, nearest = tip;
     Simplex<Lane> simplex{{tip, tip, tip}, tip};
+    DifferencePoint<Lane> last[3];
+    for (int k = 0; memory && k < 3; ++k) last[k] = simplex.points[k] = select(warm, recall(memory->simplex, k), tip);
     Mask<Lane> searching = near;
     for (int i = 0; i < kMostSteps && any<Lane>(searching); ++i) {
       const Lane before = reach_, lifted = reach_ + max(reach_, Lane{}) / 4 + altitude;
       const Vec3<Lane> direction = simplex.advance(tip, normal_ * max(lifted, Lane{}));
       nearest = select(searching, simplex.nearest, nearest);
+      for (int k = 0; memory && k < 3; ++k) last[k] = select(searching, simplex.points[k], last[k]);
       tip = consider(direction, searching);
       const Lane left_out = dot(tip.difference - nearest.difference, direction);
       searching &= near & ((left_out > tolerance) | (before - reach_ > tolerance / 8));
     }
+    if (memory) remember_normal(*memory), remember_simplex(last, *memory);
     return contact_from(a_.centre + nearest.first - normal_ * a_.skin, normal_, -reach_ - a_.skin - b_.skin);
   }
 
@@ -102,14 +117,35 @@ class DistanceSearch {
   static constexpr int kMostSteps = 48;
 
   [[gnu::noinline, gnu::flatten]] DifferencePoint<Lane> consider(const Vec3<Lane>& direction, Mask<Lane> wanted) {
-    const Vec3<Lane> first = a_.support(-direction, wanted);
-    const DifferencePoint<Lane> point{apart_ + b_.support(direction, wanted) - first, first};
+    const auto [first, second] = facing_points(a_, b_, direction, wanted);
+    const DifferencePoint<Lane> point{apart_ + second - first, first};
     const Lane reach = dot(point.difference, direction);
     const Mask<Lane> better = wanted & (reach < reach_);
     reach_ = select(better, reach, reach_), normal_ = select(better, direction, normal_);
     farthest_ = select(better, point, farthest_);
     near &= reach_ > least_reach_;
     return point;
+  }
+
+  DifferencePoint<Lane> recall(const LastSimplex<Lane>& simplex, int k) const {
+    const Vec3<Lane> first = a_.axes * simplex.first[k];
+    return {apart_ + b_.axes * simplex.second[k] - first, first};
+  }
+
+  void remember_normal(SearchMemory<Lane>& memory) const {
+    memory.separation.normal = b_.axes.transposed_times(unit(normal_)) + Vec3<Lane>{};  // without -0
+  }
+
+  // The points go on a grid that is just coarser than rounding, so that one which stays for many steps does not drift.
+  void remember_simplex(const DifferencePoint<Lane>* points, SearchMemory<Lane>& memory) const {
+    const Lane spacing = (a_.size() + b_.size()) * Real(is_single<Lane> ? 1e-6 : 1e-14), cells = 1 / spacing;
+    const auto on_grid = [&](const Vec3<Lane>& v) {
+      return Vec3<Lane>{round(v.x * cells), round(v.y * cells), round(v.z * cells)} * spacing;
+    };
+    for (int k = 0; k < 3; ++k) {
+      memory.simplex.first[k] = on_grid(a_.axes.transposed_times(points[k].first));
+      memory.simplex.second[k] = on_grid(b_.axes.transposed_times(points[k].difference - apart_ + points[k].first));
+    }
   }
 
   // Of the shapes' own axes, the one along which the boxes around them overlap least.

@@ -41,30 +41,41 @@ struct HullView {
     Vec3<Lane> position;
   };
 
-  [[gnu::noinline, gnu::flatten]] Vertex farthest(const Vec3<Lane>& d, Mask<Lane> wanted) const {
-    const Mask<Lane> x = (abs(d.x) >= abs(d.y)) & (abs(d.x) >= abs(d.z)), y = ~x & (abs(d.y) >= abs(d.z));
-    const Vec3<Lane> turned = select(x, d, select(y, Vec3<Lane>{d.y, d.z, d.x}, Vec3<Lane>{d.z, d.x, d.y}));
-    const Lane side =
-        select(x, Lane{}, select(y, splat<Lane>(2), splat<Lane>(4))) + masked(turned.x < 0, splat<Lane>(1));
-    const Lane scale = Real(0.5) / abs(turned.x), last = splat<Lane>(0.99999);
-    const Lane u = clamp(turned.y * scale + Real(0.5), Lane{}, last),
-               v = clamp(turned.z * scale + Real(0.5), Lane{}, last);
+  // In N hulls at once. A look-up mostly waits for memory, so each stage is a loop of its own, whose waits overlap.
+  template <int N>
+  [[gnu::noinline, gnu::flatten]] static void find_farthest(const HullView* const (&views)[N],
+                                                            const Vec3<Lane> (&directions)[N], Mask<Lane> wanted,
+                                                            Vertex (&found)[N]) {
+    const Hulls<Real>& tables = *views[0]->tables;
     const unsigned lanes = bits<Lane>(wanted);
-    int first[width<Lane>], end[width<Lane>];
-    for_lanes(lanes, [&](int lane) {  // a loop of its own, so that the cache's misses overlap
-      const Hull& hull = tables->hulls[int(at(index, lane))];
-      const int count = hull.sectors, row = int(at(side, lane)) * count + int(at(u, lane) * count);
-      const int* range = &tables->sector_starts[hull.first_sector + row * count + int(at(v, lane) * count)];
-      first[lane] = range[0], end[lane] = range[1];
-      __builtin_prefetch(&tables->sector_vertices[range[0]]);
-    });
-    Vertex result{};
+    Whole side[N], u[N], v[N];
+    unrolled<N>([&](int k) { find_on_cube(directions[k], side[k], u[k], v[k]), found[k] = Vertex{}; });
+    const int* ranges[N][width<Lane>];
     for_lanes(lanes, [&](int lane) {
-      const auto [group, place] = farthest_of(first[lane], end[lane], at(d.x, lane), at(d.y, lane), at(d.z, lane));
-      const Real position[3] = {group->x[place], group->y[place], group->z[place]};
-      at(result.number, lane) = group->number[place], put(result.position, lane, position);
+      unrolled<N>([&](int k) {
+        const Hull& hull = tables.hulls[int(at(views[k]->index, lane))];
+        const int count = hull.sectors, row = side[k][lane] * count + (u[k][lane] * count >> kCubeBits);
+        const int* range = ranges[k][lane] =
+            &tables.sector_starts[hull.first_sector + row * count + (v[k][lane] * count >> kCubeBits)];
+        __builtin_prefetch(&tables.sector_vertices[range[0]]),
+            __builtin_prefetch(&tables.sector_vertices[range[1] - 1]);
+      });
     });
-    return result;
+    for_lanes(lanes, [&](int lane) {
+      unrolled<N>([&](int k) {
+        const Vec3<Lane>& d = directions[k];
+        const auto [group, place] =
+            views[k]->farthest_of(ranges[k][lane][0], ranges[k][lane][1], at(d.x, lane), at(d.y, lane), at(d.z, lane));
+        const Real position[3] = {group->x[place], group->y[place], group->z[place]};
+        at(found[k].number, lane) = group->number[place], put(found[k].position, lane, position);
+      });
+    });
+  }
+
+  Vertex farthest(const Vec3<Lane>& d, Mask<Lane> wanted) const {
+    Vertex found[1];
+    find_farthest({this}, {d}, wanted, found);
+    return found[0];
   }
 
   [[gnu::noinline]] Vec3<Lane> position(const Lane& vertex) const {
@@ -105,6 +116,21 @@ struct HullView {
   }
 
  private:
+  using Whole = typename LaneOf<int, width<Lane>>::type;
+  static constexpr int kCubeBits = 22;
+
+  // The side of a cube that a direction points at, and where on it, in parts of 2^kCubeBits.
+  static void find_on_cube(const Vec3<Lane>& d, Whole& side, Whole& u, Whole& v) {
+    const Mask<Lane> x = (abs(d.x) >= abs(d.y)) & (abs(d.x) >= abs(d.z)), y = ~x & (abs(d.y) >= abs(d.z));
+    const Vec3<Lane> turned = select(x, d, select(y, Vec3<Lane>{d.y, d.z, d.x}, Vec3<Lane>{d.z, d.x, d.y}));
+    const Lane axis = select(x, Lane{}, select(y, splat<Lane>(2), splat<Lane>(4)));
+    side = __builtin_convertvector(axis + masked(turned.x < 0, splat<Lane>(1)), Whole);
+    constexpr Real half = 1 << (kCubeBits - 1);
+    const Lane scale = half / abs(turned.x), last = splat<Lane>(2 * half - 1);
+    u = __builtin_convertvector(clamp(turned.y * scale + half, Lane{}, last), Whole);
+    v = __builtin_convertvector(clamp(turned.z * scale + half, Lane{}, last), Whole);
+  }
+
   struct Place {
     const SectorVertices<Real>* group;
     int place;

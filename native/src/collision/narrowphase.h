@@ -99,11 +99,17 @@ struct PlacedGeom {
   Convex<Lane> convex() const { return {kind, shape, hull}; }
 };
 
+// Whether two kinds, in their order, have no closed form.
+SUREFOOT_INLINE bool needs_search(int first, int second) {
+  return !(has_fixed_points(first) && has_fixed_points(second)) && !(first == kSphere && second == kCylinder);
+}
+
 // The first shape's kind is not after the second's, unless both are round. Without `multiccd`, the pairs that have no
 // closed form touch at one point.
 template <class Lane>
 [[gnu::noinline]] void collide_shapes(const PlacedGeom<Lane>& a, const PlacedGeom<Lane>& b, bool multiccd,
-                                      Mask<Lane> wanted, ContactList<Lane>& contacts) {
+                                      Mask<Lane> wanted, ContactList<Lane>& contacts,
+                                      SearchMemory<Lane>* memory = nullptr) {
   if (b.kind <= kCapsule) {
     return for_capsule_contacts<Lane>(
         a.shape, b.shape, between_capsules<Lane>(a.shape, b.shape), wanted,
@@ -118,7 +124,7 @@ template <class Lane>
   if (a.kind == kBox && b.kind == kBox) return collide_boxes(first, second, wanted, contacts);
 
   DistanceSearch<Lane> search(first, second, contacts.margin, wanted);
-  const ContactPoint<Lane> deepest = search.run(between_capsules<Lane>(a.shape, b.shape).normal);
+  const ContactPoint<Lane> deepest = search.run(between_capsules<Lane>(a.shape, b.shape).normal, memory);
   const Mask<Lane> rests = multiccd ? add_manifold(first, second, deepest.normal, search.near, contacts) : Mask<Lane>{};
   contacts.add(deepest, search.near & ~rests);
 }

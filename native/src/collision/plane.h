@@ -2,6 +2,7 @@
 // or a mesh count only below its origin.
 #pragma once
 
+#include "collision/bounds.h"
 #include "collision/convex.h"
 #include "collision/slots.h"
 
@@ -132,16 +133,25 @@ SUREFOOT_PASS void collide_with_plane(Block<Lane>& block) {
   const Vec3<Lane> up = Vec3<Lane>::of(block.model.ground_normal);
   const Lane height = origin_height(block);
   const auto& model = block.model;
-  for (int index = 0; index < model.geoms.size; ++index) {
-    const int candidate = model.geoms[index].ground_candidate;
-    if (candidate < 0) continue;
-    if (model.soft) {  // nothing looks ahead, so most shapes' capsules are plainly clear, rounding and all
-      const Capsule<Lane>& shape = block.shape[index];
-      const Lane lowest = height + dot(up, shape.centre) - abs(dot(up, shape.axis)) * shape.half_length - shape.radius;
-      if (!any<Lane>(lowest < model.candidates[kGround][candidate].softness.margin + RealOf<Lane>(1e-4))) continue;
+  const auto candidates = model.candidates[kGround];
+  const auto is_near = [&](long i) {  // most shapes' capsules are plainly clear, rounding and all
+    const Capsule<Lane>& shape = block.shape[candidates[i].first];
+    const auto lowest = [&](const Vec3<Lane>& d) {
+      return dot(d, shape.centre) - abs(dot(d, shape.axis)) * shape.half_length;
+    };
+    Lane least = lowest(up);
+    if (!model.soft) {
+      const Twist<Lane>& twist = block.twist[candidates[i].body];
+      const Vec3<Lane> tilt = cross(up, twist.angular) * model.dt;
+      least = min(least, lowest(up + tilt) + dot(up, twist.linear) * model.dt -
+                             (abs(tilt.x) + abs(tilt.y) + abs(tilt.z)) * shape.radius);
     }
-    PlaneCollider<Lane>(block, index, up, height).run();
-  }
+    return height + least - shape.radius < candidates[i].softness.margin + RealOf<Lane>(1e-4);
+  };
+  for_passing<Lane>(model.plane_candidates, block.live, is_near, [&](int i) {
+    if (model.geoms[candidates[i].first].ground_candidate == i)
+      PlaneCollider<Lane>(block, candidates[i].first, up, height).run();
+  });
 }
 
 }  // namespace surefoot

@@ -55,7 +55,9 @@ void prepare_pyramid(Cone<Lane>& cone, const Mask<Lane>* present) {
     const Lane determinant = 4 * max(a * c - g * g, Lane{}) + r * (2 * (a + c) + r);
     const Mask<Lane> used = present[j] & (a + c > RealOf<Lane>(1e-12));
     const Lane inverse = masked(used & (determinant > RealOf<Lane>(1e-30)), 1 / determinant);
-    cone.edges[j - 1] = {a - c, masked(used, 1 / plus), masked(used, 1 / minus), (a - c) * inverse, plus * inverse};
+    const Lane plus_step = masked(used, 1 / plus), minus_step = masked(used, 1 / minus);
+    cone.edges[j - 1] = {plus_step,         minus_step,    (a - c) * plus_step, (a - c) * minus_step,
+                         (a - c) * inverse, plus * inverse};
   }
 }
 
@@ -63,25 +65,34 @@ void prepare_pyramid(Cone<Lane>& cone, const Mask<Lane>* present) {
 // slowly wherever a foot slides much more easily than it sinks. `speed` comes in, and the rows' change goes out.
 template <int N, class Lane>
 void relax_pyramid(Cone<Lane>& cone, Lane* edges, Lane* speed, Mask<Lane> active) {
-  Lane excess[N], normal{};
-#pragma GCC unroll 6
-  for (int j = 0; j < N; ++j) excess[j] = speed[j] - cone.target[j];
-#pragma GCC unroll 5
-  for (int j = 1; j < N; ++j) {
-    const auto& own = cone.edges[j - 1];
-    const Lane old_plus = edges[2 * j - 2], old_minus = edges[2 * j - 1];
-    const Lane slope_plus = excess[0] + (excess[j] + cone.regularisation * old_plus);
-    const Lane slope_minus = excess[0] - (excess[j] - cone.regularisation * old_minus);
-    const Lane guess = max(own.both_plus * slope_plus - own.both_minus * slope_minus, -old_minus);
-    const Lane plus = masked(active, max(-own.plus_step * (slope_plus + own.coupling * guess), -old_plus));
-    const Lane minus = masked(active, max(-own.minus_step * (slope_minus + own.coupling * plus), -old_minus));
-    edges[2 * j - 2] = old_plus + plus, edges[2 * j - 1] = old_minus + minus;
+  // The slope along each edge is the normal's speed, and these. Sums are grouped so that little waits for the last
+  // edge.
+  Lane plus_slope[N], minus_slope[N], normal{};
+  unrolled<N - 1>([&](int pair) {
+    const int j = pair + 1;
+    plus_slope[j] = (speed[0] + speed[j]) + (cone.regularisation * edges[2 * pair] - (cone.target[0] + cone.target[j]));
+    minus_slope[j] =
+        (speed[0] - speed[j]) + (cone.regularisation * edges[2 * pair + 1] - (cone.target[0] - cone.target[j]));
+  });
+  Lane sunk{};
+  unrolled<N - 1>([&](int pair) {
+    const int j = pair + 1;
+    const auto& own = cone.edges[pair];
+    const Lane old_plus = edges[2 * pair], old_minus = edges[2 * pair + 1];
+    const Lane up = j > 1 ? plus_slope[j] + sunk : plus_slope[j], down = j > 1 ? minus_slope[j] + sunk : minus_slope[j];
+    const Lane guess = min(own.both_minus * down - own.both_plus * up, old_minus);
+    const Lane plus = masked(active, max(own.plus_coupling * guess - own.plus_step * up, -old_plus));
+    const Lane minus = masked(active, max(-own.minus_step * down - own.minus_coupling * plus, -old_minus));
+    edges[2 * pair] = old_plus + plus, edges[2 * pair + 1] = old_minus + minus;
     const Lane along = plus + minus, across = speed[j] = plus - minus;
-    normal += along;
-    excess[0] += cone(0, 0) * along + cone(j, 0) * across;
+    normal = j > 1 ? normal + along : along;
+    sunk += cone(0, 0) * along + cone(j, 0) * across;
 #pragma GCC unroll 5
-    for (int k = j + 1; k < N; ++k) excess[k] += cone(k, 0) * along + cone(k, j) * across;
-  }
+    for (int k = j + 1; k < N; ++k) {
+      const Lane slid = cone(k, 0) * along + cone(k, j) * across;
+      plus_slope[k] += slid, minus_slope[k] -= slid;
+    }
+  });
   speed[0] = normal;
 }
 

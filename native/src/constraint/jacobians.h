@@ -34,63 +34,101 @@ Rows<Lane>& begin_rows(Block<Lane>& block, Law law, const Lanes&... last) {
 
 template <class Lane>
 struct Impulses {
-  Wrench<Lane> x, y, z;
+  Wrench<Lane> of_row[3];
 
-  void operator+=(const Impulses& b) { x += b.x, y += b.y, z += b.z; }
+  void operator+=(const Impulses& b) {
+    unrolled<3>([&](int row) { of_row[row] += b.of_row[row]; });
+  }
 };
 
-// The inward pass for three impulses at once. Returns what reaches the root.
-// `drive` adds any impulse on the joint itself to what reaches it.
-template <bool Add, class Lane, class Drive>
-Impulses<Lane> respond(Block<Lane>& block, const Rows<Lane>& rows, const Lane& last_x, const Lane& last_y,
-                       const Lane& last_z, Impulses<Lane> impulses, Drive drive) {
-  for (int entry = rows.begin, end = rows.end; entry < end; ++entry) {
-    const auto& dof = block.model.dofs[block.entry_dof[entry]];
-    const Factor<Lane>& factor = block.factor[block.entry_dof[entry]];
-    Vec3<Lane>& out = block.entry[entry];
-    const Mask<Lane> moved[] = {moves(dof, last_x), moves(dof, last_y), moves(dof, last_z)};
-    const auto pass_on = [&](int row, Wrench<Lane>& impulse, Lane& result) {
-      const Lane taken = masked(moved[row], drive(row, dof, factor, dot(factor.axis, impulse)));
-      impulse -= factor.response * taken;
-      result = Add ? result + taken : taken;
-    };
-    pass_on(0, impulses.x, out.x), pass_on(1, impulses.y, out.y), pass_on(2, impulses.z, out.z);
+// Rows between two bodies take a pass for each, and the second adds to the first.
+enum Side { kOnly, kFirst, kSecond };
+
+struct Undriven {
+  template <class Dof, class Lane>
+  Lane operator()(int, const Dof&, Lane passed) const {
+    return passed;
   }
+};
+
+// The inward pass for the first N of three impulses at once. Returns what reaches the root. `last` has each row's last
+// degree of freedom, and `drive` adds any impulse on the joint itself to what reaches it.
+//
+// A joint's response is taken from the impulses one joint late, so that the next joint need not wait for it.
+template <int N, Side Which, class Lane, class Drive>
+Impulses<Lane> respond(Block<Lane>& block, const Rows<Lane>& rows, const Lane* const (&last)[3],
+                       Impulses<Lane> impulses, Drive drive) {
+  const Factor<Lane>*factors = block.factor, *previous = factors;
+  const Twist<Lane>* axes = block.axis;
+  const auto* dofs = block.model.dofs.items;
+  Wrench<Lane>* impulse = impulses.of_row;
+  Lane late[3] = {};  // the previous entry, negated
+  const auto catch_up = [&] {
+    unrolled<N>([&](int row) { impulse[row] += previous->response * late[row], late[row] = Lane{}; });
+  };
+  Vec3<Lane>* entry = block.entry + rows.begin;
+  for (const int *index = block.entry_dof + rows.begin, *end = block.entry_dof + rows.end; index < end;
+       ++index, ++entry) {
+    const auto& dof = dofs[*index];
+    const Factor<Lane>& factor = factors[*index];
+    const Twist<Lane>& axis = axes[*index];
+    Mask<Lane> moved[3] = {};
+    unrolled<N>([&](int row) { moved[row] = moves(dof, *last[row]); });
+    if (Which != kOnly && !any<Lane>(moved[0] | moved[1] | moved[2])) {
+      if (Which == kFirst) *entry = Vec3<Lane>{};
+      continue;
+    }
+    if (__builtin_expect(previous != &factor + 1 && dof.children > 1, 0)) catch_up();
+    Lane passed[N];
+    unrolled<6>([&](int i) {
+      unrolled<N>([&](int row) {
+        passed[row] = i ? passed[row] + impulse[row][i] * axis[i] : impulse[row][i] * axis[i];
+        impulse[row][i] += late[row] * previous->response[i];
+      });
+    });
+    unrolled<N>([&](int row) {
+      late[row] = masked(moved[row], -factor.scale) * drive(row, dof, passed[row] + late[row] * factor.coupling);
+    });
+    *entry = Which == kSecond ? *entry - Vec3<Lane>::load(late) : -Vec3<Lane>::load(late);
+    previous = &factor;
+  }
+  catch_up();
   return impulses;
 }
 
 // The same for a floating root. It turns about the origin and slides along the axes, which leaves little to multiply.
-template <class Lane>
-void respond_at_root(const Block<Lane>& block, Rows<Lane>& rows, const Impulses<Lane>& impulses) {
+template <int N, class Lane>
+[[gnu::noinline, gnu::flatten]] void respond_at_root(const Block<Lane>& block, Rows<Lane>& rows,
+                                                     const Impulses<Lane>& impulses) {
   if (!block.model.floating) return;
   const Factor<Lane>* root = block.factor;
-  const auto pass_on = [&](Wrench<Lane> impulse, Lane Vec3<Lane>::* row) {
-#pragma GCC unroll 3
-    for (int dof = kRootDofs - 1; dof >= kRootSpin; --dof) {
-      impulse -= root[dof].response * (rows.root[dof].*row = dot(root[dof].axis.angular, impulse.angular));
-    }
-#pragma GCC unroll 3
-    for (int dof = kRootSpin - 1; dof >= 0; --dof) {
-      impulse.linear -= root[dof].response.linear * (rows.root[dof].*row = root[dof].scale * impulse.linear[dof]);
-    }
-  };
-  pass_on(impulses.x, &Vec3<Lane>::x), pass_on(impulses.y, &Vec3<Lane>::y), pass_on(impulses.z, &Vec3<Lane>::z);
+  const Twist<Lane>* axes = block.axis;
+  Impulses<Lane> left = impulses;
+  unrolled<kRootDofs>([&](int count) {
+    const int dof = kRootDofs - 1 - count;
+    Lane taken[3] = {};
+    unrolled<N>([&](int row) {
+      Wrench<Lane>& impulse = left.of_row[row];
+      taken[row] = root[dof].scale * (dof < kRootSpin ? impulse.linear[dof] : dot(axes[dof].angular, impulse.angular));
+      impulse -= root[dof].response * taken[row];
+    });
+    rows.root[dof] = Vec3<Lane>::load(taken);
+  });
 }
 
 // Impulses on one body each and, unless that is the world for all, their opposites on the other bodies.
-// The rows' slots are `Stride` apart: 0 for one contact's, and 1 for three contacts'.
-template <bool TwoSided, int Stride, class Lane>
+// The rows' slots are `Stride` apart: 0 for one contact's, and 1 for N contacts'.
+template <int N, bool TwoSided, int Stride, class Lane>
 [[gnu::noinline, gnu::flatten]] void respond_to_impulses(Block<Lane>& block, Rows<Lane>& rows, const Slot<Lane>* slot,
                                                          const Impulses<Lane>& given) {
   const Slot<Lane>&a = slot[0], &b = slot[Stride], &c = slot[2 * Stride];
-  const auto undriven = [](int, auto&, auto&, Lane passed) { return passed; };
-  Impulses<Lane> left = respond<false>(block, rows, a.dof, b.dof, c.dof, given, undriven);
+  Impulses<Lane> left = respond<N, TwoSided ? kFirst : kOnly>(block, rows, {&a.dof, &b.dof, &c.dof}, given, Undriven{});
   if (TwoSided) {
-    const auto opposite = [](const Wrench<Lane>& own) { return Wrench<Lane>{-own.angular, -own.linear}; };
-    left += respond<true>(block, rows, a.other_dof, b.other_dof, c.other_dof,
-                          {opposite(given.x), opposite(given.y), opposite(given.z)}, undriven);
+    Impulses<Lane> opposite{};
+    unrolled<N>([&](int row) { opposite.of_row[row] = {-given.of_row[row].angular, -given.of_row[row].linear}; });
+    left += respond<N, kSecond>(block, rows, {&a.other_dof, &b.other_dof, &c.other_dof}, opposite, Undriven{});
   }
-  respond_at_root(block, rows, left);
+  respond_at_root<N>(block, rows, left);
 }
 
 // The three rows of one contact.
@@ -98,13 +136,13 @@ template <int Kind, class Lane>
 Rows<Lane>& contact_rows(Block<Lane>& block, Law law, const Slot<Lane>& slot, const Impulses<Lane>& impulses) {
   const Lane &own = slot.dof, &other = slot.other_dof;
   Rows<Lane>& rows = Kind == kSelf ? begin_rows(block, law, own, other) : begin_rows(block, law, own);
-  respond_to_impulses<Kind == kSelf, 0>(block, rows, &slot, impulses);
+  respond_to_impulses<3, Kind == kSelf, 0>(block, rows, &slot, impulses);
   return rows;
 }
 
 template <class Lane>
 Impulses<Lane> forces_at(const Mat3<Lane>& directions, const Vec3<Lane>& point) {
-  return {force_at(directions.x, point), force_at(directions.y, point), force_at(directions.z, point)};
+  return {{force_at(directions.x, point), force_at(directions.y, point), force_at(directions.z, point)}};
 }
 
 // Calls `visit(entry, dof)` for all of the rows' entries, those on a floating root too.
@@ -141,6 +179,12 @@ struct WarmStarted {
   }
 };
 
+// Needs the rows' steps.
+template <class Lane>
+void set_couplings(Rows<Lane>& rows, const Symmetric3<Lane>& gram) {
+  rows.a10 = gram.xy * rows.step.y, rows.a20 = gram.xz * rows.step.z, rows.a21 = gram.yz * rows.step.z;
+}
+
 // Fills three separate rows by the soft law. A row of zeros keeps an impulse of zero.
 template <class Lane>
 [[gnu::noinline, gnu::flatten]] void fill_soft_rows(Block<Lane>& block, Rows<Lane>& rows, const Vec3<Lane>& impulse,
@@ -156,7 +200,7 @@ template <class Lane>
     rows.aim.*row = step * (target.*row + (kept - damping.*row) * own.speed.*row);
   };
   fill(&Vec3<Lane>::x, own.gram.xx), fill(&Vec3<Lane>::y, own.gram.yy), fill(&Vec3<Lane>::z, own.gram.zz);
-  rows.a10 = own.gram.xy, rows.a20 = own.gram.xz, rows.a21 = own.gram.yz;
+  set_couplings(rows, own.gram);
 }
 
 }  // namespace surefoot

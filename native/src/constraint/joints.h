@@ -8,13 +8,13 @@ namespace surefoot {
 constexpr double kUnbounded = 1e30;
 
 // Rows of these weights on one degree of freedom each.
-template <bool Add, class Lane>
+template <int N, Side Which, class Lane>
 Impulses<Lane> respond_to_torques(Block<Lane>& block, const Rows<Lane>& rows, const Vec3<Lane>& dofs,
                                   const Vec3<Lane>& weights) {
-  const auto on_joint = [&](int row, auto& dof, auto& factor, Lane passed) {
-    return passed + masked(dofs[row] == dof.index, weights[row] * factor.scale);
+  const auto on_joint = [&](int row, auto& dof, Lane passed) {
+    return passed + masked(dofs[row] == dof.index, weights[row]);
   };
-  return respond<Add>(block, rows, dofs.x, dofs.y, dofs.z, Impulses<Lane>{}, on_joint);
+  return respond<N, Which>(block, rows, {&dofs.x, &dofs.y, &dofs.z}, Impulses<Lane>{}, on_joint);
 }
 
 template <class Lane>
@@ -24,8 +24,8 @@ SUREFOOT_PASS void build_dry_friction(Block<Lane>& block) {
     const Vec3<Lane>& last = block.state.joint_impulses[block.rows_count];
     Rows<Lane>& rows = begin_rows(block, kBounded, dofs.x, dofs.y, dofs.z);
     const Lane one = splat<Lane>(1);
-    Impulses<Lane> left = respond_to_torques<false>(block, rows, dofs, {one, one, one});
-    respond_at_root(block, rows, left);
+    Impulses<Lane> left = respond_to_torques<3, kOnly>(block, rows, dofs, {one, one, one});
+    respond_at_root<3>(block, rows, left);
     Lane regularisation[3];
     for (int i = 0; i < 3; ++i)
       regularisation[i] =
@@ -70,7 +70,6 @@ SUREFOOT_PASS void build_connects(Block<Lane>& block) {
   const auto& model = block.model;
   const Lane one = splat<Lane>(1), zero{}, far = splat<Lane>(kUnbounded);
   const auto weight = [&](int body) { return body < 0 ? zero : block.parameters.body_weight[body]; };
-  const auto undriven = [](int, auto&, auto&, Lane passed) { return passed; };
   for (int index = 0; index < model.connects.size; ++index) {
     const auto& connect = model.connects[index];
     const Anchors<Lane> anchors(block, connect);
@@ -81,9 +80,11 @@ SUREFOOT_PASS void build_connects(Block<Lane>& block) {
       return forces_at<Lane>({{sign, zero, zero}, {zero, sign, zero}, {zero, zero, sign}}, point);
     };
     const Lane moving = connect.dof < 0 ? zero : one, other_moving = connect.other_dof < 0 ? zero : one;
-    Impulses<Lane> left = respond<false>(block, rows, own, own, own, along_axes(moving, anchors.own), undriven);
-    left += respond<true>(block, rows, other, other, other, along_axes(-other_moving, anchors.other), undriven);
-    respond_at_root(block, rows, left);
+    Impulses<Lane> left =
+        respond<3, kFirst>(block, rows, {&own, &own, &own}, along_axes(moving, anchors.own), Undriven{});
+    left += respond<3, kSecond>(block, rows, {&other, &other, &other}, along_axes(-other_moving, anchors.other),
+                                Undriven{});
+    respond_at_root<3>(block, rows, left);
     const Vec3<Lane> apart = anchors.other - anchors.own;
     const SoftLaw<Lane> law(connect.softness, sqrt(dot(apart, apart)),
                             weight(connect.body) + weight(connect.other_body));
@@ -110,9 +111,9 @@ SUREFOOT_PASS void build_couplings(Block<Lane>& block) {
     const Lane own = splat<Lane>(joint.dof), error = block.coordinate[joint.dof] - joint.reference - value;
     const Vec3<Lane>& last = block.state.joint_impulses[block.rows_count];
     Rows<Lane>& rows = begin_rows(block, kBounded, own, other);
-    Impulses<Lane> left = respond_to_torques<false>(block, rows, {own, none, none}, {one, zero, zero});
-    left += respond_to_torques<true>(block, rows, {other, none, none}, {-slope, zero, zero});
-    respond_at_root(block, rows, left);
+    Impulses<Lane> left = respond_to_torques<1, kFirst>(block, rows, {own, none, none}, {one, zero, zero});
+    left += respond_to_torques<1, kSecond>(block, rows, {other, none, none}, {-slope, zero, zero});
+    respond_at_root<1>(block, rows, left);
     const SoftLaw<Lane> law(coupling.softness, abs(error), weight);
     rows.bound = {splat<Lane>(kUnbounded), zero, zero};
     fill_soft_rows(block, rows, last, {law.regularisation, one, one}, {-law.stiffness * error, zero, zero},

@@ -9,26 +9,30 @@
 
 namespace surefoot {
 
+// Each of these returns the change of the impulses. The terms are grouped so that little waits for the row before.
+
 // The normal impulse first, then the tangential one, projected onto the Coulomb disc.
 template <class Lane>
 Vec3<Lane> relax_coulomb(const Rows<Lane>& rows, const Vec3<Lane>& old, const Vec3<Lane>& speed) {
-  const Lane normal = max(rows.keep.x * old.x + rows.aim.x - rows.step.x * speed.x, Lane{});
-  const Lane y = rows.keep.y * old.y - rows.step.y * (speed.y + rows.a10 * (normal - old.x));
-  const Lane z = rows.keep.y * old.z - rows.step.y * (speed.z + rows.a20 * (normal - old.x));
+  const Lane firmer = max((rows.keep.x * old.x + rows.aim.x - old.x) - rows.step.x * speed.x, -old.x);
+  const Lane y = (rows.keep.y * old.y - rows.step.y * speed.y) - rows.a10 * firmer;
+  const Lane z = (rows.keep.y * old.z - rows.step.y * speed.z) - rows.a20 * firmer;
   const Lane square = y * y + (z * z + RealOf<Lane>(1e-30));
-  const Lane scale = min(rows.bound.x * normal / square * sqrt(square), splat<Lane>(1));  // divides and roots at once
-  return {normal, y * scale, z * scale};
+  const Lane scale =
+      min(rows.bound.x * (old.x + firmer) / square * sqrt(square), splat<Lane>(1));  // divides and roots at once
+  return {firmer, y * scale - old.y, z * scale - old.z};
 }
 
 template <bool Bounded, class Lane>
 Vec3<Lane> relax_three(const Rows<Lane>& rows, const Vec3<Lane>& old, const Vec3<Lane>& speed) {
-  const auto relax = [&](int row, Lane now) {
-    const Lane free = rows.keep[row] * old[row] + rows.aim[row] - rows.step[row] * now;
-    return Bounded ? clamp(free, -rows.bound[row], rows.bound[row]) : max(free, Lane{});
+  const auto free = [&](int row) {
+    return (rows.keep[row] * old[row] + rows.aim[row] - old[row]) - rows.step[row] * speed[row];
   };
-  const Lane x = relax(0, speed.x);
-  const Lane y = relax(1, speed.y + rows.a10 * (x - old.x));
-  return {x, y, relax(2, speed.z + rows.a20 * (x - old.x) + rows.a21 * (y - old.y))};
+  const auto bounded = [&](int row, Lane change) {
+    return Bounded ? clamp(change, -rows.bound[row] - old[row], rows.bound[row] - old[row]) : max(change, -old[row]);
+  };
+  const Lane x = bounded(0, free(0)), y = bounded(1, free(1) - rows.a10 * x);
+  return {x, y, bounded(2, free(2) - rows.a20 * x - rows.a21 * y)};
 }
 
 // Every row has entries on a floating root, so that part of the velocity stays in registers.
@@ -42,11 +46,10 @@ SUREFOOT_PASS void sweep(Block<Lane>& block, const Mask<Lane>& active) {
 #pragma GCC unroll 6
   for (int i = 0; i < RootDofs; ++i) root[i] = velocity[i];
   const auto speed_of = [&](const Rows<Lane>& rows) {
-    Vec3<Lane> speed{};
-#pragma GCC unroll 6
-    for (int i = 0; i < RootDofs; ++i) speed += rows.root[i] * root[i];
+    Vec3<Lane> speed{}, of_root{};
+    unrolled<RootDofs>([&](int i) { of_root = i ? of_root + rows.root[i] * root[i] : rows.root[i] * root[i]; });
     for (int i = rows.begin, end = rows.end; i < end; ++i) speed += entry[i] * velocity[dof[i]];
-    return speed;
+    return speed + of_root;
   };
   const auto apply = [&](const Rows<Lane>& rows, const Vec3<Lane>& change) {
 #pragma GCC unroll 6
@@ -60,11 +63,11 @@ SUREFOOT_PASS void sweep(Block<Lane>& block, const Mask<Lane>& active) {
     Vec3<Lane> change;
     if (rows.law <= kCoulomb) {
       const Vec3<Lane> old = Vec3<Lane>::load(rows.impulse);
-      Vec3<Lane> impulse = rows.law == kCoulomb   ? relax_coulomb(rows, old, speed)
-                           : rows.law == kBounded ? relax_three<true>(rows, old, speed)
-                                                  : relax_three<false>(rows, old, speed);
-      impulse = select(active, impulse, old);
-      impulse.store(rows.impulse), change = impulse - old;
+      change = rows.law == kCoulomb   ? relax_coulomb(rows, old, speed)
+               : rows.law == kBounded ? relax_three<true>(rows, old, speed)
+                                      : relax_three<false>(rows, old, speed);
+      change = {masked(active, change.x), masked(active, change.y), masked(active, change.z)};
+      (old + change).store(rows.impulse);
     } else if (rows.law <= kElliptic) {
       Lane values[3] = {speed.x, speed.y, speed.z};
       rows.law == kPyramid ? relax_pyramid<3>(block.cones[index], rows.impulse, values, active)
@@ -110,11 +113,15 @@ SUREFOOT_PASS void solve_constraints(Block<Lane>& block, int most_sweeps, RealOf
   for (int pass = plain + 1;; ++pass) {
     sweep_once();
     if (pass == most_sweeps) return;
-    Lane change{}, size{};
-    for (int i = 0; i < dofs; ++i) {
+    Lane changes[2] = {}, sizes[2] = {};  // two sums wait half as long
+    const auto add = [&](int half, int i) {
       const Lane step = velocity[i] - before[i], whole = velocity[i] - block.whitened_free[i];
-      change += step * step, size += whole * whole;
-    }
+      changes[half] += step * step, sizes[half] += whole * whole;
+    };
+    for (int i = 1; i < dofs; i += 2) add(0, i - 1), add(1, i);
+    if (dofs % 2) add(0, dofs - 1);
+    Lane change = changes[0] + changes[1];
+    const Lane size = sizes[0] + sizes[1];
     for (int i = 0; shares && i < unknowns; ++i) {
       change += block.regularisation[i] * (impulse[i] - last_impulse[i]) * (impulse[i] - last_impulse[i]);
     }

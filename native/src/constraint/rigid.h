@@ -38,7 +38,7 @@ void fill_rigid_rows(Block<Lane>& block, Rows<Lane>& rows, const Vec3<Lane>& imp
   Vec3<Lane>{x.regularisation, y.regularisation, z.regularisation}.store(add_unknowns(block, rows, 3));
   impulse.store(rows.impulse);
   rows.step = {x.step, y.step, z.step}, rows.keep = {x.keep, y.keep, z.keep}, rows.aim = {x.aim, y.aim, z.aim};
-  rows.a10 = gram.xy, rows.a20 = gram.xz, rows.a21 = gram.yz;
+  set_couplings(rows, gram);
 }
 
 template <int Kind, class Lane>
@@ -61,7 +61,7 @@ SUREFOOT_PASS void build_coulomb_rows(Block<Lane>& block) {
     const Lane grip = min(slot.firmness * Real(1 / 0.8), splat<Lane>(1));
     const Lane step = masked(largest > Real(1e-12), grip / largest);
     rows.step = {normal.step, step, step}, rows.keep = {normal.keep, grip, grip};
-    rows.aim.x = normal.aim, rows.a10 = a.xy, rows.a20 = a.xz, rows.bound.x = slot.friction;
+    rows.aim.x = normal.aim, rows.bound.x = slot.friction, set_couplings(rows, a);
   }
 }
 

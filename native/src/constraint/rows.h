@@ -7,6 +7,24 @@
 
 namespace surefoot {
 
+// One row for each of N slots.
+template <int N, int Kind, class Lane>
+SUREFOOT_PASS void respond_to_slots(Block<Lane>& block, Rows<Lane>& rows, const Slot<Lane>* slot) {
+  Impulses<Lane> impulses{};
+  if constexpr (Kind == kLimit) {
+    const auto on_joint = [slot](int row, auto& dof, Lane passed) {
+      return passed + masked(slot[row].dof == dof.joint_last, (&slot[row].normal.x)[dof.place]);
+    };
+    respond_at_root<N>(block, rows,
+                       respond<N, kOnly>(block, rows, {&slot[0].dof, &slot[1].dof, &slot[2].dof}, impulses, on_joint));
+  } else {
+    unrolled<N>([&](int row) {
+      impulses.of_row[row] = force_at(slot[row].normal * masked(slot[row].key > 0, splat<Lane>(1)), slot[row].point);
+    });
+    respond_to_impulses<N, Kind == kSelf, 1>(block, rows, slot, impulses);
+  }
+}
+
 // Limits, and contacts without friction, three to a set of rows.
 template <int Kind, class Lane>
 SUREFOOT_PASS void build_frictionless_rows(Block<Lane>& block) {
@@ -21,17 +39,10 @@ SUREFOOT_PASS void build_frictionless_rows(Block<Lane>& block) {
     Rows<Lane>& rows = Kind == kSelf
                            ? begin_rows(block, kUnilateral, a.dof, b.dof, c.dof, a.other_dof, b.other_dof, c.other_dof)
                            : begin_rows(block, kUnilateral, a.dof, b.dof, c.dof);
-    if (Kind == kLimit) {
-      const auto on_joint = [slot](int row, auto& dof, auto& factor, Lane passed) {
-        return passed + masked(slot[row].dof == dof.joint_last, slot[row].normal[dof.place] * factor.scale);
-      };
-      respond_at_root(block, rows, respond<false>(block, rows, a.dof, b.dof, c.dof, Impulses<Lane>{}, on_joint));
-    } else {
-      const auto push = [](const Slot<Lane>& s) {
-        return force_at(s.normal * masked(s.key > 0, splat<Lane>(1)), s.point);
-      };
-      respond_to_impulses<Kind == kSelf, 1>(block, rows, slot, {push(a), push(b), push(c)});
-    }
+    const int left = slots.count - index;
+    (left == 1   ? respond_to_slots<1, Kind, Lane>
+     : left == 2 ? respond_to_slots<2, Kind, Lane>
+                 : respond_to_slots<3, Kind, Lane>)(block, rows, slot);
     const auto start = [&](const Slot<Lane>& s) { return max(dot(s.normal, last.impulse(s)), Lane{}); };
     const Vec3<Lane> impulse{start(a), start(b), start(c)};
     if (block.model.soft) {

@@ -27,14 +27,14 @@ SUREFOOT_PASS void build_cone(Block<Lane>& block, const Slot<Lane>& slot, const 
   const auto& model = block.model;
   const Law law = N == 6 ? (model.elliptic ? kWideElliptic : kWidePyramid) : (model.elliptic ? kElliptic : kPyramid);
   Cone<Lane>& cone = block.cones[block.rows_count];
-  const ScaledFrame<Lane> frame(cone.frame = contact_frame(slot), slot, model.wide_contacts);
+  const ScaledFrame<Lane> frame(slot.frame, slot, model.wide_contacts);
   Rows<Lane>* rows = &contact_rows<Kind>(block, law, slot, forces_at(frame.forces(), slot.point));
   Lane impulse[6];
   frame.unit.transposed_times(last.impulse(slot)).store(impulse);
   if (N == 6) {
     const Mat3<Lane> axes = frame.torques();
     const Vec3<Lane> none{};
-    contact_rows<Kind>(block, law, slot, {{axes.x, none}, {axes.y, none}, {axes.z, none}});
+    contact_rows<Kind>(block, law, slot, {{{axes.x, none}, {axes.y, none}, {axes.z, none}}});
     frame.unit.transposed_times(last.torque(slot)).store(impulse + 3);
   }
   Mask<Lane> present[N];
@@ -74,8 +74,11 @@ SUREFOOT_PASS void build_cone(Block<Lane>& block, const Slot<Lane>& slot, const 
 }
 
 template <int Kind, class Lane>
-void build_cones(Block<Lane>& block) {
+SUREFOOT_PASS void build_cones(Block<Lane>& block) {
   const LastStep<Lane> last(block, Kind);
+  for (Slot<Lane>*slot = block.slots[Kind].items, *end = slot + block.slots[Kind].count; slot < end; ++slot) {
+    slot->frame = contact_frame(*slot);  // apart from the rest, which would wait for it
+  }
   for (int index = 0; index < block.slots[Kind].count; ++index) {
     const Slot<Lane>& slot = block.slots[Kind].items[index];
     const Vec3<Lane>& turning = slot.turning_friction;
@@ -87,7 +90,7 @@ void build_cones(Block<Lane>& block) {
 // The force and the torque that a solved cone gives, in the world's axes.
 template <class Lane>
 Wrench<Lane> cone_impulse(const Block<Lane>& block, const Slot<Lane>& slot, const Rows<Lane>& rows) {
-  const ScaledFrame<Lane> frame(block.cones[&rows - block.rows].frame, slot, block.model.wide_contacts);
+  const ScaledFrame<Lane> frame(slot.frame, slot, block.model.wide_contacts);
   Lane own[6] = {};
   if (rows.law == kPyramid) sum_edges<3>(rows.impulse, own);
   if (rows.law == kWidePyramid) sum_edges<6>(rows.impulse, own);

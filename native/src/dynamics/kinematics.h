@@ -16,8 +16,9 @@ SUREFOOT_PASS void forward_kinematics(Block<Lane>& block) {
     if (joint.kind != kHinge) continue;
     Lane angle = qpos[joint.qpos];
     if (joint.remainder >= 0) angle = less_whole_turns(angle) + block.state.remainder[joint.remainder];
-    block.turn[j] = Quat<Lane>::about(Vector::of(joint.axis), angle - joint.reference);
+    block.turn[j] = Quat<Lane>::halve(angle - joint.reference);
   }
+  const Vector* anchors = block.parameters.anchor;
   block.origin = block.parameters.offset[0];
   for (int index = 0; index < model.bodies.size; ++index) {
     const auto& body = model.bodies[index];
@@ -28,8 +29,7 @@ SUREFOOT_PASS void forward_kinematics(Block<Lane>& block) {
       position = parent.position + parent.rotation * block.parameters.offset[index];
       orientation = body.turned ? parent.orientation * orientation : parent.orientation;
     }
-    int ball = -1;
-    Vector ball_anchor{};
+    const Vector* anchor = nullptr;  // the point of the body that `position` follows, if not its origin
     for (int j = body.first_joint; j < body.end_joint; ++j) {
       const auto& joint = model.joints[j];
       if (joint.kind == kSlide) {
@@ -38,27 +38,41 @@ SUREFOOT_PASS void forward_kinematics(Block<Lane>& block) {
         (j < model.root_slides ? block.origin : position) += axis * (qpos[joint.qpos] - joint.reference);
         continue;
       }
-      const Vector anchor = joint.anchored ? position + orientation * block.parameters.anchor[j] : position;
-      if (joint.kind == kHinge) {
-        const Vector axis = orientation * Vector::of(joint.axis);
-        block.axis[joint.dof] = {axis, cross(anchor, axis)};
-        orientation = orientation * block.turn[j];
-      } else {
-        orientation = orientation * Quat<Lane>::load(qpos + joint.qpos);
-        ball = joint.dof, ball_anchor = anchor;
+      if (joint.anchored || anchor) {
+        const Vector shift = anchor ? anchors[j] - *anchor : anchors[j];
+        if (any<Lane>((shift.x != 0) | (shift.y != 0) | (shift.z != 0))) position += orientation * shift;
+        anchor = &anchors[j];
       }
-      if (joint.anchored) position = anchor - orientation * block.parameters.anchor[j];
+      if (joint.kind == kBall) {
+        orientation = orientation * Quat<Lane>::load(qpos + joint.qpos);
+        block.axis[joint.dof].linear = position;
+        continue;
+      }
+      if (j + 1 < body.end_joint) {
+        const Vector axis = orientation * Vector::of(joint.axis);
+        block.axis[joint.dof] = {axis, cross(position, axis)};
+      }
+      const auto [cosine, sine] = block.turn[j];
+      orientation = joint.along < 0 ? orientation * Quat<Lane>{cosine, Vector::of(joint.axis) * sine}
+                                    : orientation.turned_about(joint.along, cosine, sine * joint.axis[joint.along]);
     }
+    Pose<Lane>& pose = block.pose[index];
     const Mat3<Lane> rotation = orientation.matrix();
-    if (ball >= 0) {  // no turn follows a ball in its body, so its axes are the body's
-      block.axis[ball] = {rotation.x, cross(ball_anchor, rotation.x)};
-      block.axis[ball + 1] = {rotation.y, cross(ball_anchor, rotation.y)};
-      block.axis[ball + 2] = {rotation.z, cross(ball_anchor, rotation.z)};
+    pose.orientation = orientation, pose.rotation = rotation;
+    pose.position = anchor ? position - rotation * *anchor : position;
+    // The last turn's axes stand still in the body. No turn follows a ball.
+    for (int j = body.first_joint; j < body.end_joint; ++j) {
+      const auto& joint = model.joints[j];
+      if (joint.kind == kBall) {
+        const Vector centre = block.axis[joint.dof].linear;
+        unrolled<3>([&](int i) { block.axis[joint.dof + i] = {rotation[i], cross(centre, rotation[i])}; });
+      } else if (joint.kind == kHinge && j + 1 == body.end_joint) {
+        const Vector axis =
+            joint.along < 0 ? rotation * Vector::of(joint.axis) : pose.rotation[joint.along] * joint.axis[joint.along];
+        block.axis[joint.dof] = {axis, cross(position, axis)};
+      }
     }
-    block.pose[index] = {position, orientation, rotation};
-  }
-  for (int index = 0; index < model.bodies.size; ++index) {
-    const Pose<Lane>& pose = block.pose[index];
+    keep_in_memory();
     const RigidInertia<Lane>& own = block.parameters.inertia[index];
     block.inertia[index] = {own.mass, pose.position + pose.rotation * own.centre,
                             own.about_centre.rotated(pose.rotation)};
@@ -96,14 +110,9 @@ SUREFOOT_PASS void propagate_velocity(Block<Lane>& block, int first_dof) {
 template <class Lane>
 SUREFOOT_PASS void centroidal_dynamics(Block<Lane>& block) {
   const int count = block.model.bodies.size;
-  Lane mass{};
-  Vec3<Lane> moment{};
-  Symmetric3<Lane> about_origin{};
-  for (int index = 0; index < count; ++index) {
-    const RigidInertia<Lane>& body = block.inertia[index];
-    const Vec3<Lane> own = body.centre * body.mass;
-    mass += body.mass, moment += own, about_origin += body.about_centre + point_inertia(body.centre, own);
-  }
+  CompositeInertia<Lane> whole{};
+  for (int index = 0; index < count; ++index) whole += block.inertia[index];
+  const auto [mass, moment, about_origin] = whole;
   Wrench<Lane> momentum{};
   for (int index = 0; index < count; ++index) momentum += block.inertia[index].momentum(block.twist[index]);
   const Vec3<Lane> centre = moment * (1 / mass);

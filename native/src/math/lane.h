@@ -17,6 +17,15 @@
 
 namespace surefoot {
 
+// Calls `visit(i)` for each i below N, with no loop left, so that small arrays can stay in registers.
+template <int N, class Visit>
+SUREFOOT_INLINE void unrolled(Visit visit) {
+  if constexpr (N > 0) unrolled<N - 1>(visit), visit(N - 1);
+}
+
+// No instruction. It stops the compiler from carrying values past here in registers that it would only have to spill.
+SUREFOOT_INLINE void keep_in_memory() { __atomic_signal_fence(__ATOMIC_SEQ_CST); }
+
 template <class Real, int Width>
 struct LaneOf {
   typedef Real type __attribute__((vector_size(sizeof(Real) * Width)));
@@ -87,7 +96,7 @@ SUREFOOT_INLINE Lane clamp(Lane value, Lane low, Lane high) {
 
 template <class Lane>
 SUREFOOT_INLINE Lane abs(Lane value) {
-  return max(value, -value);
+  return (Lane)((Mask<Lane>)value & ~(Mask<Lane>)-Lane{});
 }
 
 // 1 for zero and above, else -1.
@@ -101,6 +110,12 @@ template <class Lane>
 SUREFOOT_INLINE Lane round(Lane value) {
   constexpr RealOf<Lane> rounder = is_single<Lane> ? 0x1.8p23 : 0x1.8p52;  // adding it drops the fraction
   return (value + rounder) - rounder;
+}
+
+// Bits whose lowest 22 are the nearest whole number, for values from 0 to four million.
+template <class Lane>
+SUREFOOT_INLINE Mask<Lane> low_bits(Lane value) {
+  return (Mask<Lane>)(value + RealOf<Lane>(is_single<Lane> ? 0x1p23 : 0x1p52));
 }
 
 template <class Lane>

@@ -7,19 +7,27 @@ namespace surefoot {
 
 enum class Series { cosine, sine_over_x, arctangent_over_x };
 
-// A Taylor series in x^2, by Horner's rule from term `First` up to `Terms`.
+template <Series Kind, int Term, class Real>
+constexpr Real kCoefficient = [] {
+  double value = Term % 2 ? -1 : 1;
+  if (Kind == Series::arctangent_over_x) return value / (2 * Term + 1);
+  for (int n = 2; n <= 2 * Term + (Kind == Series::sine_over_x); ++n) value /= n;
+  return value;
+}();
+
+// A Taylor series in x^2, from term `First` up to `Terms`. After the first, Horner's rule takes two terms at a time,
+// which halves the wait.
 template <Series Kind, int Terms, int First = 0, class Lane>
 SUREFOOT_INLINE Lane taylor(Lane square) {
-  constexpr double coefficient = [] {
-    double value = First % 2 ? -1 : 1;
-    if (Kind == Series::arctangent_over_x) return value / (2 * First + 1);
-    for (int n = 2; n <= 2 * First + (Kind == Series::sine_over_x); ++n) value /= n;
-    return value;
-  }();
-  if constexpr (First + 1 == Terms) {
-    return splat<Lane>(coefficient);
+  constexpr auto own = kCoefficient<Kind, First, RealOf<Lane>>, next = kCoefficient<Kind, First + 1, RealOf<Lane>>;
+  if constexpr (First == 0) {
+    return own + square * taylor<Kind, Terms, 1>(square);
+  } else if constexpr (First + 1 == Terms) {
+    return splat<Lane>(own);
+  } else if constexpr (First + 2 == Terms) {
+    return own + square * next;
   } else {
-    return RealOf<Lane>(coefficient) + square * taylor<Kind, Terms, First + 1>(square);
+    return (own + square * next) + (square * square) * taylor<Kind, Terms, First + 2>(square);
   }
 }
 
@@ -32,7 +40,13 @@ Lane less_whole_turns(Lane angle) {
 }
 
 template <class Lane>
+struct HalfAngle {
+  Lane cosine, sine;
+};
+
+template <class Lane>
 struct Quat {
+  static constexpr int kTerms = is_single<Lane> ? 7 : 11;  // of the series
   Lane w;
   Vec3<Lane> v;
 
@@ -42,9 +56,8 @@ struct Quat {
 
   // The turn by twice `half`, which is at most a little over pi / 2 long. The series are exact to rounding there.
   static Quat exponential(const Vec3<Lane>& half, Lane half_squared) {
-    constexpr int terms = is_single<Lane> ? 7 : 11;
     const Lane square = min(half_squared, splat<Lane>(2.5));
-    return {taylor<Series::cosine, terms>(square), half * taylor<Series::sine_over_x, terms>(square)};
+    return {taylor<Series::cosine, kTerms>(square), half * taylor<Series::sine_over_x, kTerms>(square)};
   }
 
   static Quat from_rotation_vector(const Vec3<Lane>& turn) {
@@ -52,13 +65,20 @@ struct Quat {
     return exponential(half, dot(half, half));
   }
 
-  // Any angle. Centroidal turns are taken out, which can only change the quaternion's sign.
-  static Quat about(const Vec3<Lane>& axis, Lane angle) {
+  // The cosine and sine of half of any angle. Whole turns are taken out, which can only change a quaternion's sign.
+  static HalfAngle<Lane> halve(Lane angle) {
     using Real = RealOf<Lane>;
     constexpr double pi = 3.14159265358979323846;
     const Lane turns = round(angle * Real(0.5 / pi));
     const Lane half = clamp(angle * Real(0.5) - turns * Real(pi), splat<Lane>(-1.58), splat<Lane>(1.58));
-    return exponential(axis * half, half * half);
+    return {taylor<Series::cosine, kTerms>(half * half), half * taylor<Series::sine_over_x, kTerms>(half * half)};
+  }
+
+  // This, and then a turn about its own x, y or z axis.
+  Quat turned_about(int axis, Lane c, Lane s) const {
+    if (axis == 0) return {w * c - v.x * s, {v.x * c + w * s, v.y * c + v.z * s, v.z * c - v.y * s}};
+    if (axis == 1) return {w * c - v.y * s, {v.x * c - v.z * s, v.y * c + w * s, v.z * c + v.x * s}};
+    return {w * c - v.z * s, {v.x * c + v.y * s, v.y * c - v.x * s, v.z * c + w * s}};
   }
 
   // The shorter rotation's axis times its angle. The angle is 8 atan(t), with t from two half-angle formulas.

@@ -15,6 +15,8 @@ struct Spatial {
   friend Spatial operator+(const Spatial& a, const Spatial& b) { return {a.angular + b.angular, a.linear + b.linear}; }
   friend Spatial operator-(const Spatial& a, const Spatial& b) { return {a.angular - b.angular, a.linear - b.linear}; }
   friend Spatial operator*(const Spatial& a, Lane s) { return {a.angular * s, a.linear * s}; }
+  const Lane& operator[](int i) const { return i < 3 ? angular[i] : linear[i - 3]; }
+  Lane& operator[](int i) { return i < 3 ? angular[i] : linear[i - 3]; }
   void operator+=(const Spatial& b) { *this = *this + b; }
   void operator-=(const Spatial& b) { *this = *this - b; }
   friend Lane dot(const Spatial& a, const Spatial& b) { return dot(a.angular, b.angular) + dot(a.linear, b.linear); }
@@ -70,6 +72,24 @@ struct RigidInertia {
   }
 };
 
+// Rigid bodies' inertias about the origin, where they simply add.
+template <class Lane>
+struct CompositeInertia {
+  Lane mass;
+  Vec3<Lane> moment;
+  Symmetric3<Lane> about_origin;
+
+  void operator+=(const RigidInertia<Lane>& body) {
+    const Vec3<Lane> own = body.centre * body.mass;
+    mass += body.mass, moment += own, about_origin += body.about_centre + point_inertia(body.centre, own);
+  }
+
+  friend Wrench<Lane> operator*(const CompositeInertia& m, const Twist<Lane>& twist) {
+    return {m.about_origin * twist.angular + cross(m.moment, twist.linear),
+            twist.linear * m.mass - cross(m.moment, twist.angular)};
+  }
+};
+
 // The symmetric 6 x 6 matrix [angular, coupling; coupling^T, linear].
 template <class Lane>
 struct ArticulatedInertia {
@@ -84,27 +104,12 @@ struct ArticulatedInertia {
 
   void operator+=(const ArticulatedInertia& b) { angular += b.angular, coupling += b.coupling, linear += b.linear; }
 
-  void operator+=(const RigidInertia<Lane>& body) {
-    const Vec3<Lane> moment = body.centre * body.mass;
-    angular += body.about_centre + point_inertia(body.centre, moment);
-    coupling.x.y += moment.z, coupling.y.z += moment.x, coupling.z.x += moment.y;
-    coupling.y.x -= moment.z, coupling.z.y -= moment.x, coupling.x.z -= moment.y;
-    linear.xx += body.mass, linear.yy += body.mass, linear.zz += body.mass;
-  }
-
   // Adds weight u u^T.
   void add_square(const Wrench<Lane>& u, Lane weight) {
     const Vec3<Lane>&a = u.angular, &l = u.linear, wa = a * weight, wl = l * weight;
     angular += {wa.x * a.x, wa.y * a.y, wa.z * a.z, wa.x * a.y, wa.x * a.z, wa.y * a.z};
     coupling += {wa * l.x, wa * l.y, wa * l.z};
     linear += {wl.x * l.x, wl.y * l.y, wl.z * l.z, wl.x * l.y, wl.x * l.z, wl.y * l.z};
-  }
-
-  // Subtracts u u^T.
-  void subtract_square(const Wrench<Lane>& u) {
-    angular.subtract_square(u.angular);
-    coupling.x -= u.angular * u.linear.x, coupling.y -= u.angular * u.linear.y, coupling.z -= u.angular * u.linear.z;
-    linear.subtract_square(u.linear);
   }
 };
 

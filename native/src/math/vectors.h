@@ -13,6 +13,7 @@ struct Vec3 {
   static Vec3 load(const Lane* v) { return {v[0], v[1], v[2]}; }
   void store(Lane* v) const { v[0] = x, v[1] = y, v[2] = z; }
   const Lane& operator[](int i) const { return i == 0 ? x : i == 1 ? y : z; }
+  Lane& operator[](int i) { return i == 0 ? x : i == 1 ? y : z; }
 
   friend Vec3 operator+(const Vec3& a, const Vec3& b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
   friend Vec3 operator-(const Vec3& a, const Vec3& b) { return {a.x - b.x, a.y - b.y, a.z - b.z}; }

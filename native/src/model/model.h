@@ -34,12 +34,14 @@ struct Joint {
   int anchored;    // whether it turns about a point other than its body's origin
   int coordinate;  // whether a spring, limit or servo reads a ball's rotation vector
   int remainder;   // its place among the compensated sums, if it can travel without limit; otherwise -1
+  int along;       // which of x, y and z its axis lies along, or -1
   Real axis[3];
   Real reference;  // the position at which a hinge or slide leaves its body as drawn
 };
 
 template <class Real>
 struct Dof {
+  int parent, children;     // among the degrees of freedom. The first child is the next.
   int place;                // 0, 1 or 2 within its joint
   Real index, subtree_end;  // it moves the degrees of freedom in [index, subtree_end)
   Real joint_last;          // the last degree of freedom of its joint
@@ -64,15 +66,14 @@ struct Actuator {
 
 struct Geom {
   int kind, body;
-  int ground_candidate;  // -1 if it passes through the plane. XPBD has one for each of its points, from here on.
-  int hull;              // of a mesh
-  int meets_terrain;
+  int ground_candidate;         // -1 if it passes through the plane. XPBD has one for each of its points, from here on.
+  int hull;                     // of a mesh
+  int meets_terrain, collides;  // the second is with anything at all
 };
 
-// The run of pairs that are between two bodies.
-struct PairGroup {
-  int body, other_body;
-  int first, end;
+// A pair's geoms once more, packed closely for the broad phase.
+struct GeomPair {
+  unsigned short first, second;
 };
 
 // MJCF's margin, solimp and solref, for one step's length h.
@@ -127,7 +128,9 @@ struct Settings {
   Real gravity[3];
   Real ground_normal[3];
   Real pair_margin;  // a little over half of the largest margin between two geoms
+  Real reach;        // about how far from the root its geoms can be
   Real air_density, viscosity, wind[3];
+  int plane_candidates;  // the first of the ground's
   int qpos_size;
   int root_slides;  // the root's first joints that are slides; they move the origin of all spatial vectors
   int floating;     // whether only outside forces change the rig's momentum
@@ -145,6 +148,7 @@ struct Settings {
   int frictional[kConstraintKinds];
   int wide_contacts;  // whether any has spinning or rolling friction, or two different sliding ones
   int slots[kConstraintKinds];
+  int separations, simplices;  // how many of each a world remembers
   int fewest_sweeps, most_sweeps;
   Real tolerance;     // a world has converged when a sweep changes its solution by this share
   int xpbd_substeps;  // 0 for the articulated-body solver
@@ -163,7 +167,7 @@ struct Model : Settings<Real> {
   Span<DryFriction<Real>> dry_friction;
   Span<Connect<Real>> connects;
   Span<Coupling<Real>> couplings;
-  Span<PairGroup> pair_groups;  // none if they would save nothing
+  Span<GeomPair> pair_geoms;
   Hulls<Real> hulls;
   Terrain terrain;
 };

@@ -50,6 +50,20 @@ struct WarmStart {
   Vec3<Lane> impulse;
 };
 
+// What the general search last found for a pair of the rig's geoms. Pairs share these places by their index, and the
+// key is 1 + the index of the last that wrote.
+template <class Lane>
+struct Separation {
+  Lane key;
+  Vec3<Lane> normal;  // in the second shape's frame
+};
+
+template <class Lane>
+struct LastSimplex {
+  Lane key;
+  Vec3<Lane> first[3], second[3];  // in each shape's frame
+};
+
 // How many sets of three rows are there in every step.
 template <class Real>
 SUREFOOT_INLINE int joint_row_sets(const Model<Real>& model) {
@@ -66,6 +80,8 @@ struct State {
   WarmStart<Lane>* warm_start[kConstraintKinds];
   Vec3<Lane>* warm_torque[kConstraintKinds];  // beside each of those, for wide contacts
   Vec3<Lane>* joint_impulses;                 // of the dry friction, the connects and the couplings
+  Separation<Lane>* separations;
+  LastSimplex<Lane>* simplices;
   const Lane* end;
 
   template <class Real, class Layout>
@@ -85,6 +101,8 @@ struct State {
     arena.take("self_torques", warm_torque[kSelf], model.wide_contacts * model.slots[kSelf]);
     arena.take("ground_torques", warm_torque[kGround], model.wide_contacts * model.slots[kGround]);
     arena.take("joint_impulses", joint_impulses, joint_row_sets(model));
+    arena.take("separations", separations, model.separations);
+    arena.take("simplices", simplices, model.simplices);
     arena.take(end, 0);
   }
 };

@@ -16,9 +16,9 @@ struct Pose {
 // One degree of freedom's part in M = L D L^T. With S its axis and I the articulated inertia, D = S . I S + diagonal.
 template <class Lane>
 struct Factor {
-  Twist<Lane> axis;       // S / sqrt(D)
   Wrench<Lane> response;  // I S / sqrt(D)
   Lane scale;             // 1 / sqrt(D)
+  Lane coupling;          // S . the next degree of freedom's `response`, if this one moves it
 };
 
 // The rig as one rigid body, and the momentum that its joints add to that body's.
@@ -41,6 +41,12 @@ struct Bounds {
   Vec3<Lane> low, high;
 };
 
+// A box on a coarse grid. One whole number holds the three coordinates of a corner.
+template <class Lane>
+struct PackedBounds {
+  Mask<Lane> low, high;
+};
+
 // Each world's k-th active constraint of a kind. An empty slot has the key 0 and no degree of freedom.
 template <class Lane>
 struct Slot {
@@ -50,6 +56,7 @@ struct Slot {
   Lane firmness;  // the soft law's R, or the rigid law's impedance
   Lane target, damping, friction;
   Vec3<Lane> tangent;
+  Mat3<Lane> frame;  // a cone's normal and two tangents
   Lane second_friction;
   Vec3<Lane> turning_friction;
 };
@@ -73,7 +80,7 @@ struct Rows {
   Lane* impulse;               // its unknowns, among those of all rows
   Vec3<Lane> root[kRootDofs];  // on a floating root, which has no entries in the list
   Vec3<Lane> step, keep, aim;  // unclamped, an update is keep * impulse + aim - step * speed
-  Lane a10, a20, a21;          // of Y Y^T
+  Lane a10, a20, a21;          // of Y Y^T, times the later row's step
   Vec3<Lane> bound;            // on each impulse; for Coulomb's law, x is the friction
 };
 
@@ -83,10 +90,9 @@ template <class Lane>
 struct Cone {
   // Two opposite edges of a pyramid, and the inverse of their 2 x 2 block of A.
   struct Edges {
-    Lane coupling, plus_step, minus_step, both_plus, both_minus;
+    Lane plus_step, minus_step, plus_coupling, minus_coupling, both_plus, both_minus;
   };
 
-  Mat3<Lane> frame;  // the normal and two tangents
   Lane regularisation, friction_regularisation;
   Lane normal_step, friction_step, friction_share;  // an elliptic cone's diagonal metric
   Lane target[6];
@@ -104,7 +110,8 @@ struct Scratch {
   Lane dropped;
   Vec3<Lane>* overlaps = nullptr;  // if set, contacts take no slot, and are summed here: see `OverlapRows`
   Mask<Lane> live;
-  bool delayed = false;  // whether `next_control` waits for `delay` steps
+  bool stepping = false;  // or else only reading, which leaves the state alone
+  bool delayed = false;   // whether `next_control` waits for `delay` steps
   Lane delay;
 
   // By body.
@@ -118,6 +125,7 @@ struct Scratch {
 
   // By degree of freedom.
   Twist<Lane>* axis;
+  Twist<Lane>* forks;  // an outward pass's sum, where the tree branches
   Factor<Lane>* factor;
   Lane *coordinate, *torque, *diagonal, *speed;
   Lane *actuation, *implicit;  // the actuators' torque; h times the damping that waits until after the constraints
@@ -127,7 +135,7 @@ struct Scratch {
   Lane *whitened_start, *whitened_free, *whitened;
 
   // By joint, by actuator and by position.
-  Quat<Lane>* turn;
+  HalfAngle<Lane>* turn;
   Lane *control, *next_control, *actuator_force, *slope, *servo_scale, *first_qpos;
 
   // Runge-Kutta's starting state, and its weighted sums.
@@ -135,8 +143,9 @@ struct Scratch {
 
   // Constraints.
   Shape<Lane>* shape;
-  Bounds<Lane>*bounds, *body_bounds;
-  int *near_groups, *near_pairs;
+  Bounds<Lane>* bounds;
+  PackedBounds<Lane>* packed_bounds;
+  int* near_pairs;
   unsigned* near_lanes;
   Slots<Lane> slots[kConstraintKinds];
   Vec3<Lane>* connect_drift;  // the anchors' relative acceleration when no joint accelerates
@@ -151,15 +160,15 @@ struct Scratch {
   template <class Real>
   Scratch(const Model<Real>& model, Arena<Lane>& arena) {
     const auto take = [&](long count, auto*&... arrays) { ((arena.take(arrays, count), arena.fence()), ...); };
-    take(model.bodies.size, pose, inertia, twist, change, force, branches, branch_force, clearance, body_bounds);
-    take(model.dofs.size, axis, factor, coordinate, torque, diagonal, speed, actuation, implicit, gain);
+    take(model.bodies.size, pose, inertia, twist, change, force, branches, branch_force, clearance);
+    take(model.dofs.size, axis, forks, factor, coordinate, torque, diagonal, speed, actuation, implicit, gain);
     take(model.dofs.size, whitened_start, whitened_free, whitened, start_qvel, travel, sum_travel, sum_gain, held_gain);
     take(model.actuators.size, control, next_control, actuator_force, slope, servo_scale, start_activation, sum_lag);
     take(model.bodies.size * model.implicit_air, air_damping);
     take(model.joints.size, turn);
     take(model.qpos_size, first_qpos, start_qpos);
-    take(model.geoms.size, shape, bounds);
-    take(model.candidates[kSelf].size + 1, near_groups, near_pairs,
+    take(model.geoms.size, shape, bounds, packed_bounds);
+    take(model.candidates[kSelf].size + 1, near_pairs,
          near_lanes);  // filled without branching, and so one past its end
     take(model.connects.size, connect_drift);
     long sets = joint_row_sets(model);

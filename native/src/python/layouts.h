@@ -55,6 +55,9 @@ class RowType {
   static pybind11::dtype type_of(const Vec3<Single>*) {
     return pybind11::dtype::from_args(pybind11::make_tuple(pybind11::dtype::of<Real>(), 3));
   }
+  static pybind11::dtype type_of(const Vec3<Single> (*)[3]) {
+    return pybind11::dtype::from_args(pybind11::make_tuple(pybind11::dtype::of<Real>(), pybind11::make_tuple(3, 3)));
+  }
 
 #define SUREFOOT_MEMBER(name) with(#name, &Record::name)
   template <class Record = Symmetric3<Single>>
@@ -89,6 +92,14 @@ class RowType {
   template <class Record = WarmStart<Single>>
   static pybind11::dtype type_of(const WarmStart<Single>*) {
     return Members<Record>().SUREFOOT_MEMBER(key).SUREFOOT_MEMBER(impulse);
+  }
+  template <class Record = Separation<Single>>
+  static pybind11::dtype type_of(const Separation<Single>*) {
+    return Members<Record>().SUREFOOT_MEMBER(key).SUREFOOT_MEMBER(normal);
+  }
+  template <class Record = LastSimplex<Single>>
+  static pybind11::dtype type_of(const LastSimplex<Single>*) {
+    return Members<Record>().SUREFOOT_MEMBER(key).SUREFOOT_MEMBER(first).SUREFOOT_MEMBER(second);
   }
 #undef SUREFOOT_MEMBER
 

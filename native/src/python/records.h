@@ -9,8 +9,8 @@ namespace surefoot {
 
 // Those that are the same in both precisions.
 inline void register_plain_records() {
-  PYBIND11_NUMPY_DTYPE(Geom, kind, body, ground_candidate, hull, meets_terrain);
-  PYBIND11_NUMPY_DTYPE(PairGroup, body, other_body, first, end);
+  PYBIND11_NUMPY_DTYPE(Geom, kind, body, ground_candidate, hull, meets_terrain, collides);
+  PYBIND11_NUMPY_DTYPE(GeomPair, first, second);
   PYBIND11_NUMPY_DTYPE(Hull, first_vertex, first_face, end_face, first_sector, sectors, origin);
   PYBIND11_NUMPY_DTYPE(HeightField, rows, columns, first_height, first_tile, spacing, scale, bottom);
   PYBIND11_NUMPY_DTYPE(Obstacle, low, high, first_cell, group, kind, table, material, first_feature, centre, axes, half,
@@ -22,9 +22,9 @@ template <class Real>
 pybind11::dict register_records() {
   PYBIND11_NUMPY_DTYPE(Body<Real>, parent, children, first_joint, end_joint, first_dof, end_dof, turned, orientation,
                        principal_axes, gravcomp, drag_box);
-  PYBIND11_NUMPY_DTYPE(Joint<Real>, kind, qpos, dof, anchored, coordinate, remainder, axis, reference);
-  PYBIND11_NUMPY_DTYPE(Dof<Real>, place, index, subtree_end, joint_last, armature, damping, stiffness, spring_rest,
-                       force_range);
+  PYBIND11_NUMPY_DTYPE(Joint<Real>, kind, qpos, dof, anchored, coordinate, remainder, along, axis, reference);
+  PYBIND11_NUMPY_DTYPE(Dof<Real>, parent, children, place, index, subtree_end, joint_last, armature, damping, stiffness,
+                       spring_rest, force_range);
   PYBIND11_NUMPY_DTYPE(Actuator<Real>, dof, dofs, servo, filtered, gear, gear_squared, gain, bias, stiffness, damping,
                        control_range, force_range, activation_range, period, filter_step, filter_rate);
   PYBIND11_NUMPY_DTYPE(Softness<Real>, margin, near, deep, inverse_width, midpoint, power, early_scale, late_scale,
@@ -33,10 +33,11 @@ pybind11::dict register_records() {
   PYBIND11_NUMPY_DTYPE(DryFriction<Real>, dof, bound, compliance, damping);
   PYBIND11_NUMPY_DTYPE(Connect<Real>, body, other_body, dof, other_dof, anchor, other_anchor, softness);
   PYBIND11_NUMPY_DTYPE(Coupling<Real>, joint, other_joint, polynomial, softness);
-  PYBIND11_NUMPY_DTYPE(Settings<Real>, dt, gravity, ground_normal, pair_margin, air_density, viscosity, wind, qpos_size,
-                       root_slides, floating, remainders, gravcomp, joint_force_ranges, integrator, implicit_damping,
-                       implicit_air, bounded_servos, soft, weighted, elliptic, multiccd, inverse_impratio, frictional,
-                       wide_contacts, slots, fewest_sweeps, most_sweeps, tolerance, xpbd_substeps);
+  PYBIND11_NUMPY_DTYPE(Settings<Real>, dt, gravity, ground_normal, pair_margin, reach, air_density, viscosity, wind,
+                       plane_candidates, qpos_size, root_slides, floating, remainders, gravcomp, joint_force_ranges,
+                       integrator, implicit_damping, implicit_air, bounded_servos, soft, weighted, elliptic, multiccd,
+                       inverse_impratio, frictional, wide_contacts, slots, separations, simplices, fewest_sweeps,
+                       most_sweeps, tolerance, xpbd_substeps);
   PYBIND11_NUMPY_DTYPE(HullVertex<Real>, position, first_corner);
   PYBIND11_NUMPY_DTYPE(HullCorner<Real>, normal, edge, face, next, partners);
   PYBIND11_NUMPY_DTYPE(HullFace<Real>, normal, offset, size, vertices);
@@ -53,7 +54,7 @@ pybind11::dict register_records() {
   types["dry_friction"] = dtype::of<DryFriction<Real>>();
   types["connects"] = dtype::of<Connect<Real>>();
   types["couplings"] = dtype::of<Coupling<Real>>();
-  types["pair_groups"] = dtype::of<PairGroup>();
+  types["pair_geoms"] = dtype::of<GeomPair>();
   types["hulls"] = dtype::of<Hull>();
   types["hull_vertices"] = dtype::of<HullVertex<Real>>();
   types["hull_corners"] = dtype::of<HullCorner<Real>>();

@@ -20,7 +20,7 @@ Model<Real> model_of(const Tables& tables) {
           tables.template span<DryFriction<Real>>("dry_friction"),
           tables.template span<Connect<Real>>("connects"),
           tables.template span<Coupling<Real>>("couplings"),
-          tables.template span<PairGroup>("pair_groups"),
+          tables.template span<GeomPair>("pair_geoms"),
           {tables.template span<Hull>("hulls"), tables.template span<HullVertex<Real>>("hull_vertices"),
            tables.template span<HullCorner<Real>>("hull_corners"), tables.template span<HullFace<Real>>("hull_faces"),
            tables.template span<int>("sector_starts"), tables.template span<SectorVertices<Real>>("sector_vertices")},
