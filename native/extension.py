@@ -145,6 +145,11 @@ class SolverBatch:
         self.revision += 1
         self._core.write(True, 0, rows.shape[1], worlds, rows)
 
+    def clear_state(self, worlds: np.ndarray, field: str) -> None:
+        own = self.layouts.state.columns[field]
+        self.revision += 1
+        self._core.write(True, own.start, own.stop - own.start, worlds, np.zeros((len(worlds), 0)))
+
     def read_parameters(self, worlds: np.ndarray, field: str | None = None) -> np.ndarray:
         own = self.layouts.parameters.columns[field] if field else slice(0, self.layouts.parameters.size)
         return self._core.read(False, own.start, own.stop - own.start, worlds)

@@ -245,6 +245,7 @@ class Simulator:
                 raise ValueError(f"Rig {index} differs from the simulator's in more than its proportions and masses.")
         record = self._parameters.dtype
         self.batch.write_parameters(chosen, np.array([parameters_of(rig, record) for rig in rigs], record))
+        self.batch.clear_state(chosen, "simplices")  # they are points of the earlier shapes
 
     def set_scales(
         self,

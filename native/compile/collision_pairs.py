@@ -124,6 +124,7 @@ def collision_tables(rig: RigDescription, dt: float, by_point: bool) -> Collisio
     meets_terrain, touched = on_terrain.max(axis=0, initial=-1) >= 0, on_terrain.max(axis=1, initial=-1)[materials] >= 0
     obstacles = [geom for geom, kept in zip(rig.terrain, touched, strict=True) if kept]
     terrain = terrain_tables(obstacles, materials[touched], hulls, len(grounded), _reach(rig))
+    terrain["obstacle_geoms"] = np.flatnonzero(touched)  # their places in `rig.terrain`, for sensors
     terrain["terrain_candidates"] = on_terrain.ravel()
     terrain["grid"]["has_plane"] = first_on_terrain > 0 or not obstacles
     terrain["grid"]["margin"] = max([0.0, *(own["softness"]["margin"] for own in grounded[first_on_terrain:])])

@@ -7,11 +7,9 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
-from ..io.spec import mjcf, urdf
-from ..io.spec.assets import Pruned
-from ..io.spec.compiler import compile_spec, parse, quietly
+from ..io.loading import NOT_FUSED, prepared_spec
+from ..io.spec.compiler import compile_spec, quietly
 from ..io.spec.document import Sources
-from ..io.spec.urdf_meshes import convert_meshes
 from ..model.parts import Geom
 from ..rig import Rig
 
@@ -25,15 +23,11 @@ def compile_file(path: Path, rig: Rig) -> mujoco.MjModel:
     """The file with its whole meshes, and with the floor that `rig` may have been given."""
     sources = Sources(path)
     root = sources.read(path)
+    spec, _, notes = prepared_spec(root, sources)
     if root.tag == "robot":
-        urdf.mend_inertias(root)
-        Pruned(spec := urdf.to_spec(root, sources, None))
-        convert_meshes(spec)
         spec.worldbody.bodies[0].pos = rig.bodies[0].pos
     else:
-        mjcf.prepare(root, sources)
-        Pruned(spec := parse(sources, sources.publish(root)))
-        spec.compiler.fusestatic = root.find("compiler[@fusestatic='true']") is not None
+        spec.compiler.fusestatic = NOT_FUSED in notes
     if rig.ground and all(geom.type != mujoco.mjtGeom.mjGEOM_PLANE for geom in spec.geoms):
         _add_floor(spec, rig.ground)
     return compile_spec(spec, sources)

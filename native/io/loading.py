@@ -48,18 +48,25 @@ def files_of(path: Path) -> list[Path]:
     return list(dict.fromkeys([*sources.files, *assets]))
 
 
-def _read(root: Element, sources: Sources, fixed_base: bool | None, settings: dict[str, Any]) -> RigDescription:
+def prepared_spec(
+    root: Element, sources: Sources, fixed_base: bool | None = None
+) -> tuple[Any, Pruned, tuple[str, ...]]:
+    """A document as an `MjSpec` that is ready to compile, with what was pruned from it, and notes for the user."""
     if root.tag == "robot":
         notes = urdf.mend_inertias(root) + urdf.unweighed_links(root)
-        spec = urdf.to_spec(root, sources, fixed_base)
-        pruned = Pruned(spec)
+        pruned = Pruned(spec := urdf.to_spec(root, sources, fixed_base))
         convert_meshes(spec)
-        model = compile_spec(spec, sources)
-        return urdf.standing(read_model(model, settings, pruned.assets()), model).replace(notes=notes)
+        return spec, pruned, notes
     if fixed_base is not None:
         raise ValueError("fixed_base is for URDF files. In MJCF, a root is fixed unless it has a <freejoint>.")
     mjcf.prepare(root, sources)
     pruned = Pruned(spec := parse(sources, sources.publish(root)))
+    return spec, pruned, (NOT_FUSED,) * (root.find("compiler[@fusestatic='true']") is not None)
+
+
+def _read(root: Element, sources: Sources, fixed_base: bool | None, settings: dict[str, Any]) -> RigDescription:
+    spec, pruned, notes = prepared_spec(root, sources, fixed_base)
     model = compile_spec(spec, sources)
-    rig = as_written(read_model(model, settings, pruned.assets()), root)
-    return rig if root.find("compiler[@fusestatic='true']") is None else rig.replace(notes=(NOT_FUSED,))
+    rig = read_model(model, settings, pruned.assets())
+    rig = urdf.standing(rig, model) if root.tag == "robot" else as_written(rig, root)
+    return rig.replace(notes=notes) if notes else rig

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compile.collision_pairs import Surfaces
 from ..extension import Tables
 from .parts import Parts
 
@@ -47,11 +46,8 @@ class ContactReader:
     """Knows which geoms a slot's key names. A key is 1 + its candidate + the count of candidates times its feature."""
 
     def __init__(self, parts: Parts, tables: Tables) -> None:
-        self._parts, self._tables, rig = parts, tables, parts.rig
-        # As the tables do, this numbers the materials as they appear, and leaves out static geoms that touch nothing.
-        surfaces, known = Surfaces(rig, rig.dt), {}
-        materials = [known.setdefault(surfaces.material(geom), len(known)) for geom in rig.terrain]
-        self._obstacle_geoms = bool(rig.ground) + np.flatnonzero(np.isin(materials, tables["obstacles"]["material"]))
+        self._parts, self._tables = parts, tables
+        self._obstacle_geoms = bool(parts.rig.ground) + tables["obstacle_geoms"]
         self._materials = np.full(len(tables["grounded"]), PLANE)
         places = np.flatnonzero(tables["terrain_candidates"] >= 0)
         self._materials[tables["terrain_candidates"][places]] = places // max(len(tables["geoms"]), 1)

@@ -16,7 +16,7 @@ from surefoot.native.diagnostics.excitation import lay_down, random_controls
 from surefoot.native.extension import instruction_sets
 from surefoot.native.model.inertia import scaled
 
-from .rigs import NAMED, any_physics, generators, random_states, rigs
+from .rigs import NAMED, any_physics, generators, make_rig, random_states, rigs
 
 WIDTHS = instruction_sets()
 
@@ -79,6 +79,31 @@ def test_every_vector_width_gives_the_same_bits(simulator, rig, rng, max_contact
 def test_every_vector_width_gives_the_same_bits_on_real_rigs(simulator, name):
     first, *others = outcomes_by_width(simulator, Rig.load(NAMED[name]), np.random.default_rng(0))
     assert others and all(other == first for other in others)
+
+
+def knot(radius=0.05):
+    """A chain of cylinders that folds onto itself, with far more pairs than a world has places to remember them in."""
+    link = '<body pos=".15 0 0"><joint type="ball" damping=".05" armature=".01"/>'
+    link += f'<geom type="cylinder" size="{radius} .07"/>'
+    return make_rig(link * 24 + "</body>" * 24).replace(contact_model="soft")
+
+
+def test_what_the_general_search_remembers_is_each_worlds_own(simulator):
+    rig, rng = knot(), np.random.default_rng(0)
+    (qpos, qvel), controls = random_states(rig, rng, 11, spread=2.0), np.zeros((4, 11, 0))
+    together = outcome(sim := simulator(rig, 11), (qpos, qvel), controls, 3)
+    assert sim.overlaps()["self"].number.mean() > 5 and not sim.diverged.any()
+    for world in range(11):
+        steps = np.zeros((12, 1, 0))
+        assert outcome(simulator(rig, 1), (qpos[[world]], qvel[[world]]), steps, 1) == [together[world]]
+
+
+def test_a_world_that_is_given_thinner_shapes_forgets_the_points_of_the_old(simulator):
+    sim = simulator(knot(), 4)
+    sim.set(*random_states(sim.rig, np.random.default_rng(0), 4, spread=2.0))
+    sim.step(np.zeros((4, 0)))
+    sim.set_rigs([knot(0.03)] * 2, worlds=[0, 1])
+    assert sim.batch.read_state(sim.batch.all, "simplices").any(axis=1).tolist() == [False, False, True, True]
 
 
 def fallen(simulator, count=6, **options):

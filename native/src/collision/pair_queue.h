@@ -97,9 +97,10 @@ class PairQueue {
     for (int lane = 0; lane < size_; ++lane) {
       const int index = pairs_[lane];
       const bool searched = at(memory_.simplex.key, lane) > 0;
-      at(memory_.separation.key, lane) = at(memory_.simplex.key, lane) = Real(index + 1);
+      at(memory_.separation.key, lane) = Real(index + 1);
       copy_lane<Lane>(memory_.separation, lane, separation_of(index), worlds_[lane]);
       if (searched) copy_lane<Lane>(memory_.simplex, lane, simplex_of(index), worlds_[lane]);
+      at(simplex_of(index).key, worlds_[lane]) = searched ? Real(index + 1) : 0;
     }
   }
 

@@ -74,6 +74,11 @@ struct Quat {
     return {taylor<Series::cosine, kTerms>(half * half), half * taylor<Series::sine_over_x, kTerms>(half * half)};
   }
 
+  static Quat about(const Vec3<Lane>& axis, Lane angle) {
+    const HalfAngle<Lane> half = halve(angle);
+    return {half.cosine, axis * half.sine};
+  }
+
   // This, and then a turn about its own x, y or z axis.
   Quat turned_about(int axis, Lane c, Lane s) const {
     if (axis == 0) return {w * c - v.x * s, {v.x * c + w * s, v.y * c + v.z * s, v.z * c - v.y * s}};
