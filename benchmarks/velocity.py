@@ -8,7 +8,6 @@ import argparse
 import json
 import tempfile
 import time
-from contextlib import redirect_stdout
 from pathlib import Path
 
 import mujoco
@@ -67,10 +66,9 @@ def errors(model: mujoco.MjModel, session: onnxruntime.InferenceSession, command
 def experiment(file: Path, seed: int, folder: Path, arguments: argparse.Namespace) -> None:
     options = {"rig": file} | ({"terrain": arguments.terrain} if arguments.terrain else {})
     began = time.process_time()
-    with redirect_stdout(None):
-        policy = train(
-            "Velocity", folder, samples=int(arguments.samples), options=options, seed=seed, threads=arguments.threads
-        )
+    policy = train(
+        "Velocity", folder, samples=int(arguments.samples), options=options, seed=seed, threads=arguments.threads
+    )
     used, anatomy = time.process_time() - began, policy.make_envs()._episodes.config.anatomy
     policy.save_controller(folder / "controller.onnx")
     single = onnxruntime.SessionOptions()
