@@ -27,15 +27,15 @@ class Normaliser(nn.Module):
 
     def update(self, values: Tensor) -> None:
         rows = values.reshape(-1, len(self.mean))
-        self.merge(len(rows), mean := rows.mean(0), (rows - mean).square_().mean(0))
+        mean = rows.mean(0)
+        self.merge(len(rows), mean.numpy(force=True), (rows - mean).square_().mean(0).numpy(force=True))
 
-    def merge(self, count: int, mean: Tensor | np.ndarray, variance: Tensor | np.ndarray) -> None:
-        """As `update`, from the values' moments."""
-        self.count += count
-        mean, variance = (torch.as_tensor(own).to(self.mean) for own in (mean, variance))
-        share, shift = count / self.count, mean - self.mean
-        self.variance += share * (variance - self.variance + (1 - share) * shift**2)
-        self.mean += share * shift
+    def merge(self, count: int, mean: np.ndarray, variance: np.ndarray) -> None:
+        """As `update`, from the values' moments. In numpy, whose small operations cost far less than torch's."""
+        old_mean, old_variance = self.mean.numpy(force=True), self.variance.numpy(force=True)
+        share, shift = count / int(self.count.add_(count)), mean - old_mean
+        self.variance.copy_(torch.from_numpy((1 - share) * (old_variance + share * shift**2) + share * variance))
+        self.mean.copy_(torch.from_numpy(old_mean + share * shift))
 
     def forward(self, values: Tensor) -> Tensor:
         return (values - self.mean).div_(self.deviation).clamp_(-FARTHEST, FARTHEST)

@@ -71,14 +71,16 @@ class Collector:
                 raise ValueError(NOT_FINITE)
 
     def _recent_episodes(self, rollout: Rollout) -> dict[str, float]:
-        ended, finished = rollout.terminated | rollout.truncated, [self._episodes]
-        gains = np.stack([rollout.rewards * rollout.valid, rollout.valid], 1)
-        totals = np.empty(gains.shape)
-        for step, going in enumerate(~ended):
-            totals[step] = self._running + gains[step]
-            self._running = totals[step] * going
-        steps, worlds = ended.nonzero()
-        finished.append(np.vstack([totals[steps, :, worlds].T, ~rollout.terminated[steps, worlds]]))
-        self._episodes = np.hstack(finished)[:, -max(RECENT, ended.shape[1]) :]
+        returns, lengths = self._running
+        finished = [self._episodes]
+        for rewards, valid, failed, timed_out in zip(
+            rollout.rewards, rollout.valid, rollout.terminated, rollout.truncated, strict=True
+        ):
+            returns += rewards * valid
+            lengths += valid
+            if (ended := (failed | timed_out).nonzero()[0]).size:
+                finished.append(np.array([returns[ended], lengths[ended], ~failed[ended]]))
+                returns[ended] = lengths[ended] = 0
+        self._episodes = np.concatenate(finished, 1)[:, -max(RECENT, len(returns)) :]
         means = self._episodes.mean(1).tolist() if self._episodes.size else [np.nan] * 3
         return dict(zip(("return", "length", "survival"), means, strict=True))

@@ -16,8 +16,10 @@ from .networks import Network
 from .soap import Soap
 from .symmetry import Equivariance, plain_state
 
-LEARNING_RATES = (1e-6, 1e-2)
+LEAST_RATE, MOST_RATE = 1e-6, 1e-2
 MOST_RATE_CHANGE = 1.5  # after one update
+# The observations' normalisers see every rollout at first, and one in several once they have settled.
+EVERY_ROLLOUT, SETTLED_INTERVAL = 32, 5
 STOP_AT = 3.0  # times the target KL
 
 
@@ -44,7 +46,7 @@ class Learner:
         hyper, backend = self.hyper, self.backend
         target_kl = hyper.target_kl * (1 - done * (1 - hyper.last_kl))
         samples, explained = self.prepare(rollout)
-        noise = self.network.log_std.detach().exp().mean().item()
+        noise = float(np.exp(self.network.log_std.numpy(force=True)).mean())
         backend.begin(samples, rollout.state)
         sequences = len(rollout.state) if self.network.memory else rollout.valid.size
         size = math.ceil(sequences / math.ceil(rollout.valid.size / hyper.minibatch))
@@ -55,7 +57,8 @@ class Learner:
             if history[-1]["kl"] > STOP_AT * target_kl:
                 break
             backend.descend(self.optimiser)
-        self._update_normalisers(rollout)
+        if updates < EVERY_ROLLOUT or updates % SETTLED_INTERVAL == 0:
+            self._update_normalisers(rollout)
         for average, weights in zip(*self._averaged, strict=True):
             average.lerp_(weights, 1 / (1 + hyper.average * updates))
         report = {name: sum(own[name] for own in history) / len(history) for name in history[0]}
@@ -125,7 +128,7 @@ class Learner:
 
     def _adapt_rate(self, kl: float, target_kl: float) -> float:
         """KL grows as the square of the rate. Going half way, in logarithms, smooths its noise."""
-        change = np.clip((target_kl / max(kl, 1e-12)) ** 0.25, 1 / MOST_RATE_CHANGE, MOST_RATE_CHANGE)
+        change = min(max((target_kl / max(kl, 1e-12)) ** 0.25, 1 / MOST_RATE_CHANGE), MOST_RATE_CHANGE)
         group = self.optimiser.param_groups[0]
-        group["lr"] = float(np.clip(group["lr"] * change, *LEARNING_RATES))
+        group["lr"] = min(max(group["lr"] * change, LEAST_RATE), MOST_RATE)
         return group["lr"]
