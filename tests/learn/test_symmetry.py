@@ -90,5 +90,5 @@ def test_the_stored_policy_is_the_average_of_the_weights_that_acted(tmp_path):
 
 def test_any_number_of_threads_gives_the_same_policy(tmp_path):
     given = {"samples": 3000, "worlds": 40, "steps": 8, "minibatch": 64, "hidden": [40, 20], "critic": [20]}
-    one, three = (train("Walk", tmp_path / str(own), threads=own, **given).network.state_dict() for own in (1, 3))
-    assert all(map(torch.equal, one.values(), three.values()))
+    one, many = (train("Walk", tmp_path / str(own), threads=own, **given).network.state_dict() for own in (1, 5))
+    assert all(map(torch.equal, one.values(), many.values()))

@@ -88,20 +88,26 @@ class Passes {
   }
 
   void step(const SoapJob& job, const std::vector<Parameter>& parameters) {
-    std::vector<std::pair<const Parameter*, long>> columns, rows;
-    long side = 0;
-    for (const Parameter& own : parameters) {
-      for (long i = 0; i < panels(own.weights.columns); ++i) columns.emplace_back(&own, i);
-      for (long i = 0; i < panels(own.weights.rows); ++i) rows.emplace_back(&own, i);
-      side = std::max({side, own.weights.rows, own.weights.columns});
+    const std::pair<decltype(Kernels::soap_rows), long Matrix::*> passes[] = {
+        {kernels_.soap_columns_in, &Matrix::columns},
+        {kernels_.soap_rows, &Matrix::rows},
+        {kernels_.soap_columns_out, &Matrix::columns}};
+    long rows = 0;
+    for (const Parameter& own : parameters) rows = std::max({rows, 3 * own.weights.rows, 3 * own.weights.columns});
+    // A few threads take whole matrices, which then stay in one core's cache. The result is the same.
+    if (pool.threads() <= 4) {
+      return run(parameters.size(), rows, [&](long task, void* scratch) {
+        for (const auto& [kernel, side] : passes)
+          for (long i = 0; i < panels(parameters[task].weights.*side); ++i) kernel(job, parameters[task], i, scratch);
+      });
     }
-    const auto pass = [&](auto kernel, const auto& parts) {
-      run(parts.size(), 3 * side,
-          [&](long i, void* scratch) { kernel(job, *parts[i].first, parts[i].second, scratch); });
-    };
-    pass(kernels_.soap_columns_in, columns);
-    pass(kernels_.soap_rows, rows);
-    pass(kernels_.soap_columns_out, columns);
+    for (const auto& pass : passes) {
+      std::vector<std::pair<const Parameter*, long>> parts;
+      for (const Parameter& own : parameters)
+        for (long i = 0; i < panels(own.weights.*pass.second); ++i) parts.emplace_back(&own, i);
+      run(parts.size(), rows,
+          [&](long i, void* scratch) { pass.first(job, *parts[i].first, parts[i].second, scratch); });
+    }
   }
 
   ThreadPool& pool;
