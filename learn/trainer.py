@@ -85,10 +85,7 @@ def train(
         own_seed = int(np.random.default_rng([config.seed, training["updates"]]).integers(2**32, 2**62))
         acting = make_passes(simulating, _simulator_of(envs))
         passes = make_passes(learning) if hyper.overlap else acting
-        symmetry = _symmetry_of(envs, hyper)
-        learner = Learner(
-            network, hyper, passes, own_seed, symmetry if symmetry and symmetry.holds_for(network) else None
-        )
+        learner = Learner(network, hyper, passes, own_seed, _symmetry_of(envs, hyper))
         if isinstance(learner.backend, TorchBackend):
             torch.set_num_threads(learning)
         interrupts = stack.enter_context(_deferred_interrupt())
@@ -170,7 +167,7 @@ def first_policy(config: RunConfig, envs: Any, resumed: Policy | None, start: Po
         raise ValueError(f"The actions are {space}, but each needs a finite range, such as an actuator's ctrlrange.")
     bounds = None if space == Box(-1, 1, space.shape, space.dtype) else [space.low.tolist(), space.high.tolist()]
     version = earlier.network.shape.get("mamba_version", MAMBA_VERSION) if earlier else MAMBA_VERSION
-    group = getattr(layout, "critic", None)
+    group = layout.critic
     privileged = group.size if group and hyper.critic and (not earlier or earlier.network.privileged) else None
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(config.seed % 2**64)

@@ -43,7 +43,9 @@ class Hyperparameters(Options):
     )
     normalise: bool = option(True, "Keep updating the normalisers of the actor's inputs.", one_of(True, False))
     bfloat16: bool = option(
-        False, "Faster on a processor that has it, and far slower on others. A run may change it.", one_of(True, False)
+        False,
+        "Train in torch at half precision, which is very slow without the hardware. A run may change it.",
+        one_of(True, False),
     )
     overlap: bool = option(False, "Collect the next rollout during the update.", one_of(True, False))
 

@@ -29,6 +29,8 @@ class Learner:
     def __init__(
         self, start: Network, hyper: Hyperparameters, passes: Any, seed: int, symmetry: Equivariance | None = None
     ) -> None:
+        """`symmetry` is kept only if `start` has it already."""
+        symmetry = symmetry if symmetry and symmetry.holds_for(start) else None
         self.network = network = symmetry.tied(start) if symmetry else copy.deepcopy(start)
         self.hyper, self._passes, self._symmetry = hyper, passes, symmetry
         self._average = copy.deepcopy(network)
