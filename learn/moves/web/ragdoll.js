@@ -3,11 +3,12 @@
 // Loads a move into an instance of the module. `model` is the ragdoll's, for the move's solver.
 function instanceOfMove(module, model, move, moreTables = {}) {
   const { layouts, tables } = model;
-  const [poses, stance] = [move.poses, move.stance].map((rows) => Float64Array.from(rows.flat()));
+  const [poses, stance] = [move.poses, move.stance].map((rows) => rows.flat());
   const rows = Math.max(move.poses.length, 2);
   checkNumbers("poses", poses, rows * (layouts.state.qpos[1] - layouts.state.qpos[0]));
   checkNumbers("stance", stance, rows * 2);
-  const solver = new SolverInstance(module, { ...tables, poses, stance, ...moreTables });
+  const clip = { poses: Float64Array.from(poses), stance: Float64Array.from(stance) };
+  const solver = new SolverInstance(module, { ...tables, ...clip, ...moreTables });
   const { stiffness = 0, damping = 0, most = 0, harness = 0 } = move.assist ?? {};
   solver.parameterCount = solver.core.create_move(move.loop, move.controller === "balance", stiffness, damping, most, harness);
   return solver;
