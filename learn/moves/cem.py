@@ -30,6 +30,7 @@ class Hyperparameters:
     averaging: float = 0.12  # the weight of each generation's mean in the running average that is kept
     baseline: float = 0.8  # the share of an antithetic pair's mean reward that is subtracted, as due to its start
     validate_every: int = 10
+    validation_starts: int = 8  # with too few, a fragile move wins by luck
     patience: int = 80  # a search ends after so many generations with next to no gain,
     good_reward: float = 0.75  # if it has this reward
     curriculum: float = 0.0  # the share of the generations over which an episode grows to the whole clip
@@ -39,8 +40,9 @@ class Hyperparameters:
 
 
 # Tried whole, a roll learns to stay on its feet. A loop must recover from its own stumbles too.
-ONCE = Hyperparameters(96, 440, 48, 0.94, curriculum=0.25)
-LOOP = Hyperparameters(96, 200, 48, 0.95, perturbation=1.6)
+ONCE = Hyperparameters(96, 440, 48, 0.94, validation_starts=32, curriculum=0.25)
+ON_THE_SPOT = replace(ONCE, spread=0.6)
+LOOP = Hyperparameters(96, 200, 48, 0.95, perturbation=1.6, heading_std=0.15)
 ASSISTED_ON_THE_SPOT = Hyperparameters(32, 24, 1, 0.85, averaging=0.5, baseline=0, validate_every=4, perturbation=0.3)
 ASSISTED_ONCE = replace(ASSISTED_ON_THE_SPOT, smoothing=0.8, curriculum=1 / 3, spread=0.8, perturbation=0.7)
 ASSISTED_LOOP = Hyperparameters(
@@ -80,7 +82,7 @@ class Search:
         if assist:
             self.settings = ASSISTED_LOOP if clip.loop else ASSISTED_ONCE if travels else ASSISTED_ON_THE_SPOT
         else:
-            self.settings = LOOP if clip.loop else ONCE
+            self.settings = LOOP if clip.loop else ONCE if travels else ON_THE_SPOT
         if generations is not None:
             self.settings = replace(
                 self.settings, generations=whole_number("generations", generations, 1, MAX_GENERATIONS)

@@ -61,12 +61,15 @@ def first_guess(clip: ReferenceClip, kind: str, assist: bool) -> Parameters:
         return parameters
     hip, _, ankle, spine = parameters["balance"].swapaxes(0, 1)
     if not assist:  # SIMBICON's rules
-        hip[STANCE, :2], hip[STANCE, 2, 0] = (0.7, 0.02, 0, 0), 0.3
-        hip[SWING, :2] = (-1, 0, -1, -0.25)
+        hip[STANCE, :2], hip[SWING, :2] = (0.7, 0.02, 0, 0), (-1, 0, -1, -0.25)
         ankle[STANCE, :2], ankle[SWING, :2] = (0, 0, 0.3, 0.1), (0, 0, 1, 0.25)
     elif clip.loop:  # those rules trip a body that the assist half carries. These are from long searches on walks.
-        hip[STANCE] = (0.8, 0.03, 0.1, -0.45), (1.5, 0.09, -0.1, -0.08), (-0.4, -0.05, 0, 0)
-        hip[SWING] = (0.3, -0.03, -0.35, -0.55), (-1.05, -0.1, -0.6, 0.18), (0.5, 0.01, 0, 0)
-        ankle[STANCE, :2], ankle[SWING, 2, 0] = ((0.4, 0.09, 0.05, -0.14), (0.35, 0.04, 0.1, 0.15)), -0.5
+        hip[STANCE] = (0.8, 0.03, 0.1, -0.45), (1.5, 0.09, -0.1, -0.08), (0, -0.05, 0, 0)
+        hip[SWING] = (0.3, -0.03, -0.35, -0.55), (-1.05, -0.1, -0.6, 0.18), (0, 0.01, 0, 0)
+        ankle[STANCE, :2] = (0.4, 0.09, 0.05, -0.14), (0.35, 0.04, 0.1, 0.15)
         spine[STANCE] = (-0.1, -0.06, -0.1, -0.11), (-0.25, -0.08, 0.2, -0.4), (0, -0.03, 0, 0)
+    if clip.loop:  # it steers by where it puts its feet
+        hip[STANCE, 2, 0], hip[SWING, 2, 0], ankle[SWING, 2, 0] = -0.4, 0.5, -0.5
+    elif not assist:  # and a standing hip turns the pelvis
+        hip[STANCE, 2, 0] = 0.3
     return parameters

@@ -11,7 +11,8 @@ namespace surefoot::moves {
 // learn/moves/cem.py chooses them, and says what each means.
 struct Hyperparameters {
   unsigned long long seed;
-  int population, generations, starts, steps, curriculum, validate_every, validation_steps, validation_phases, patience;
+  int population, generations, starts, steps, curriculum, patience;
+  int validate_every, validation_starts, validation_steps, validation_phases;
   float smoothing, averaging, baseline, good_reward;
 };
 
@@ -48,9 +49,10 @@ class Search {
     };
     read("mean", mean_), read("std", std_), read("elite_weights", weights_),
         read("perturbation_std", perturbation_std_);
-    read("untrained", averaged_);                                      // until the first generation replaces it
-    validation_starts_.resize(kValidationStarts * kPerturbationSize);  // the first is unperturbed
-    for (int start = 1; start < kValidationStarts; ++start) perturb(&validation_starts_[start * kPerturbationSize]);
+    read("untrained", averaged_);  // until the first generation replaces it
+    validation_perturbations_.resize(settings_.validation_starts * kPerturbationSize);  // the first is unperturbed
+    for (int start = 1; start < settings_.validation_starts; ++start)
+      perturb(&validation_perturbations_[start * kPerturbationSize]);
     validate();
   }
 
@@ -72,7 +74,6 @@ class Search {
   float best_reward = -__builtin_inff();
 
  private:
-  static constexpr int kValidationStarts = 8;
   static constexpr float kLeastGain = 0.015f;
 
   void perturb(float* perturbation) {
@@ -146,9 +147,9 @@ class Search {
     trials.clear();
     for (int phase = 0, trial = 0; phase < settings_.validation_phases; ++phase) {
       const int frame = controller_.clip.frames * phase / settings_.validation_phases;
-      trials.add(kValidationStarts, frame, settings_.validation_steps);
-      std::copy(validation_starts_.begin(), validation_starts_.end(), trials.perturbations(trial));
-      for (int i = 0; i < kValidationStarts; ++i)
+      trials.add(settings_.validation_starts, frame, settings_.validation_steps);
+      std::copy(validation_perturbations_.begin(), validation_perturbations_.end(), trials.perturbations(trial));
+      for (int i = 0; i < settings_.validation_starts; ++i)
         std::copy(averaged_.begin(), averaged_.end(), trials.parameters(trial++));
     }
   }
@@ -170,7 +171,7 @@ class Search {
   const Controller& controller_;
   const Hyperparameters settings_;
   Random random_;
-  std::vector<float> mean_, std_, averaged_, weights_, perturbation_std_, validation_starts_;
+  std::vector<float> mean_, std_, averaged_, weights_, perturbation_std_, validation_perturbations_;
   std::vector<int> order_;
   bool validating_ = false;
   float milestone_ = -__builtin_inff();

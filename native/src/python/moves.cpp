@@ -102,7 +102,8 @@ void bind_search(py::module_& module) {
 void bind_moves(py::module_& module, KernelFinder kernel_named) {
   PYBIND11_NUMPY_DTYPE(Role, part, side);
   PYBIND11_NUMPY_DTYPE(Hyperparameters, seed, population, generations, starts, steps, curriculum, validate_every,
-                       validation_steps, validation_phases, patience, smoothing, averaging, baseline, good_reward);
+                       validation_starts, validation_steps, validation_phases, patience, smoothing, averaging, baseline,
+                       good_reward);
   bind_controller(module, kernel_named);
   bind_performers(module);
   bind_search(module);
