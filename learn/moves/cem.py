@@ -17,7 +17,7 @@ from .reference import ReferenceClip
 
 ELITE_FRACTION = 0.2
 CYCLES = 3  # of a loop, in an episode
-TRAVEL = 0.5  # m: a clip that goes further needs the `balance` controller even with the assist
+TRAVEL = 0.5  # m: a clip that goes no further is on the spot
 MAX_GENERATIONS = 100_000
 
 

@@ -29,7 +29,7 @@ async function load(file) {
     if (!names.includes(name)) throw new RangeError(`There is no move "${name}" among: ${names.join(", ")}.`);
     const move = file.moves[name];
     if (!Object.hasOwn(KNOWN.models, move.solver) || !["simple", "balance"].includes(move.controller)) {
-      throw new Error(`"${name}" has the solver "${move.solver}" and the controller "${move.controller}": one is unknown.`);
+      throw new Error(`"${name}" has an unknown solver or controller: "${move.solver}", "${move.controller}".`);
     }
     return new Ragdoll(module, KNOWN.models[move.solver], bodies, move);
   }

@@ -10,7 +10,14 @@ function instanceOfMove(module, model, move, moreTables = {}) {
   const clip = { poses: Float64Array.from(poses), stance: Float64Array.from(stance) };
   const solver = new SolverInstance(module, { ...tables, ...clip, ...moreTables });
   const { stiffness = 0, damping = 0, most = 0, harness = 0 } = move.assist ?? {};
-  solver.parameterCount = solver.core.create_move(move.loop, move.controller === "balance", stiffness, damping, most, harness);
+  solver.parameterCount = solver.core.create_move(
+    move.loop,
+    move.controller === "balance",
+    stiffness,
+    damping,
+    most,
+    harness,
+  );
   return solver;
 }
 
@@ -64,7 +71,13 @@ class Ragdoll {
   // A field of Python's Measurements, as a new flat array.
   measured(field) {
     const { core } = this.#solver;
-    return this.#solver.column(core.move_measurements(), core.move_stride(), this.#model.layouts.measurements, field, 0);
+    return this.#solver.column(
+      core.move_measurements(),
+      core.move_stride(),
+      this.#model.layouts.measurements,
+      field,
+      0,
+    );
   }
 
   get capsules() {

@@ -63,7 +63,11 @@ class Stage {
     const pose = poses[loop ? steps % (poses.length - 1) : Math.min(steps, poses.length - 1)];
     const aside = polar(((this.#orbit.turn + 90) * Math.PI) / 180, 0).map((value) => 0.6 * value); // to the right, as seen
     this.#posed.set([pelvis[0] + 2 * aside[0], pelvis[1] + 2 * aside[1], ...pose.slice(2)]);
-    const ghost = placeCapsules(PAGE.file.rig.bodies, this.#posed.measured("positions"), this.#posed.measured("rotations"));
+    const ghost = placeCapsules(
+      PAGE.file.rig.bodies,
+      this.#posed.measured("positions"),
+      this.#posed.measured("rotations"),
+    );
     const figure = (capsules) => ({
       scale: 1,
       colour: this.colour,

@@ -32,7 +32,7 @@ function startTeam(script, size, module, model) {
   });
 }
 
-// Each search is { move, tables, rewards, steps, mostWorkers }. Its rewards and its move's parameters change as it goes.
+// The searches are those that packing.py packs. Each one's `rewards` and `move.parameters` change as it goes.
 // Returns `stop`, and the promise `ended`, which gives whether every search ran to its end.
 function startTraining(script, module, model, searches, onProgress) {
   const cores = navigator.hardwareConcurrency || 1;

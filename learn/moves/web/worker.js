@@ -1,12 +1,14 @@
 // A Web Worker that trains moves, alone or in a team. It needs solver.js and ragdoll.js.
 //
-// Each member of a team keeps its own copy of the search, runs a part of every round, and hands its rewards to the rest.
+// Each member of a team keeps its own copy of the search, runs a part of every round, and shares its rewards.
 
 let team;
 
 // Gives a port's messages in order, as promises.
 function inbox(port) {
-  const reader = new ReadableStream({ start: (queue) => (port.onmessage = ({ data }) => queue.enqueue(data)) }).getReader();
+  const reader = new ReadableStream({
+    start: (queue) => (port.onmessage = ({ data }) => queue.enqueue(data)),
+  }).getReader();
   return async () => (await reader.read()).value;
 }
 
@@ -15,7 +17,7 @@ async function train({ move, tables }) {
   const solver = instanceOfMove(module, model, move, tables);
   const { core } = solver;
   core.create_search();
-  for (let going = true; going; ) {
+  for (let going = true; going;) {
     const count = core.run_trials(place, ports.length + 1);
     const rewards = solver.floats(core.trial_rewards(), count);
     for (const port of ports) port.postMessage(rewards.slice());
