@@ -20,6 +20,7 @@ from .util.files import replacing
 
 SOURCES = Path(__file__).parent / "src"
 UNITS = ("runtime/kernel.cpp", "wasm/moves.cpp", "wasm/simulator.cpp", "wasm/platform.cpp")
+SHARED_POINTERS = "lib/libcxx/src/memory.cpp"  # all that is needed of the C++ library, whose whole is slow to build
 # As in CMakeLists.txt: without fused multiply-adds, it gives the extension's bits.
 COMPILE = "c++ -c -target wasm32-wasi -mcpu=generic+simd128+bulk_memory -std=c++17 -O2 -g0 -DNDEBUG -ffp-contract=off"
 COMPILE += " -fno-math-errno -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-c++-static-destructors"
@@ -30,14 +31,14 @@ LINK = "wasm-ld --no-entry --export=__wasm_call_ctors --strip-all --stack-first 
 
 def wasm_module() -> bytes:
     """It is kept in the user's cache, under a hash of its sources, its flags and its compiler's version."""
-    import_extra("ziglang", "web")
+    compiler = Path(import_extra("ziglang", "web").__path__[0])
     key = hashlib.sha256(repr((version("ziglang"), COMPILE, LINK)).encode())
     for path in sorted([*SOURCES.rglob("*.h"), *(SOURCES / unit for unit in UNITS)]):
         key.update(repr((path.relative_to(SOURCES).as_posix(), path.read_bytes())).encode())
     path = import_extra("platformdirs", "web").user_cache_path("surefoot") / f"solver-{key.hexdigest()[:16]}.wasm"
     if not path.exists():
         with replacing(path) as draft:
-            draft.write_bytes(_build())
+            draft.write_bytes(_build([*(SOURCES / unit for unit in UNITS), compiler / SHARED_POINTERS]))
     return path.read_bytes()
 
 
@@ -63,7 +64,7 @@ def pack_model(sim: Simulator) -> dict[str, Any]:
     return {"tables": pack_tables(batch.tables | own), "layouts": layouts, "dt": sim.dt}
 
 
-def _build() -> bytes:
+def _build(units: list[Path]) -> bytes:
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as pool:
         caches = dict.fromkeys(("ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"), folder)
 
@@ -73,9 +74,9 @@ def _build() -> bytes:
             if done.returncode:
                 raise OSError(f"zig could not build the solver for the web: {done.stderr.decode(errors='replace')}")
 
-        def compile_unit(unit: str) -> str:
-            zig(*COMPILE.split(), f"-I{SOURCES}", str(SOURCES / unit), "-o", name := f"{Path(unit).stem}.o")
+        def compile_unit(unit: Path) -> str:
+            zig(*COMPILE.split(), f"-I{SOURCES}", str(unit), "-o", name := f"{unit.stem}.o")
             return name
 
-        zig(*LINK.split(), *pool.map(compile_unit, UNITS), "-o", "solver.wasm")
+        zig(*LINK.split(), *pool.map(compile_unit, units), "-o", "solver.wasm")
         return Path(folder, "solver.wasm").read_bytes()

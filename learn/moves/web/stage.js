@@ -61,7 +61,8 @@ class Stage {
   #draw() {
     const [{ poses, loop }, { steps }, pelvis] = [this.#search.move, this.#ragdoll, this.#ragdoll.measured("qpos")];
     const pose = poses[loop ? steps % (poses.length - 1) : Math.min(steps, poses.length - 1)];
-    const aside = polar(((this.#orbit.turn + 90) * Math.PI) / 180, 0).map((value) => 0.6 * value); // to the right, as seen
+    // To the right, as it is seen.
+    const aside = polar(((this.#orbit.turn + 90) * Math.PI) / 180, 0).map((value) => 0.6 * value);
     this.#posed.set([pelvis[0] + 2 * aside[0], pelvis[1] + 2 * aside[1], ...pose.slice(2)]);
     const ghost = placeCapsules(
       PAGE.file.rig.bodies,
