@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from . import jobs
-from .flags import AsJson, Force, Resample, Threads
+from .flags import AsJson, Force, Resample, Supports, Threads
 from .outputs import check_output, journal_beside
 from .progress import track
 from .reading import Reading, reading_options
@@ -45,6 +45,7 @@ def correct(
         ),
     ] = None,
     resample: Resample = None,
+    supports: Supports = False,
     force: Force = False,
     as_json: AsJson = False,
     threads: Threads = None,
@@ -68,7 +69,7 @@ def correct(
     if resample is not None and name in (None, "source"):
         raise ValueError("--resample changes the frames, and the input's own layout keeps them. Give another --as.")
     reading.check(list(outs), needed=["body_model"] * (name == "smpl"))
-    shared = name, reading.clip, reading.options, corrector.settings, resample, path.is_dir()
+    shared = name, reading.clip, reading.options, corrector.settings | {"supports": supports}, resample, path.is_dir()
     tasks = [FileCorrection(file, target, *shared, glb) for file, (target, glb) in outs.items()]
     if path.is_dir():
         journal = Journal(journal_beside(out.absolute() / ".correct"))
@@ -88,7 +89,7 @@ def correct(
         where = one_line(row["out"] + (f", clip {row['clip']}" if len(outs) < len(rows) else ""))
         if not as_json:
             lines = [f"Wrote {where}: {row['physical_error_mm']:.1f} mm from the clip."]
-            typer.echo("\n".join(lines + row["blame"] * (len(rows) == 1)))
+            typer.echo("\n".join(lines + [*(row["supports"] or ()), *row["blame"]] * (len(rows) == 1)))
         for warning in row["warnings"]:
             typer.echo(f"warning: {where}: {one_line(warning)}", err=True)
     if fallen := sum(row["fell"] for row in written):

@@ -16,6 +16,7 @@ Resample = Annotated[
     float | None, typer.Option(metavar="RATE", help="Write this many frames a second, at the same speed.")
 ]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same result.")]
+Supports = Annotated[bool, typer.Option("--supports", help="Simulate the steps and seats that a clip implies.")]
 Threads = Annotated[int | None, typer.Option(min=1, metavar="N", help="Cores to use.  [default: all]")]
 Port = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes a free one.")]
 Device = Annotated[str, typer.Option(metavar="NAME", help="Where the networks run, such as cuda.")]

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from . import jobs
-from .flags import AsJson, Threads
+from .flags import AsJson, Supports, Threads
 from .outputs import check_output, journal_beside, write_text
 from .progress import track
 from .reading import Reading, reading_options
@@ -17,6 +17,7 @@ from .reading import Reading, reading_options
 def score(
     paths: jobs.Paths,
     simulate: jobs.Simulate = False,
+    supports: Supports = False,
     scorer: jobs.Scorer = None,
     out: Annotated[
         Path | None, typer.Option("-o", "--out", metavar="FILE", help="Write a .csv, .jsonl or .json; it resumes.")
@@ -37,14 +38,11 @@ def score(
     from ..metrics.report.page import WORST_SHOWN, write_report
     from ..metrics.scoring_job import ScoringJob, find_files
 
-    writers = {".csv": tables.as_csv, ".jsonl": tables.as_json_lines, ".json": tables.as_json}
-    corrector.check_seed()
-    settings = corrector.settings if simulate or corrector.chosen else None
-    if corrector.seeded and not settings:
-        raise ValueError("--seed is for the simulation. Add --simulate, or leave it out.")
+    settings = corrector.for_job(simulate or supports)
+    settings = settings and settings | {"supports": supports}
     files, missing = find_files(paths)
     inputs = [*files, *reading.files, *corrector.files, scorer]
-    check_output(out, writers, inputs)
+    check_output(out, tables.RECORDS, inputs)
     check_output(report, (".html", ".htm"), inputs)
     reading.check(files)
     journal, workers = Journal(journal_beside(out or report)), Workers(threads, ray, isolated=True)
@@ -59,10 +57,10 @@ def score(
         jobs.report_assumptions(row_assumptions(rows))
     elif scored:
         typer.echo(tables.as_text(tables.score_cells(rows), row_assumptions(rows)), nl=False)
-        for line in scored[0]["blame"] if len(scored) == 1 else ():
+        for line in [*(scored[0]["supports"] or ()), *scored[0]["blame"]] if len(scored) == 1 else ():
             typer.echo(line)
     if out and files:
-        write_text(out, writers[out.suffix.lower()](rows))
+        write_text(out, tables.RECORDS[out.suffix.lower()](rows))
     if report and files:
         write_report(report, rows, job.worst(), scorer=scorer)
     if journal.path and files:

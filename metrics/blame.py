@@ -1,5 +1,6 @@
 """Where a clip's physical error lies, and what is to be seen there."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from .symptoms import Symptom, symptoms
 
 NOTABLE_MM = 15.0  # real capture stays about here
 REACH = 0.6  # s: the corrector plans this far ahead, so it strays before a fault and recovers after it
+SETTLED = 0.15  # s after a restart, over which smoothing still spreads the fall's error
 MOST = 3
 FAULTS = {
     "sliding": "Foot sliding",
@@ -50,25 +52,25 @@ def error_by_joint(correction: Correction) -> dict[str, float]:
 
 
 def worst_stretches(correction: Correction) -> list[Stretch]:
-    return blame(correction.clip, correction.motion, correction.fell_at)
+    return blame(correction.clip, correction.motion, correction.falls)
 
 
-def blame(clip: Motion, performance: Motion, fell_at: float | None) -> list[Stretch]:
-    """The faults that lie at the error's highest peaks, by their share of it. What follows a fall is one stretch."""
+def blame(clip: Motion, performance: Motion, falls: Sequence[Sequence[float]]) -> list[Stretch]:
+    """The faults that lie at the error's highest peaks, by their share of it. Each of the `falls` is one stretch."""
     deviations = clip.positions - performance.positions
     curve = gaussian_filter1d(1000 * length(deviations).mean(axis=1), 0.05 * clip.fps, mode="nearest")
     shares: dict[Stretch, float] = {}
-    fall = len(curve)
-    if fell_at is not None:
-        fall = min(int(fell_at * clip.fps), len(curve) - 1)
-        shares[Stretch(fell_at, clip.duration, "fall", "the simulated body has fallen")] = curve[fall:].sum()
-        curve[fall:] = 0
+    down = np.zeros(len(curve) + 1, bool)
+    for start, end in falls:
+        frames = slice(min(int(start * clip.fps), len(curve) - 1), min(int((end + SETTLED) * clip.fps) + 1, len(curve)))
+        shares[Stretch(start, end, "fall", "the simulated body has fallen")] = curve[frames].sum()
+        curve[frames], down[frames] = 0, True
     seen = symptoms(clip, performance.floor_height) if curve.max() > NOTABLE_MM else []
     while curve.max() > NOTABLE_MM:
         frames = _peak(curve)
         cause = _cause(seen, frames, curve[frames].mean() / 1000, clip.fps)
         hill = _hill(curve, frames)
-        if cause or fell_at is None or hill.stop < fall:  # or else it is the fall's beginning
+        if cause or not down[hill.start : hill.stop + 1].any():  # or else it is a fall's beginning
             cause = cause or _tracking(deviations, frames)
             times = (cause.frames.start / clip.fps, (cause.frames.stop - 1) / clip.fps)
             stretch = Stretch(*times, cause.kind, cause.words, cause.joints)

@@ -10,8 +10,8 @@ from threadpoolctl import threadpool_limits
 from ..motion import Motion
 from ..native.util.arguments import choice, whole_number
 from ..native.util.cores import available_cores
-from .corrector.correction import Correction
-from .corrector.search import EFFORTS, correct_clip
+from .corrector.correction import Correction, correct_clip
+from .corrector.search import EFFORTS
 
 EffortName = Literal["fast", "normal", "thorough"]
 Method = Literal["search", "policy"]
@@ -27,6 +27,7 @@ def correct(
     *,
     method: Method = "search",
     tracker: Tracker = None,
+    supports: bool = False,
     threads: int | None = None,
 ) -> Correction: ...
 @overload
@@ -37,6 +38,7 @@ def correct(
     *,
     method: Method = "search",
     tracker: Tracker = None,
+    supports: bool = False,
     threads: int | None = None,
 ) -> list[Correction]: ...
 def correct(
@@ -46,9 +48,12 @@ def correct(
     *,
     method: Method = "search",
     tracker: Tracker = None,
+    supports: bool = False,
     threads: int | None = None,
 ) -> Correction | list[Correction]:
     """Search for the joint controls that keep a body nearest to the clip. No force helps its root.
+
+    With `supports`, the body is given the steps and seats that the clip implies.
 
     With `method="policy"` the shipped tracker, or the run or file `tracker`, performs all the clips in one batch. It
     needs no seed and no effort. A clip's result depends on its seed and effort, and not on the threads or on the
@@ -66,10 +71,12 @@ def correct(
     threads = available_cores() if threads is None else whole_number("threads", threads, 1)
     if tracker is not None and method != "policy":
         raise ValueError("a tracker is given, but the method is 'search'. Choose the method 'policy'.")
+    if supports and method != "search":
+        raise ValueError("supports are asked for, but the tracker knows only flat ground. Choose the method 'search'.")
     side_by_side = min(threads, len(clips))
 
     def correct_one(clip: Motion) -> Correction:
-        return correct_clip(clip, EFFORTS[effort], seed, threads // side_by_side)
+        return correct_clip(clip, EFFORTS[effort], seed, threads // side_by_side, supports)
 
     with threadpool_limits(1, "blas"):  # the matrices are small, and its idle threads would spin on our cores
         if method == "policy":

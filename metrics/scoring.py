@@ -92,6 +92,8 @@ class Score:
     static: bool = _flag("Static", "The clip hardly moves, so a low error says little")
     needs_support: bool = _flag("Needs support", "The clip seems to rest on something absent, such as a chair")
     fell_at: float | None = _fact()
+    falls: tuple[tuple[float, float], ...] = _fact(())
+    supports: tuple[str, ...] | None = _fact()
     blame: tuple[str, ...] = _fact(())
     seconds: float = _fact()
     fps: float = _fact()
@@ -126,6 +128,7 @@ def score(
     *,
     method: Method = ...,
     tracker: Tracker = ...,
+    supports: bool = ...,
     threads: int | None = ...,
     scorer: ScorerSource = ...,
 ) -> Score: ...
@@ -138,6 +141,7 @@ def score(
     *,
     method: Method = ...,
     tracker: Tracker = ...,
+    supports: bool = ...,
     threads: int | None = ...,
     scorer: ScorerSource = ...,
 ) -> list[Score]: ...
@@ -149,12 +153,14 @@ def score(
     *,
     method: Method = "search",
     tracker: Tracker = None,
+    supports: bool = False,
     threads: int | None = None,
     scorer: ScorerSource = None,
 ) -> Score | list[Score]:
     """Measure a clip, or each of a list. `simulate` adds the physical error and its blame, by running `correct`.
 
-    Choosing a `method` simulates too. `scorer`, a `Scorer` or its file, takes the place of the shipped one.
+    Choosing a `method` or `supports` simulates too.
+    `scorer`, a `Scorer` or its file, takes the place of the shipped one.
     """
     clips: list[Any] = list(motion) if isinstance(motion, list | tuple) else [motion]
     for clip in clips:
@@ -162,10 +168,10 @@ def score(
             raise ValueError(f"score takes a Motion or a list of them, not {type(clip).__name__}. Use motion.load.")
     learned = open_scorer(scorer)
     physical: list[dict[str, Any]] = [{}] * len(clips)
-    if simulate or method != "search" or tracker is not None:
-        corrections = correct(clips, seed, effort, method=method, tracker=tracker, threads=threads)
-        made = provenance(method, effort, seed, tracker)
-        physical = [_physical(correction) | made for correction in corrections]
+    if simulate or method != "search" or tracker is not None or supports:
+        corrections = correct(clips, seed, effort, method=method, tracker=tracker, supports=supports, threads=threads)
+        made = provenance(method, effort, seed, tracker, supports)
+        physical = [made | _physical(correction) for correction in corrections]
     version = learned.version
     scores = [
         Score(**_kinematic(clip), **learned.columns(clip), scorer_version=version, **more)
@@ -213,10 +219,13 @@ def _kinematic(clip: Motion) -> dict[str, Any]:
 
 def _physical(correction: Correction) -> dict[str, Any]:
     stretches = worst_stretches(correction)
-    return {
+    floor = correction.rig.ground.pos[2] if correction.rig.ground else 0.0
+    supports = tuple(own.describe(floor) for own in sorted(correction.supports, key=lambda own: own.seconds))
+    return ({"supports": supports} if supports else {}) | {
         "physical_error_mm": correction.error_mm,
         "fell": correction.fell,
         "fell_at": correction.fell_at,
+        "falls": correction.falls,
         "correction": correction,
         "blame": tuple(map(str, stretches)),
         "faults": tuple(stretch.kind for stretch in stretches),

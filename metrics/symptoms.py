@@ -12,7 +12,8 @@ from scipy.ndimage import gaussian_filter1d, maximum_filter1d, median_filter, mi
 
 from ..motion import JOINT_NAMES, Motion
 from ..motion.body.joints import INDEX, SIDES, Array, length
-from .flags import overhang, runs, smoothed
+from ..motion.detect.supports import overhang, runs
+from .flags import smoothed
 
 CLEAR = 0.03  # m: a gap or a depth that the eye sees
 SOLE = 0.015  # m under a toe's joint

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _core, _tape
+from . import _core, _search, _tape
 from ._numbers import read_rows
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "INTEGRATORS",
     "JOINT_KINDS",
     "PRECISIONS",
+    "SEARCHES",
     "TAPE_OPERATIONS",
     "Delay",
     "Layouts",
@@ -46,6 +47,7 @@ JOINT_KINDS, GEOM_KINDS, TAPE_OPERATIONS = _core.joint_kinds, _core.geom_kinds, 
 INTEGRATORS = _core.integrators
 GEOMETRY = _core.geometry
 PRECISIONS = {"float32": _core.Batch32, "float64": _core.Batch64}
+SEARCHES = {"float32": _search.Search32, "float64": _search.Search64}
 instruction_sets, copy_rows = _core.instruction_sets, _tape.copy_rows
 MoveController, MovePerformer, MoveSearch = _core.MoveController, _core.MovePerformer, _core.MoveSearch
 
@@ -216,12 +218,10 @@ class SolverBatch:
         self.revision += 1
         return self._core.profile(ctrl, substeps)
 
-    def probe(self, states: np.ndarray, variants: np.ndarray, controls: np.ndarray, substeps: int) -> None:
-        """Steps altered copies of each state, and leaves the worlds alone.
-
-        `variants` is (states, copies, n). Each replaces the first n numbers of its state, and is then overwritten.
-        """
-        self._core.probe(states, variants, controls, substeps)
+    def capsule(self) -> Any:
+        """For the search, which runs in these worlds and leaves them in any state."""
+        self.revision += 1
+        return self._core.capsule()
 
     def share_threads(self, other: "SolverBatch") -> None:
         """From now on it runs on the other's threads. The two must never be in use at once."""

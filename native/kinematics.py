@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from . import rotations
 from .compile.collision_pairs import last_dofs
@@ -69,15 +69,6 @@ class Coordinates:
         before, after = (steps[-1:], steps[:1]) if loop else (steps[:1], steps[-1:])
         return (np.concatenate([before, steps]) + np.concatenate([steps, after])) / 2
 
-    def tangent_map(self, qpos: np.ndarray) -> np.ndarray:
-        """(..., nv, nq): times a small change of `qpos`, it gives the `difference`."""
-        w, x, y, z = np.moveaxis(2 * qpos[..., self.quaternions], -1, 0)
-        blocks = np.stack([-x, w, z, -y, -y, -z, w, x, -z, y, -x, w], axis=-1).reshape(*w.shape, 3, 4)
-        matrix = np.zeros((*qpos.shape[:-1], self.rig.nv, self.rig.nq), qpos.dtype)
-        matrix[..., self.scalar_speeds, self.scalars] = 1
-        matrix[..., self.spins[:, :, None], self.quaternions[:, None]] = blocks
-        return matrix
-
 
 @lru_cache(32)
 def _places(sizes: tuple[tuple[int, int], ...]) -> tuple[np.ndarray, ...]:
@@ -94,35 +85,39 @@ class ForwardKinematics:
     def __init__(self, rig: Rig, capacity: int, precision: Literal["float32", "float64"] = "float64") -> None:
         self.rig, self._skeleton = rig, _compile(_Alike(structure(rig), rig), precision)
         tables, layouts, _ = self._skeleton
-        self._batch = SolverBatch(tables, layouts, parameters_of(rig, layouts.parameters.record), capacity, 1)
-        self._batch.write_state(self._batch.all, np.tile(rig.qpos0, (capacity, 1)))
+        self.batch = SolverBatch(tables, layouts, parameters_of(rig, layouts.parameters.record), capacity, 1)
+        self.batch.write_state(self.batch.all, np.tile(rig.qpos0, (capacity, 1)))
 
     def pose(self, qpos: np.ndarray, qvel: np.ndarray | None = None) -> Measurements:
         """The quaternions must be of unit length."""
         self._count = len(qpos)
-        self._batch.write_state(np.arange(len(qpos)), qpos if qvel is None else np.hstack([qpos, qvel]))
-        self.measured = Measurements(**self._batch.measure(len(qpos)))
+        self.batch.write_state(np.arange(len(qpos)), qpos if qvel is None else np.hstack([qpos, qvel]))
+        self.measured = Measurements(**self.batch.measure(len(qpos)))
         return self.measured
 
-    def jacobians(self, bodies: ArrayLike, points: np.ndarray, turning: ArrayLike) -> np.ndarray:
+    def jacobians(
+        self, bodies: ArrayLike, points: np.ndarray, turning: ArrayLike, dtype: DTypeLike = None
+    ) -> np.ndarray:
         """In the last poses, for each joint speed: how these points of these bodies move, then how other bodies turn.
 
-        `points` is (poses, len(bodies), 3) in the world. The result is (poses, len(bodies) + len(turning), 3, nv).
+        `points` is (poses, len(bodies), 3) in the world. The result is (poses, len(bodies) + len(turning), 3, nv),
+        in the precision of the poses unless `dtype` names another.
         """
+        dtype = dtype or self.measured.positions.dtype
         rows, count = np.concatenate([bodies, turning]).astype(int), points.shape[1]
         arms = points - self.measured.positions[:, :1]
-        reading = np.zeros((self._count, len(rows), 3, 6), np.float32)  # takes each row's velocity from a twist
+        reading = np.zeros((self._count, len(rows), 3, 6), dtype)  # takes each row's velocity from a twist
         for axis, (after, last) in enumerate(((1, 2), (2, 0), (0, 1))):
             reading[:, :count, axis, after], reading[:, :count, axis, last] = arms[..., last], -arms[..., after]
             reading[:, :count, axis, 3 + axis] = reading[:, count:, axis, axis] = 1
-        jacobians = reading.reshape(self._count, -1, 6) @ self._batch.axes(self._count).astype(np.float32, order="C")
+        jacobians = reading.reshape(self._count, -1, 6) @ self.batch.axes(self._count).astype(dtype, order="C")
         jacobians *= self._skeleton.moved_by[rows].repeat(3, axis=0)
         return jacobians.reshape(self._count, len(rows), 3, -1)
 
     def torques(self, bodies: np.ndarray, points: np.ndarray, forces: np.ndarray) -> np.ndarray:
         """(poses, nv): what forces at those points do to each joint. It is the Jacobians' transpose, for less."""
         wrenches = np.concatenate([rotations.cross(points - self.measured.positions[:, :1], forces), forces], axis=-1)
-        return (wrenches.swapaxes(1, 2) @ self._skeleton.moved_by[bodies] * self._batch.axes(self._count)).sum(axis=1)
+        return (wrenches.swapaxes(1, 2) @ self._skeleton.moved_by[bodies] * self.batch.axes(self._count)).sum(axis=1)
 
 
 _UNCONSTRAINED: dict[str, Any] = {"contact_model": "rigid", "pairs": (), "equalities": (), "terrain": ()}

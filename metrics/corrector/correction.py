@@ -1,32 +1,51 @@
 """A clip's nearest physical performance, and how far that is from the clip."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.interpolate import make_interp_spline
 
 from ...motion import JOINT_NAMES, Motion
-from ...motion.tracking.performer import SUBSTEPS
-from ...motion.tracking.trajectory import ReferenceTrajectory, start_of
+from ...motion.detect.supports import Surface
+from ...motion.tracking.trajectory import ReferenceTrajectory, build_trajectory
 from ...native import Rig, Simulator
-from .falls import has_fallen
+from .falls import LOST
+from .ilqr import Optimiser
+from .search import Effort, Run, search
 
 VERSION = 2  # changes whenever the same clip, effort and seed would get another error
 
 
+class Restart(NamedTuple):
+    """The state in which the body takes up the clip again, before this row of the controls."""
+
+    step: int
+    qpos: np.ndarray
+    qvel: np.ndarray
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Correction:
-    """To replay it: `Simulator(rig, 1, dt=dt)`, `set(qpos, qvel)`, and `step(row[None], substeps)` for each row."""
+    """To replay it: `Simulator(rig, 1, dt=dt)`, `set(qpos, qvel)`, and `step(row[None], substeps)` for each row.
+
+    After a fall, `set` each of the `restarts` at its step.
+    """
 
     clip: Motion
     motion: Motion  # the performance, with the clip's frames, rate and coordinates
-    fell_at: float | None  # seconds into the clip
+    falls: tuple[tuple[float, float], ...]  # the seconds from which, and until which, the body is down
     rig: Rig
     qpos: np.ndarray  # (nq,): at the start
     qvel: np.ndarray  # (nv,)
     controls: np.ndarray  # (steps, nu): PD targets
     substeps: int
+    restarts: tuple[Restart, ...] = ()
+    supports: tuple[Surface, ...] = ()  # the steps and seats that are the rig's terrain
+    largest_mm: float = math.inf  # the most that a distance counts for, if the body fell
     version: int = VERSION
 
     def __repr__(self) -> str:
@@ -38,12 +57,18 @@ class Correction:
 
     @property
     def fell(self) -> bool:
-        return self.fell_at is not None
+        return bool(self.falls)
+
+    @property
+    def fell_at(self) -> float | None:
+        """Seconds into the clip, of the first fall."""
+        return self.falls[0][0] if self.falls else None
 
     @cached_property
     def errors_mm(self) -> np.ndarray:
         """(frames, 22): each joint's distance from the clip's."""
-        return 1000 * np.linalg.norm(self.motion.positions - self.clip.positions, axis=-1)
+        distances = 1000 * np.linalg.norm(self.motion.positions - self.clip.positions, axis=-1)
+        return np.minimum(distances, self.largest_mm) if self.falls else distances
 
     @property
     def error_mm(self) -> float:
@@ -51,28 +76,56 @@ class Correction:
         return float(self.errors_mm.mean())
 
 
-def perform(clip: Motion, reference: ReferenceTrajectory, start: np.ndarray, controls: np.ndarray) -> Correction:
-    """Play the controls on a plain simulator. What is reported is this replay, and nothing of the search's."""
-    rig = reference.rig
-    sim = Simulator(rig, 1)
-    sim.set(start[: rig.nq], start[rig.nq : rig.nq + rig.nv])
-    bodies = np.empty((SUBSTEPS * len(controls) + 1, len(rig.bodies), 3))
-    bodies[0] = sim.body_positions[0]
-    for step, control in enumerate(controls.repeat(SUBSTEPS, axis=0), start=1):
-        bodies[step] = sim.step_and_measure(control[None]).positions[0]
-    return as_correction(clip, reference, start, controls, bodies)
+def correct_clip(clip: Motion, effort: Effort, seed: int, threads: int, supports: bool = False) -> Correction:
+    """What is reported is a replay of the controls, and nothing of the search's."""
+    reference = build_trajectory(clip, supports=supports)
+    optimiser = Optimiser(reference, effort.longest, effort.staleness, seed, threads)
+    runs = search(optimiser, effort)
+    paths = [replay(optimiser.simulator, run, reference.substeps) for run in runs]
+    return as_correction(clip, reference, runs, paths, 1000 * LOST)
+
+
+def replay(simulator: Simulator, run: Run, substeps: int) -> np.ndarray:
+    """The bodies' positions at the start and after each physics step."""
+    rig = simulator.rig
+    simulator.set(run.state[: rig.nq], run.state[rig.nq : rig.nq + rig.nv])
+    path = [simulator.body_positions[0]]
+    for control in run.controls[:, None].repeat(simulator.num_worlds, axis=1).repeat(substeps, axis=0):
+        path.append(simulator.step_and_measure(control).positions[0].copy())
+    return np.array(path, float)
 
 
 def as_correction(
-    clip: Motion, reference: ReferenceTrajectory, start: np.ndarray, controls: np.ndarray, bodies: np.ndarray
+    clip: Motion,
+    reference: ReferenceTrajectory,
+    runs: Sequence[Run],
+    paths: Sequence[np.ndarray],
+    largest_mm: float = math.inf,
 ) -> Correction:
-    """From the bodies' positions at each physics step, in the reference's coordinates."""
-    rig, origin = reference.rig, start_of(clip)
-    qpos, qvel = start[: rig.nq].astype(float), start[rig.nq : rig.nq + rig.nv].astype(float)
-    qpos[:3] += origin  # on level ground, no force depends on x or y
-    fallen = np.flatnonzero(has_fallen(reference, 0, bodies[::SUBSTEPS, :, 2]))
-    fell_at = min(float(fallen[0] * SUBSTEPS * rig.dt), clip.duration) if len(fallen) else None
-    joints = bodies[:, [rig.body_names.index(name) for name in JOINT_NAMES]] + origin
-    spline = make_interp_spline(np.arange(len(joints)) * rig.dt, joints)
-    positions = spline(np.arange(len(clip.positions)) / clip.fps)
-    return Correction(clip, clip.with_positions(positions), fell_at, rig, qpos, qvel, controls, SUBSTEPS)
+    """From each run's bodies at each physics step, in the reference's coordinates."""
+    rig, origin, step = reference.rig, reference.origin, reference.substeps * reference.rig.dt
+    times, positions = np.arange(len(clip.positions)) / clip.fps, np.empty(clip.positions.shape)
+    starts, falls = [], []
+    for run, path in zip(runs, paths, strict=True):
+        qpos, qvel = run.state[: rig.nq].astype(float), run.state[rig.nq : rig.nq + rig.nv].astype(float)
+        qpos[:3] += origin  # on level ground, no force depends on x or y
+        starts.append(Restart(run.first, qpos, qvel))
+        joints = path[:, [rig.body_names.index(name) for name in JOINT_NAMES]] + origin
+        own = slice(*np.searchsorted(times, np.array([run.first, run.end + 1]) * step - 1e-9))
+        positions[own] = make_interp_spline(run.first * step + np.arange(len(joints)) * rig.dt, joints)(times[own])
+        if run.fall is not None:
+            falls.append((min(run.fall * step, clip.duration), min(run.end * step, clip.duration)))
+    controls, (_, qpos, qvel) = np.concatenate([run.controls for run in runs]), starts[0]
+    return Correction(
+        clip,
+        clip.with_positions(positions),
+        tuple(falls),
+        rig,
+        qpos,
+        qvel,
+        controls,
+        reference.substeps,
+        tuple(starts[1:]),
+        reference.surfaces,
+        largest_mm,
+    )

@@ -1,17 +1,26 @@
-"""When a performance counts as fallen."""
+"""When a performance counts as fallen, and what that costs."""
 
 import numpy as np
 
 from ...motion.tracking.trajectory import ReferenceTrajectory
 
-DROP = 0.4  # m
+DROP = 4 / 9  # of the height of the standing body's centre of mass: 0.4 m for a person
+LOST = 0.5  # m: PHC's rule for a failure, on the mean distance. While the body is down, no distance counts for more
+DOWN = 0.5  # s from a fall until the search takes up the clip again
 
 
 def has_fallen(reference: ReferenceTrajectory, first: int, heights: np.ndarray) -> np.ndarray:
-    """For (steps, bodies) heights from step `first`: whether the pelvis or the neck is far below the clip's.
+    """For (steps, bodies) heights from step `first`: whether either end of the trunk is far below the clip's.
 
     A clip that is in the air is first lowered to the ground, so that not following it there is no fall.
     """
-    rows, watched = slice(first, first + len(heights)), [reference.rig.body_names.index(n) for n in ("pelvis", "neck")]
-    wanted = reference.positions[rows][:, watched, 2] - np.maximum(reference.clearance[rows], 0)[:, None]
-    return (wanted - heights[:, watched]).max(axis=1) > DROP
+    rows, trunk = slice(first, first + len(heights)), list(reference.layout.trunk)
+    wanted = reference.positions[rows][:, trunk, 2] - np.maximum(reference.clearance[rows], 0)[:, None]
+    return (wanted - heights[:, trunk]).max(axis=1) > DROP * reference.layout.height
+
+
+def first_failure(reference: ReferenceTrajectory, first: int, deviations: np.ndarray) -> int | None:
+    """For (steps, bodies, 3) deviations from step `first`: the step at which the body has fallen or lost the clip."""
+    heights = reference.positions[first : first + len(deviations), :, 2] + deviations[..., 2]
+    failed = has_fallen(reference, first, heights) | (np.linalg.norm(deviations, axis=-1).mean(axis=1) > LOST)
+    return first + int(failed.argmax()) if failed.any() else None

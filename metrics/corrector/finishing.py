@@ -24,7 +24,7 @@ _FADE = 0.3  # s
 class Finished(NamedTuple):
     motion: Motion
     performed: Array  # the simulated positions that it follows
-    unphysical: tuple[float, float] | None = None  # the seconds that are the input's own, since the body fell there
+    unphysical: tuple[float, float] | None = None  # the first and last second that are the input's own, after a fall
     error_mm: float | None = None  # its own physical error, if it was simulated again
 
     @property
@@ -71,15 +71,18 @@ def _fitted(clip: Motion, positions: Array, as_written: Callable[[Motion], Motio
 
 
 def _without_fall(correction: Correction) -> tuple[Array, tuple[float, float] | None]:
-    """A body on the floor is no version of the clip, so the performance fades into the clip before it is lost."""
+    """A body on the floor is no version of the clip. So the performance fades into the clip before it is lost, and out
+    of it again after the restart."""
     clip, performed = correction.clip, correction.motion.positions
-    if correction.fell_at is None:
+    if not correction.fell:
         return performed, None
-    times = np.arange(len(performed)) / clip.fps
-    lost = times[(times <= correction.fell_at) & (correction.errors_mm.mean(axis=1) < _LOST_MM)].max(initial=0)
-    share = np.clip((times - lost) / _FADE + 1, 0, 1)[:, None, None]
+    times, share = np.arange(len(performed)) / clip.fps, np.zeros(len(performed))
+    for start, end in correction.falls:
+        lost = times[(times <= start) & (correction.errors_mm.mean(axis=1) < _LOST_MM)].max(initial=0)
+        share = np.maximum(share, np.clip(np.minimum(times - lost, end - times) / _FADE + 1, 0, 1))
+    own, share = times[share > 0], share[:, None, None]
     share = share**3 * (10 - 15 * share + 6 * share**2)  # the minimum-jerk step
-    return performed + share * (clip.positions - performed), (max(float(lost) - _FADE, 0.0), clip.duration)
+    return performed + share * (clip.positions - performed), (float(own[0]), float(own[-1]))
 
 
 def _smoothed(motion: Motion, limit: float) -> Array:

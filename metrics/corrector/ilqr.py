@@ -1,21 +1,22 @@
 """iLQR, the iterative linear-quadratic regulator (Tassa, Erez and Todorov 2012), over one horizon of a reference."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from scipy.linalg import get_lapack_funcs
 
-from ...motion.tracking.performer import SUBSTEPS
 from ...motion.tracking.trajectory import ReferenceTrajectory
-from ...native.rollout import TrajectoryRollout
-from .cost import TRACKING, Cost, CostWeights
+from ...native import Simulator
+from ...native.kinematics import Coordinates
+from ...native.search import TrajectorySearch
+from .cost import TRACKING, targets_of
 
 STEP_LENGTHS = np.array([1, 0.7, 0.45, 0.28, 0.15, 0.07, 0.025, 0], np.float32)  # the line search, one to a lane
 REGULARISATION_FACTORS = (0.4, 0.7, 2, 3, 4, 6, 8, 10)  # for each step length, when it wins
 MIN_REGULARISATION, MAX_REGULARISATION = 0.01, 10.0  # added to the controls' Hessian
-PERTURBATIONS = (0.001, 0.02, 0.003)  # of a position, a speed and a control, for finite differences
+PERTURBATIONS = (0.0003, 0.006, 0.001)  # of a position, a speed and a control, for finite differences
 START_REGULARISATION = (0.3, 0.05)  # of a change to the first position and speed
+START_OVERLAP = 0.005  # m: how far the first pose may be moved into itself
+SHORT_STEP = 3  # the first of the step lengths that show the Jacobians to be misleading
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,9 +26,10 @@ class Plan:
     first: int
     states: np.ndarray  # (steps + 1, ...)
     controls: np.ndarray  # (steps, nu)
-    gains: np.ndarray  # (steps, nu, nq + nv)
+    policies: np.ndarray  # (steps, ...), as `TrajectorySearch` has them
     cost: float
-    deviations: np.ndarray  # (steps + 1, bodies, 3): from the clip's joints to the body's
+    residuals: np.ndarray  # (steps + 1, ...)
+    deviations: np.ndarray  # (steps + 1, bodies, 3): from the reference's bodies to the rollout's
 
     @property
     def end(self) -> int:
@@ -38,31 +40,40 @@ class Plan:
 
 
 class Optimiser:
-    def __init__(
-        self, reference: ReferenceTrajectory, horizon: int, seed: int, threads: int, weights: CostWeights = TRACKING
-    ) -> None:
+    """Finite differences cost most, so a step keeps its Jacobian until its contacts change, or it has moved.
+
+    `staleness` is how far a body may move, in metres.
+    """
+
+    def __init__(self, reference: ReferenceTrajectory, horizon: int, staleness: float, seed: int, threads: int) -> None:
         rig = reference.rig
-        self.reference, self.rng = reference, np.random.default_rng(seed)
-        self.rollout = TrajectoryRollout(rig, SUBSTEPS, len(STEP_LENGTHS), threads)
-        self.cost = Cost(reference, horizon, len(STEP_LENGTHS), weights)
+        self.reference, self.staleness, self.rng = reference, staleness, np.random.default_rng(seed)
+        self.simulator, self.coordinates = Simulator(rig, len(STEP_LENGTHS), threads=threads), Coordinates(rig)
+        self.search = TrajectorySearch(self.simulator, targets_of(reference), reference.substeps, horizon)
+        self.search.weigh(TRACKING)
+        self.misled = False  # whether the last iteration did badly on old Jacobians
         self.perturbations = np.repeat(np.array(PERTURBATIONS, np.float32), (rig.nv, rig.nv, rig.nu))
-        self.regularisation = MIN_REGULARISATION
+        self._linearised_at = np.zeros((horizon, len(rig.bodies), 3), np.float32)  # deviations, for step % horizon
+        self._linearised_contacts = np.zeros(horizon)
+        self._linearised_steps = np.full(horizon, -1)
 
     def initial_plan(self, step: int = 0, state: np.ndarray | None = None) -> Plan:
-        """A plan of no steps. The state is by default the clip's pose and velocity."""
-        reference, nu = self.reference, self.reference.rig.nu
-        states = self.rollout.start(reference.qpos[step], reference.qvel[step])[:1] if state is None else state[None]
-        return Plan(step, states, np.zeros((0, nu)), np.zeros((0, nu, self.rollout.size)), 0, np.zeros((1, 1, 3)))
+        """A plan of no steps. The state is by default the reference's pose and velocity, and is then free to change."""
+        rig = self.reference.rig
+        self.regularisation, self._free_step = MIN_REGULARISATION, step if state is None else None
+        states = self._fresh(*np.split(self.search.targets.states[step], [rig.nq]))[:1]
+        nothing = np.zeros((0, rig.nu)), np.zeros((0, *self.search.shape))
+        return Plan(step, states if state is None else state[None], *nothing, 0, np.zeros((1, 0)), np.zeros((1, 1, 3)))
 
     def extend(self, plan: Plan, first: int, end: int) -> Plan:
         """The plan from step `first`, carried on to `end` by the best of the warm starts."""
         skipped, known = first - plan.first, plan.end - first
         kept = np.repeat(plan.controls[skipped:, None], len(STEP_LENGTHS), 1)
         candidates = np.concatenate([kept, self.warm_starts(plan, first, end)])
-        gains = np.zeros((end - first, *plan.gains.shape[1:]), np.float32)
-        gains[:known] = plan.gains[skipped:]
+        policies = np.zeros((end - first, *self.search.shape), np.float32)
+        policies[:known] = plan.policies[skipped:]
         nominal = plan.states[np.minimum(np.arange(first, end), plan.end) - plan.first]
-        return self._best_rollout(first, plan.states[skipped], candidates, gains, nominal)[0]
+        return self._best_rollout(first, plan.states[skipped], candidates, policies, nominal)[0]
 
     def warm_starts(self, plan: Plan, first: int, end: int) -> np.ndarray:
         """(steps, lanes, nu) from the plan's end: the base controller, and some of the plan's latest offsets."""
@@ -72,71 +83,61 @@ class Optimiser:
         return base[plan.end : end, None] + STEP_LENGTHS[:, None] * mean_offset
 
     def iterate(self, plan: Plan) -> Plan:
-        """Linearisation, backward pass and line search. At the clip's start, the first state is free too."""
-        signs = self.rng.choice(np.array([-1, 1], np.float32), (len(plan.controls), len(self.perturbations)))
-        jacobians = self.rollout.linearise(plan.states, plan.controls, signs * self.perturbations)
-        gradient, hessian = self.cost.quadratise(plan.first, plan.states, plan.controls)
-        offsets = self.cost.weights["offsets"] ** 2
-        while (solved := backward_pass(jacobians, gradient, hessian, offsets + self.regularisation)) is None:
+        """Linearisation, backward pass and line search."""
+        fresh = self._linearise(plan)
+        costs = self.search.quadratise(plan.first, plan.states, plan.residuals)
+        while (solved := self.search.backward_pass(plan.first, costs, plan.controls, self.regularisation)) is None:
             if self.regularisation >= MAX_REGULARISATION:
                 return plan
             self.regularisation *= 10
-        policy, value_gradient, value_hessian = solved
-        starts = self._starts(plan.states[0], value_gradient, value_hessian) if plan.first == 0 else plan.states[0]
-        candidates = plan.controls[:, None] + STEP_LENGTHS[:, None] * policy[:, None, :, -1]
-        gains = self.rollout.state_gains(policy[..., :-1], plan.states[:-1])
-        better, length = self._best_rollout(plan.first, starts, candidates, gains, plan.states)
+        policies, value = solved
+        starts = self._starts(plan.states[0], value) if plan.first == self._free_step else plan.states[0]
+        candidates = plan.controls[:, None] + STEP_LENGTHS[:, None] * policies[:, :1, : plan.controls.shape[1]]
+        better, length = self._best_rollout(plan.first, starts, candidates, policies, plan.states[:-1])
+        self.misled = length >= SHORT_STEP and not fresh
+        if length >= SHORT_STEP:
+            self._linearised_steps[:] = -1
         self.regularisation = min(
             max(self.regularisation * REGULARISATION_FACTORS[length], MIN_REGULARISATION), MAX_REGULARISATION
         )
         return better
 
-    def _starts(self, state: np.ndarray, value_gradient: np.ndarray, value_hessian: np.ndarray) -> np.ndarray:
+    def _linearise(self, plan: Plan) -> bool:
+        """Whether every step's Jacobian is new."""
+        steps = np.arange(plan.first, plan.end)
+        places = steps % len(self._linearised_steps)
+        moved = abs(plan.deviations[:-1] - self._linearised_at[places]).max(axis=(1, 2))
+        contacts = self.search.contacts(plan.states[1:])
+        changed = (self._linearised_steps[places] != steps) | (self._linearised_contacts[places] != contacts)
+        stale = changed | (moved > self.staleness)
+        signs = np.where(self.rng.random((stale.sum(), len(self.perturbations))) < 0.5, -1, 1)
+        self.search.linearise(steps[stale], plan.states[:-1][stale], plan.controls[stale], signs * self.perturbations)
+        self._linearised_steps[places], self._linearised_contacts[places] = steps, contacts
+        self._linearised_at[places[stale]] = plan.deviations[:-1][stale]
+        return bool(stale.all())
+
+    def _starts(self, state: np.ndarray, value: np.ndarray) -> np.ndarray:
+        """A regularised Newton step, within the joints' limits. A pose that would overlap itself keeps its angles."""
         nq, nv = self.reference.rig.nq, self.reference.rig.nv
-        regularised = value_hessian + np.diag(np.repeat(START_REGULARISATION, nv) ** 2)
-        changes = STEP_LENGTHS[:, None] * -np.linalg.solve(regularised, value_gradient).clip(-3, 3)
-        qpos = self.rollout.coordinates.advance(np.tile(state[:nq], (len(changes), 1)), changes[:, :nv])
-        return self.rollout.start(qpos, state[nq : nq + nv] + changes[:, nv:])
+        own = slice(1, 1 + 2 * nv)
+        regularised = value[own, own] + np.diag(np.repeat(START_REGULARISATION, nv) ** 2)
+        changes = STEP_LENGTHS[:, None] * -np.linalg.solve(regularised, value[0, own]).clip(-3, 3)
+        qpos = self.coordinates.advance(np.tile(state[:nq], (len(changes), 1)), changes[:, :nv])
+        qpos[:-1], qvel = self.coordinates.within_limits(qpos[:-1]), state[nq : nq + nv] + changes[:, nv:]
+        self.simulator.set(qpos)
+        depths = self.simulator.overlaps()["self"].deepest
+        qpos[depths > max(depths[-1], START_OVERLAP), 7:] = state[7:nq]
+        return self._fresh(qpos, qvel)
+
+    def _fresh(self, qpos: np.ndarray, qvel: np.ndarray) -> np.ndarray:
+        self.simulator.set(qpos, qvel)
+        return self.simulator.get_state()
 
     def _best_rollout(
-        self, first: int, starts: np.ndarray, candidates: np.ndarray, gains: np.ndarray, nominal: np.ndarray
+        self, first: int, starts: np.ndarray, candidates: np.ndarray, policies: np.ndarray, nominal: np.ndarray
     ) -> tuple[Plan, int]:
-        states, controls = self.rollout.roll_out(starts, candidates, gains, nominal)
-        costs, deviations = self.cost.evaluate(first, states, controls)
-        best = int(np.argmin(np.where(self.rollout.diverged, np.inf, costs)))
-        return Plan(
-            first, states[:, best].copy(), controls[:, best].copy(), gains, costs[best], deviations[:, best]
-        ), best
-
-
-@np.errstate(all="ignore")  # a wild rollout's numbers may overflow; the result is checked
-def backward_pass(
-    jacobians: np.ndarray, gradient: np.ndarray, hessian: np.ndarray, control_hessian: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
-    """The Riccati recursion. None if a step's problem is not convex.
-
-    Returns each step's feedback gains K, with the feedforward k as a last column, and the first value function's V_x
-    and V_xx. `jacobians` is [A B] transposed, as `TrajectoryRollout.linearise` gives it. With the cost's terms l:
-
-        Q_z = l_z + [A B]' V_x      Q_u. = B' V_xx [A B] + [0 l_uu]      [K k] = -Q_uu^-1 [Q_ux Q_u]
-        V_x = Q_x + Q_ux' k         V_xx = l_xx + A' V_xx A + Q_ux' K
-    """
-    steps, both, size = jacobians.shape
-    solve_positive: Any = get_lapack_funcs("posv", (jacobians,))
-    v_x, v_xx = gradient[-1, :size], hessian[-1]
-    policy = np.empty((steps, both - size, size + 1), jacobians.dtype)
-    coupling = np.empty((both - size, size + 1), jacobians.dtype)  # [Q_ux Q_u]
-    l_uu = control_hessian * np.eye(both - size, dtype=jacobians.dtype)
-    for step in reversed(range(steps)):
-        jacobian = jacobians[step]
-        q_z, carried = gradient[step] + jacobian @ v_x, jacobian @ v_xx
-        q_uz = carried[size:] @ jacobian.T
-        coupling[:, :size], coupling[:, size] = q_uz[:, :size], q_z[size:]
-        _, policy[step], failed = solve_positive(q_uz[:, size:] + l_uu, -coupling)
-        if failed:
-            return None
-        gained = coupling[:, :size].T @ policy[step]
-        v_x, v_xx = q_z[:size] + gained[:, size], carried[:size] @ jacobian[:size].T
-        v_xx += gained[:, :size]
-        v_xx = (v_xx + v_xx.T) * 0.5 + hessian[step]
-    return (policy, v_x, v_xx) if np.isfinite(policy).all() and np.isfinite(v_xx).all() else None
+        costs = self.search.roll_out(first, starts, candidates, policies, nominal)
+        best = len(costs) - 1 - int(costs[::-1].argmin())  # among equals, the shortest step
+        states, controls, residuals = self.search.rollout(best)
+        deviations = residuals[:, : 3 * len(self.reference.rig.bodies)].reshape(len(states), -1, 3)
+        return Plan(first, states, controls, policies, float(costs[best]), residuals, deviations), best

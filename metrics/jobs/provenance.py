@@ -31,8 +31,10 @@ def pin_tracker(settings: dict[str, Any]) -> dict[str, Any]:
     return settings | {"tracker": tracker_file(settings.get("tracker"))} if settings["method"] == "policy" else settings
 
 
-def provenance(method: str, effort: str = "normal", seed: int = 0, tracker: Tracker = None) -> dict[str, Any]:
+def provenance(
+    method: str, effort: str = "normal", seed: int = 0, tracker: Tracker = None, supports: bool = False
+) -> dict[str, Any]:
     """Those of `correct`'s arguments that this method's errors depend on, under the names of `Score`'s columns."""
     if method == "policy":
         return {"method": method, "tracker_version": file_digest(tracker_file(tracker))}
-    return {"method": method, "effort": effort, "seed": int(seed)}
+    return {"method": method, "effort": effort, "seed": int(seed)} | ({"supports": ()} if supports else {})

@@ -25,7 +25,7 @@ def exhibit(row: Row, clip: Motion, corrected: Motion | None, scorer: ScorerSour
         peak = curve.argmin()
     else:
         curve = 1000 * length(corrected.positions - clip.positions).mean(axis=1)
-        peak, stretches = curve.argmax(), blame(clip, corrected, row["fell_at"])
+        peak, stretches = curve.argmax(), blame(clip, corrected, row["falls"])
     moments = [round(stretch.start * clip.fps) for stretch in stretches] or [peak]
     seconds = LONGEST_SHOWN if clip.duration <= LONGEST_SHOWN else LONGEST_SHOWN / len(moments)
     count = max(round(seconds * clip.fps) + 1, FEWEST_FRAMES)
@@ -34,7 +34,7 @@ def exhibit(row: Row, clip: Motion, corrected: Motion | None, scorer: ScorerSour
     return {
         "duration": clip.duration,
         "faults": plain_faults(clip),
-        "notes": row["notes"],
+        "notes": [*(f"Simulated from {own}." for own in row["supports"] or ()), *row["notes"]],
         "excerpts": [_excerpt(clip, corrected, curve, slice(first, first + count)) for first in distinct],
         "stretches": [
             asdict(stretch) | {"text": str(stretch), "excerpt": distinct.index(first)}

@@ -10,7 +10,7 @@ from ..corrector.search import Effort, plan_ahead
 from .inference import Actor
 from .worlds import TrackingTask, TrackingWorlds
 
-EFFORT = Effort(horizon=18, min_iterations=2, max_iterations=3, progress=0.15, far_horizon=0)
+EFFORT = Effort(horizon=18, min_iterations=2, max_iterations=3, progress=0.15, far_horizon=0, staleness=0.01)
 QUERIES = 3  # to the teacher, for each reference
 LABELLED_STEPS = 10  # of a plan: its end is short-sighted
 NOISE = 0.05  # rad; on the controls, so that the student also sees how a plan recovers (DART: Laskey et al., 2017)
@@ -23,7 +23,7 @@ def demonstrations(
     task: TrackingTask, reference: ReferenceTrajectory, student: Actor | None, rng: np.random.Generator
 ) -> Iterator[Demonstration]:
     """Without a student, the search goes on from its own plans (behaviour cloning). With one, it is DAgger."""
-    optimiser = Optimiser(reference, EFFORT.horizon, int(rng.integers(2**32)), threads=1)
+    optimiser = Optimiser(reference, EFFORT.horizon, EFFORT.staleness, int(rng.integers(2**32)), threads=1)
     if reference.steps < LABELLED_STEPS:
         return
     worlds = TrackingWorlds(task, [reference], LABELLED_STEPS * len(STEP_LENGTHS))
@@ -77,9 +77,11 @@ def _label(
     shape = (LABELLED_STEPS, len(STEP_LENGTHS), len(span))
     noise = (NOISE * np.linspace(0, 2, shape[1])[:, None] * rng.standard_normal(shape)).astype(np.float32)
     disturbed = plan.controls[:LABELLED_STEPS, None] + noise
-    states, applied = optimiser.rollout.roll_out(plan.states[0], disturbed, plan.gains, plan.states)
+    search, rows = optimiser.search, slice(LABELLED_STEPS)
+    costs = search.roll_out(plan.first, plan.states[0], disturbed, plan.policies[rows], plan.states[rows])
+    states, applied, _ = (np.stack(own, axis=1) for own in zip(*map(search.rollout, range(shape[1])), strict=True))
     frames = plan.first + np.arange(LABELLED_STEPS)
     worlds.reset(frames.repeat(shape[1]), states[:-1].reshape(-1, states.shape[-1]))
     actions = (applied - noise - reference.controls[frames, None]) / span
-    valid = np.tile(~optimiser.rollout.diverged, LABELLED_STEPS)
+    valid = np.tile(np.isfinite(costs), LABELLED_STEPS)
     return worlds.observations[valid], actions.reshape(-1, len(span))[valid].clip(-1, 1)

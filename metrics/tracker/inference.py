@@ -16,6 +16,8 @@ from ...motion import Motion
 from ...motion.tracking.performer import SUBSTEPS
 from ...motion.tracking.trajectory import build_trajectory
 from ..corrector.correction import Correction, as_correction
+from ..corrector.falls import has_fallen
+from ..corrector.search import Run
 from .worlds import TrackingTask, TrackingWorlds
 
 SHIPPED = "track-humanoid"
@@ -51,10 +53,13 @@ def perform_all(task: TrackingTask, clips: Sequence[Motion], act: Actor, threads
         controls.append(worlds.controls)
         positions += worlds.substep_positions
     performed = zip(clips, references, starts, np.stack(controls, axis=1), np.stack(positions, axis=1), strict=True)
-    return [
-        as_correction(clip, reference, start, own[: reference.steps].copy(), bodies[: SUBSTEPS * reference.steps + 1])
-        for clip, reference, start, own, bodies in performed
-    ]
+    corrections = []
+    for clip, reference, start, own, bodies in performed:
+        path = bodies[: SUBSTEPS * reference.steps + 1]
+        fallen = np.flatnonzero(has_fallen(reference, 0, path[::SUBSTEPS, :, 2]))
+        run = Run(0, start, own[: reference.steps], int(fallen[0]) if len(fallen) else None)
+        corrections.append(as_correction(clip, reference, [run], [path]))
+    return corrections
 
 
 def actor_of(policy: Policy) -> Actor:

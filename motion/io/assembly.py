@@ -165,7 +165,7 @@ def _choose_floor(clip: Clip, positions: Array, fps: float, options: Options, no
     if clip.finished:
         return clip.floor
     if clip.floor is not None:
-        notes.append(f"Floor: {clip.floor:.3f} m, as given.")
+        notes.append(f"Floor: {clip.floor:.3f} m, as the file or its format states. Overrule it with floor=.")
         return clip.floor
     check_finite(positions)
     level = estimate_floor(positions, fps)

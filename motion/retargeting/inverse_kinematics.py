@@ -58,7 +58,7 @@ def solve(
                 multiply(targets_world[:, oriented], inverse(to_quaternion(pose.rotations[:, oriented])))
             )
             errors = (np.concatenate([wanted - points, angles], axis=1) * scales).reshape(len(qpos), -1, 1)
-            jacobian = kinematics.jacobians(joints.bodies, points, oriented)
+            jacobian = kinematics.jacobians(joints.bodies, points, oriented, np.float32)
             jacobian *= scales[..., None].astype(np.float32)
             jacobian = jacobian.reshape(len(qpos), -1, rig.nv)
             gradient = jacobian.swapaxes(1, 2) @ errors.astype(np.float32)

@@ -53,8 +53,7 @@ def retarget(
     rig, fps = Rig.load(rig), motion.fps if fps is None else check_rate(fps)
     rate = max(round(motion.duration * fps), FEWEST_FRAMES) / motion.duration if motion.loop else fps
     positions = motion.resample(rate).positions
-    if not 0.2 < (legs := leg_length(positions)) < 2:
-        raise ValueError(f"The clip's legs are {legs:.3g} m long, which is no person's. Check its unit.")
+    check_legs(positions)
     if travel and motion.loop:
         positions = positions + _missing_root_motion(positions)[:, None]
     frames = segment_rotations(positions, fps)
@@ -73,9 +72,15 @@ def retarget(
         rotation_weights[[INDEX[name] for name in ("pelvis", "spine1", "spine2", "spine3", "neck")]] = 0.15
     iterations = 12 if not joints.real.all() else 5 if proportions == "rig" else 1
     qpos = inverse_kinematics.solve(rig, joints, frames, positions, weights, rotation_weights, iterations * refine)
-    ground = _ground_height(rig, joints, qpos[:: math.ceil(len(qpos) / (2000 if refine else 64))])
+    sample = qpos[:: math.ceil(len(qpos) / (2000 if refine else 64))]
+    ground = ground_height(rig, joints.bodies[ANKLES + TOES], sample)
     qpos[:, 2] -= ground
     return Reference(rig, qpos, Coordinates(rig).speeds(qpos, fps, motion.loop), fps, motion.loop, ground)
+
+
+def check_legs(positions: Array) -> None:
+    if not 0.2 < (legs := leg_length(positions)) < 2:
+        raise ValueError(f"The clip's legs are {legs:.3g} m long, which is no person's. Check its unit.")
 
 
 def _missing_root_motion(positions: Array) -> Array:
@@ -109,9 +114,9 @@ def _with_rig_bones(positions: Array, frames: Array, offsets: Array, joints: Rig
     return targets
 
 
-def _ground_height(rig: Rig, joints: RigJoints, qpos: Array) -> float:
+def ground_height(rig: Rig, feet: np.ndarray, qpos: Array) -> float:
     """The 30th percentile of the lower sole's height while the body is on its feet; else of its lowest point."""
     heights = ForwardKinematics(rig, len(qpos)).pose(qpos).clearances + (rig.ground.pos[2] if rig.ground else 0)
-    soles, lowest = heights[:, joints.bodies[ANKLES + TOES]].min(axis=1), heights.min(axis=1)
+    soles, lowest = heights[:, feet].min(axis=1), heights.min(axis=1)
     on_feet = (soles < lowest + 0.01) & (soles < np.quantile(lowest, 0.1) + 0.25)
     return float(np.quantile(soles[on_feet] if on_feet.mean() > 0.15 else lowest, 0.3))

@@ -14,10 +14,15 @@ FLAT_PITCH = np.radians(21)  # by which the line from ankle to toes dips in a fl
 _PLANTED_SPEED = 0.35  # m/s
 _SURE_BEND = 0.3  # the sine of a bend that shows its joint's axis well
 _AXIS_SMOOTHING = 0.05  # s
+# By how much the trunk's line may lean forward from each part's own, in skeletons that stand straight.
+_ZIGZAG = {"pelvis": (-0.5, 1.0), "spine1": (-0.5, 0.35), "spine2": (-0.5, 0.35), "spine3": (-0.4, 0.4)}
 
 
-def segment_rotations(positions: Array, fps: float) -> Array:
-    """(frames, 22, 3, 3), whose columns are the segments' axes in the world."""
+def segment_rotations(positions: Array, fps: float, anatomical: bool = False) -> Array:
+    """(frames, 22, 3, 3), whose columns are the segments' axes in the world.
+
+    The spine, neck and collars are at rest in the clip's mean posture. If `anatomical`, they rest as a person's do.
+    """
     at = {name: positions[:, index] for name, index in INDEX.items()}
 
     def across(joint: str) -> Array:
@@ -34,18 +39,19 @@ def segment_rotations(positions: Array, fps: float) -> Array:
     trunk = direction(pair(positions, "shoulder").mean(axis=1) - pair(positions, "hip").mean(axis=1))
     for name, frame in frames.items():
         x, _, z = _mean_within(frame, trunk)
-        frames[name] = frame @ _pitched(np.arctan2(x, z))
+        frames[name] = frame @ _pitched(np.arctan2(x, z).clip(*_ZIGZAG[name]) if anatomical else np.arctan2(x, z))
 
-    def swing_from_mean(bone: Array) -> Array:
-        return _swing(frames["spine3"], _mean_within(frames["spine3"], direction(bone)) + 1e-9, bone)
+    def swing_from_rest(bone: Array, rest: ArrayLike) -> Array:
+        chest = frames["spine3"]
+        return _swing(chest, rest if anatomical else _mean_within(chest, direction(bone)) + 1e-9, bone)
 
-    frames["neck"] = swing_from_mean(at["head"] - at["neck"])
+    frames["neck"] = swing_from_rest(at["head"] - at["neck"], (0, 0, 1))
     lowest = positions[..., 2].min(axis=1)
     for side, outward in zip(SIDES, (1, -1), strict=True):
         collar, shoulder, elbow, wrist, hip, knee, ankle, toe = (
             f"{side}_{joint}" for joint in ("collar", "shoulder", "elbow", "wrist", "hip", "knee", "ankle", "foot")
         )
-        frames[collar] = swing_from_mean(at[shoulder] - at[collar])
+        frames[collar] = swing_from_rest(at[shoulder] - at[collar], (0, outward, 0))
         upper, lower = at[elbow] - at[shoulder], at[wrist] - at[elbow]
         untwisted = _swing(frames["spine3"], (0, outward, 0), upper)
         axis = _hinge_axis(upper, lower, -outward * untwisted[..., 2], fps, backward_below=0.25)

@@ -3,6 +3,7 @@
 Each body counts as a point mass. The ground pushes on the soles' corners, and on other bodies where they are lowest.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy.signal import lfilter
 from ...native import Rig
 from ...native.kinematics import ForwardKinematics
 from ...native.rotations import cross, rotate, to_quaternion
+from ..detect.supports import THICKNESS, Surface
 
 SMOOTHING = 0.035  # s; accelerations are noisy
 HEIGHT_SCALE = 0.025  # m: a point this much higher than the lowest carries 1 / e as much
@@ -37,8 +39,8 @@ class Support(NamedTuple):
     slips: np.ndarray  # (frames, 2, 3): each foot's velocity where it bears, less what real capture has
 
 
-def find_support(kinematics: ForwardKinematics, fps: float) -> Support:
-    """`kinematics` is in the clip's poses."""
+def find_support(kinematics: ForwardKinematics, fps: float, surfaces: Sequence[Surface] = ()) -> Support:
+    """`kinematics` is in the clip's poses. The surfaces carry it as the ground does."""
     rig, pose, count = kinematics.rig, kinematics.measured, len(kinematics.rig.bodies)
     assert rig.ground
     mass_fractions = np.array([body.inertial.mass for body in rig.bodies]) / rig.mass
@@ -51,6 +53,10 @@ def find_support(kinematics: ForwardKinematics, fps: float) -> Support:
     wrench = np.concatenate([needed.sum(axis=1), cross(lever_arms[:, :count], needed).sum(axis=1)], axis=-1)
 
     heights, velocities = points[:, count:, 2] - radii - rig.ground.pos[2], np.gradient(points[:, count:], axis=0) * fps
+    for surface in surfaces:
+        above = points[:, count:, 2] - radii - surface.centre[2]
+        over = surface.covers(points[:, count:], 0.02) & (above > -THICKNESS)
+        heights = np.where(over, np.minimum(heights, above), heights)
     effective_heights = heights + SPEED_AS_HEIGHT * np.linalg.norm(velocities, axis=-1)
     contact_forces = _distribute_wrench(wrench, lever_arms[:, count:], effective_heights)
     contact_forces *= np.clip(2 - heights.min(axis=1) / 0.05, 0, 1)[:, None, None]  # none in flight

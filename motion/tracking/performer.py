@@ -1,14 +1,14 @@
-"""The body that performs a clip: the humanoid with the clip's bones, PD motors, and a floor that gives a little."""
+"""What every performer has, and the tracker's: the built-in humanoid with PD motors, on a floor that gives a little."""
 
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...native import Rig
 from ...native.model.actuation import convert_actuators
 from ...native.model.builtin.anatomy import GROUND
 from ...native.model.inertia import scaled
-from ...native.model.parts import Body, Geom, Softness
+from ...native.model.parts import Actuator, Body, Geom, Softness, Vector
 
 CONTROL_RATE = 30
 SUBSTEPS = 2
@@ -16,38 +16,47 @@ PHYSICS_RATE = CONTROL_RATE * SUBSTEPS
 
 # Contact begins early and firms up, so that the search's derivatives see it coming. A softer one lets feet skate.
 SOLE = Softness(solref=(2 / PHYSICS_RATE, 1.0), solimp=(0.6, 0.95, 0.008, 0.5, 2.0), margin=0.003)
-STIFFNESS = 1.5  # of a motor, in torque limits a radian
-SPINE_STIFFNESS = 2 * STIFFNESS  # three in series
-DAMPING = 0.06  # s: kv over kp
 
 
-def build_performer(fitted: Rig, ground: float) -> Rig:
-    """`ground` is the floor's height, so that the performance has the clip's own coordinates.
+class Gains(NamedTuple):
+    """Of PD motors."""
 
-    The body passes through itself: its girth is a guess, and real people's limbs brush each other all the time.
-    """
-    bodies = [
-        # Most of the rig's damping stands for a muscle's limit of speed, which the motors' own damping now gives.
-        _without_self_collision(body, joints=tuple(replace(joint, damping=joint.damping / 4) for joint in body.joints))
-        for body in fitted.bodies
-    ]
-    motors = []
-    for motor in convert_actuators(fitted, "pd"):
-        kp = motor.forcerange[1] * (SPINE_STIFFNESS if motor.joint.startswith("spine") else STIFFNESS)
-        motors.append(replace(motor, gain=kp, kp=kp, kv=DAMPING * kp))
-    return fitted.replace(
-        bodies=tuple(bodies),
-        actuators=tuple(motors),
-        ground=_floor(ground),
-        excludes=(),
-        dt=1 / PHYSICS_RATE,
-        task_actions=None,
-    )
+    stiffness: float  # in torque limits a radian
+    spine_stiffness: float  # three in series
+    damping: float  # s: kv over kp
+
+    def servo(self, name: str, joint: str, gear: Vector, torque: float) -> Actuator:
+        kp = torque * (self.spine_stiffness if joint.startswith("spine") else self.stiffness)
+        return Actuator(name, joint, gear, kp, kp=kp, kv=self.damping * kp, forcerange=(-torque, torque))
+
+
+GAINS = Gains(1.5, 3.0, 0.06)
+
+
+def floor_at(height: float, softness: Softness = SOLE) -> Geom:
+    return replace(GROUND, pos=(0.0, 0.0, height), priority=1, softness=softness)
 
 
 @cache
 def usual_performer() -> Rig:
-    return build_performer(Rig.load("humanoid"), 0.0)
+    """It passes through itself, and its joints have the humanoid's wide ranges."""
+    rig = Rig.load("humanoid")
+    bodies = [
+        # Most of the rig's damping stands for a muscle's limit of speed, which the motors' own damping now gives.
+        _without_self_collision(body, joints=tuple(replace(joint, damping=joint.damping / 4) for joint in body.joints))
+        for body in rig.bodies
+    ]
+    motors = tuple(
+        GAINS.servo(own.name, own.joint, own.gear, own.forcerange[1]) for own in convert_actuators(rig, "pd")
+    )
+    return rig.replace(
+        bodies=tuple(bodies),
+        actuators=motors,
+        ground=floor_at(0.0),
+        excludes=(),
+        dt=1 / PHYSICS_RATE,
+        task_actions=None,
+    )
 
 
 def build_batched_performer(fitted: Rig, ground: float) -> Rig:
@@ -58,12 +67,8 @@ def build_batched_performer(fitted: Rig, ground: float) -> Rig:
         _without_self_collision(body, joints=like.joints, inertial=scaled(body.inertial, weight))
         for body, like in zip(fitted.bodies, usual.bodies, strict=True)
     ]
-    return usual.replace(bodies=tuple(bodies), ground=_floor(ground), keyframes=fitted.keyframes)
+    return usual.replace(bodies=tuple(bodies), ground=floor_at(ground), keyframes=fitted.keyframes)
 
 
 def _without_self_collision(body: Body, **changes: Any) -> Body:
     return replace(body, geoms=tuple(replace(geom, conaffinity=0) for geom in body.geoms), **changes)
-
-
-def _floor(height: float) -> Geom:
-    return replace(GROUND, pos=(0.0, 0.0, height), priority=1, softness=SOLE)

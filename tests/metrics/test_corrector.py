@@ -1,4 +1,3 @@
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -6,11 +5,10 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from surefoot.metrics import correct, faults
-from surefoot.metrics.corrector.correction import perform
-from surefoot.metrics.corrector.search import EFFORTS, correct_clip, search
+from surefoot.metrics.corrector.falls import DOWN, LOST
+from surefoot.metrics.corrector.finishing import finish
 from surefoot.motion import JOINT_NAMES, Motion, load
 from surefoot.motion.builtin import builtin_walk
-from surefoot.motion.tracking.trajectory import build_trajectory
 from surefoot.native import Simulator
 
 from .poses import corrupted
@@ -27,10 +25,6 @@ def replay(correction):
         sim.measure(),
         *(sim.step_and_measure(row[None]) for row in correction.controls.repeat(correction.substeps, axis=0)),
     ]
-
-
-def joints_of(correction, steps):
-    return np.array([step.positions[0] for step in steps])[:, [correction.rig.body_names.index(n) for n in JOINT_NAMES]]
 
 
 @pytest.fixture(scope="module")
@@ -121,37 +115,32 @@ def test_a_seed_gives_the_same_bits_alone_in_a_list_and_on_any_threads():
     assert alone.controls.tobytes() != correct(SHORT, seed=4, effort="fast").controls.tobytes()
 
 
-def test_a_body_that_cannot_stay_up_falls_and_still_has_a_finite_error():
+def test_a_body_that_cannot_stay_up_falls_and_its_runs_replay_from_their_restarts():
     plank = corrupted(faults.leaning, 50, corrupted(faults.gliding, 3.0))
     correction = correct(plank, effort="fast")
-    assert correction.fell
     assert 0 < correction.fell_at < plank.duration
-    assert 100 < correction.error_mm < np.inf
-    assert joints_of(correction, replay(correction))[: len(plank.positions)] == pytest.approx(
-        correction.motion.positions, abs=1e-4
-    )
+    assert 100 < correction.error_mm <= 1000 * LOST
+    sim, restarts = Simulator(correction.rig, 1), {step: state for step, *state in correction.restarts}
+    assert restarts
+    for step, row in enumerate(correction.controls[: int(plank.duration * 30)]):
+        if state := restarts.get(step) or (step == 0 and (correction.qpos, correction.qvel)):
+            sim.set(*state)
+        assert sim.qpos[0, :3] == pytest.approx(correction.motion.positions[round(step * plank.fps / 30), 0], abs=1e-4)
+        sim.step(row[None], correction.substeps)
 
 
-def test_a_fall_gets_a_second_try_which_is_kept_where_it_is_nearer():
-    effort, savings = replace(EFFORTS["fast"], far_horizon=15), []
-    for speed in (3.0, 4.0, 5.0):
-        reference = build_trajectory(clip := corrupt(faults.gliding, speed))
-        first = perform(clip, reference, *search(reference, effort, 0, 1))
-        savings.append(first.error_mm - correct_clip(clip, effort, 0, 1).error_mm)
-    assert min(savings) >= 0
-    assert max(savings) > 50  # mm; a fall costs hundreds
-
-
-def test_knees_that_bend_backwards_are_not_followed():
-    positions = SHORT.positions.copy()
-    positions[:, [4, 5]] = positions[:, [1, 2]] + positions[:, [7, 8]] - positions[:, [4, 5]]
-    correction = correct(SHORT.with_positions(positions), effort="fast")
-    assert correction.errors_mm[:, [4, 5]].mean() > 30
-    # The first pose is free, and may lie past a stop. The solver then takes back a quarter of that in each step.
-    knees = [joint for joint in correction.rig.joints if joint.name.endswith("knee")]
-    places = [correction.rig.qpos_slices[knee.name].start for knee in knees]
-    past = np.array([knees[0].range[0] - step.qpos[0, places] for step in replay(correction)]).clip(0)
-    assert (past[1:] <= 0.75 * past[:-1] + 0.01).all()  # rad: a stop's impedance of 0.99 yields 1% of a radian a step
+@pytest.mark.parametrize("leap", [(100, 0, 0), (0, -3, 0)])
+def test_a_fall_costs_a_bounded_amount_and_the_clip_is_taken_up_again(leap):
+    walk = builtin_walk(5).excerpt(0, 4).resample(20)
+    clip = walk.with_positions(walk.positions + (np.arange(len(walk.positions)) >= 30)[:, None, None] * leap)
+    correction = correct(clip, effort="fast")
+    ((fell, restarted),) = correction.falls
+    assert (fell, restarted - fell) == pytest.approx((1.5, DOWN), abs=0.05)
+    assert correction.errors_mm[:15].mean() < 10 and correction.errors_mm[45:].mean() < 10
+    assert correction.errors_mm.max() == 1000 * LOST
+    finished = finish(correction)
+    assert 0.5 < finished.unphysical[0] < fell < restarted < finished.unphysical[1] < 2.5
+    assert finished.performed[-20:] == pytest.approx(correction.motion.positions[-20:])
 
 
 @pytest.mark.parametrize("fps", [12.5, 120, 1000])

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -57,7 +58,8 @@ def read(array: Array, options: Options) -> Clip | None:
         array[change.rows] = (values - centre) / np.where(scale > 0, scale, 1)
 
     source, own = f"assumed, as in {layout.source}", features.data_set and store
-    return Clip(points, layout.fps, source, layout.joints, features.unit, up="y", notes=tuple(notes), store=own)
+    clip = Clip(points, layout.fps, source, layout.joints, features.unit, up="y", notes=tuple(notes), store=own)
+    return replace(clip, floor=0.0)  # each of these data sets puts a clip's lowest joint there
 
 
 def are_normalised(array: Array) -> bool:

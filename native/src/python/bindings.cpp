@@ -116,20 +116,6 @@ class BoundBatch : public Batch<Real> {
     });
   }
 
-  // Alters `rows` in place.
-  void probe(const Array<Real>& states, py::array_t<Real, py::array::c_style> rows, const Array<Real>& controls,
-             int substeps) {
-    const Exclusive exclusive(busy_);
-    if (rows.ndim() != 3 || rows.shape(2) > this->state.columns() ||
-        states.size() != rows.shape(0) * this->state.columns() ||
-        controls.size() != rows.shape(0) * rows.shape(1) * this->model.actuators.size) {
-      refuse("the states, rows and controls do not fit");
-    }
-    Real* values = rows.mutable_data();
-    const py::gil_scoped_release release;
-    Batch<Real>::probe(states.data(), rows.shape(0), values, rows.shape(1), rows.shape(2), controls.data(), substeps);
-  }
-
   // No target may also be a source.
   void copy(const Array<long>& sources, const Array<long>& targets) {
     const Exclusive exclusive(busy_);
@@ -194,9 +180,12 @@ void bind_batch(py::module_& module, const char* name) {
       .def_property_readonly("varied", [](const Bound& batch) { return !batch.parameters.shared(); })
       .def_static("layouts", [](const py::dict& tables) { return layouts_of(model_of<Real>(NumpyTables{tables})); })
       .def("pool", [](Bound& batch) { return py::capsule(&batch.pool()); })  // for _tape, while the batch lives
+      .def("capsule",                                                        // for _search, likewise
+           [](Bound& batch) {
+             return py::capsule(static_cast<Batch<Real>*>(&batch), sizeof(Real) == 4 ? "float32" : "float64");
+           })
       .def("read", &Bound::read)
       .def("write", &Bound::write)
-      .def("probe", &Bound::probe, py::arg(), py::arg().noconvert(), py::arg(), py::arg())
       .def("copy", &Bound::copy)
       .def("ground_heights", &Bound::ground_heights)
       .def("step",

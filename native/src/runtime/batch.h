@@ -46,25 +46,6 @@ class Batch {
     for (long block = 0; block < blocks; ++block) run_block(block, 0);
   }
 
-  // Steps `variants` altered copies of each of `count` states, under the first block's parameters, and leaves the
-  // worlds alone. A variant replaces the first `size` numbers of its state, and is replaced by them after the step.
-  void probe(const Real* states, long count, Real* rows, long variants, long size, const Real* controls, int substeps) {
-    const int width = kernel_.width;
-    const long pieces = (variants + width - 1) / width;
-    Table<Real> spare(state.columns(), width);
-    spare.spread(static_cast<long>(scratch_.size()));
-    const Job<Real> job{Work::step, controls, substeps, nullptr, 0, false, nullptr};
-    pool_->run(count * pieces, [&](long task, int thread) {
-      const long skipped = task % pieces * width, first = task / pieces * variants + skipped;
-      const int lanes = static_cast<int>(std::min<long>(width, variants - skipped));
-      spare.fill(states + task / pieces * state.columns(), thread);
-      for (int lane = 0; lane < lanes; ++lane)
-        spare.write(thread * width + lane, 0, size, rows + (first + lane) * size);
-      kernel_.run(model, job, {first, lanes, spare.block(thread), parameters.block(0)}, scratch_[thread].get());
-      for (int lane = 0; lane < lanes; ++lane) spare.read(thread * width + lane, 0, size, rows + (first + lane) * size);
-    });
-  }
-
   // Calls `visit(i)` for each of `count` chosen worlds, in order within a block, on the thread that has it in its
   // cache.
   template <class Visit>
@@ -86,6 +67,12 @@ class Batch {
     return padded_worlds < 4 * line ? padded_worlds : ((padded_worlds + line - 1) / line | 1) * line;
   }
 
+  // Runs a job on a block of states that is not the batch's own, under the first block's parameters.
+  void run_beside(const Job<Real>& job, Real* states, int thread) const {
+    kernel_.run(model, job, {0, kernel_.width, states, parameters.block(0)}, scratch_[thread].get());
+  }
+
+  int width() const { return kernel_.width; }
   ThreadPool& pool() { return *pool_; }
 
   const Model<Real> model;
