@@ -32,7 +32,7 @@ class Effort:
 
 
 EFFORTS = {
-    "fast": Effort(15, 1, 2, 0.25, 0, 0.08),
+    "fast": Effort(15, 1, 4, 0.25, 0, 0.08),
     "normal": Effort(18, 2, 7, 0.05, 33, 0.05),
     "thorough": Effort(27, 3, 14, 0.02, 42, 0.01),
 }

@@ -148,8 +148,9 @@ def _jumps_between(old: _Foothold, new: _Foothold, heights: Array, fps: float) -
     times = np.arange(len(flight)) / fps
     middle = slice(len(flight) // 6, len(flight) - len(flight) // 6)  # a foot moves before it leaves
     curve = np.polyfit(times[middle], flight[middle], 2)
-    misfit, rising = abs(np.polyval(curve, times) - flight), np.polyval(np.polyder(curve), times[[0, -1]])
-    thrown = -13 < 2 * curve[0] < -6 and misfit[middle].max() < 0.01 and misfit.max() < 0.05
+    misfit, rising = flight - np.polyval(curve, times), np.polyval(np.polyder(curve), times[[0, -1]])
+    thrown = -13 < 2 * curve[0] < -6 and abs(misfit[middle]).max() < 0.01
+    thrown &= misfit.min() > -0.05 and misfit.max() < 0.2  # at its ends, the legs hold the body above the parabola
     return bool(thrown and rising[0] > -1 and rising[1] < 1)  # m/s: it lands on the way down, or nearly
 
 

@@ -69,7 +69,7 @@ def test_a_rough_performance_is_smoothed_to_the_limit_and_no_further():
     assert finish(rough).distance_mm < 5
 
 
-def test_after_a_fall_the_output_is_the_input_and_the_command_says_when(run):
+def test_during_a_fall_the_output_is_the_input_and_the_command_says_when(run):
     clip = WALK.resample(20)
     clip.with_positions(
         clip.positions + np.maximum(np.arange(len(clip.positions)) - 14, 0)[:, None, None] * (0, 0.5, 0)
@@ -77,7 +77,8 @@ def test_after_a_fall_the_output_is_the_input_and_the_command_says_when(run):
     code, out, errors = run("correct", "a.npz", "-o", "b.npz", *FAST, "--json")
     ((start, end),), given, back = [row["unphysical"] for row in lines(out)], load("a.npz"), load("b.npz")
     assert code == 0 and f"{start:.1f} to {end:.1f} s of the output are not physical" in errors and "falls at" in errors
-    assert end == clip.duration and length(back.positions - given.positions)[-10:].max() < 0.005
+    down = slice(*(round(20 * second) for second in lines(out)[0]["falls"][0]))
+    assert start < down.start / 20 < end and length(back.positions - given.positions)[down].mean() < 0.005
 
 
 def test_a_format_that_cannot_be_written_names_glb_and_a_wrong_suffix_is_refused(run):

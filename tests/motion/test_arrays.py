@@ -101,7 +101,7 @@ def test_normalised_features_are_refused_until_their_statistics_are_given(tmp_pa
     for table in ((raw - mean) / std, raw):
         motion = load(table, mean=tmp_path / "Mean.npy", std=std)
         assert motion.positions == pytest.approx(EXPECTED)
-        assert motion.floor is None  # as for the same clip saved as joints
+        assert motion.floor == 0  # the format states it
 
 
 def test_mdms_results_are_cut_to_length_and_keep_their_prompts(tmp_path):
