@@ -15,6 +15,7 @@ from .correction import Correction
 
 USUAL_JERK = 100.0  # m/s^3: a brisk real walk's
 NEAR_MM, PHYSICAL_MM = 5.0, 10.0  # the most that the output should be from a performance, and its own error
+_SMOOTHING_MM = 2.5  # the most that is given up to be as smooth as a clip that is smoother than a walk
 _ROUNDS = 4
 _MARGIN = 0.97  # of the limit, for what writing adds
 _LOST_MM = 60.0  # an error from which the body that fell did not recover
@@ -60,7 +61,10 @@ def _shortfall(finished: Finished) -> float:
 
 
 def _fitted(clip: Motion, positions: Array, as_written: Callable[[Motion], Motion]) -> Motion:
-    limit = aim = _MARGIN * max(jerk(clip) or 0, USUAL_JERK)
+    limit = _MARGIN * (jerk(clip) or 0)
+    if 1000 * length(_smoothed(clip.with_positions(positions), limit) - positions).mean() > _SMOOTHING_MM:
+        limit = max(limit, _MARGIN * USUAL_JERK)  # a footfall is a jolt, which an over-smooth clip lacks
+    aim = limit
     motion = clip
     for _ in range(4):  # a skeleton cannot follow every smoothed position, and may bring some jerk back
         motion = posed(clip, _smoothed(clip.with_positions(positions), aim))

@@ -20,12 +20,12 @@ from .test_score import FAST, lines
 POOR = corrupted(faults.sliding, 0.4, WALK.excerpt(0, 0.8).resample(20))
 
 
-def check_bounds(given, back):
+def check_bounds(given, back, effort="fast"):
     """Distances are taken about the clips' centres, since features hold no starting place."""
     assert (back.positions.shape, back.fps) == (given.positions.shape, given.fps)
-    offsets = back.positions - correct(given, effort="fast").motion.positions
+    offsets = back.positions - correct(given, effort=effort).motion.positions
     assert length(offsets - offsets.mean(axis=(0, 1))).mean() < 0.005
-    assert correct(back, effort="fast").error_mm < 10
+    assert correct(back, effort=effort).error_mm < 10
     assert jerk(back) <= max(jerk(given), 100)
 
 
@@ -43,8 +43,8 @@ def test_every_layout_reads_back_within_the_bounds(run, layout, out):
     [("formats/bvh/six_channel_walk_cycle.bvh", "b.bvh"), ("generated/t2mgpt/a_person_is_punching.npy", "b.npy")],
 )
 def test_public_files_read_back_within_the_bounds(run, shared, name, out):
-    assert run("correct", shared / "motions" / name, "-o", out, "--as", "source", *FAST)[0] == 0
-    check_bounds(load(shared / "motions" / name), load(out))
+    assert run("correct", shared / "motions" / name, "-o", out, "--as", "source")[0] == 0
+    check_bounds(load(shared / "motions" / name), load(out), "normal")
 
 
 @pytest.mark.parametrize("name", ["asf_amc/02_01.amc", "fbx/cmu.fbx", "bvh/iclone_cc_base.bvh"])
@@ -67,6 +67,12 @@ def test_a_rough_performance_is_smoothed_to_the_limit_and_no_further():
     rough = replace(correction, motion=corrupted(faults.jitter, 0.004, correction.motion))
     assert jerk(rough.motion) > 150 and jerk(finish(rough).motion) == pytest.approx(max(jerk(SHORT), 100), rel=0.05)
     assert finish(rough).distance_mm < 5
+
+
+def test_a_smooth_clip_comes_back_no_jerkier():
+    correction = correct(WALK.excerpt(0, 0.8).resample(20), effort="fast")
+    assert jerk(correction.clip) < jerk(correction.motion) < 100
+    assert jerk(finish(correction).motion) <= jerk(correction.clip)
 
 
 def test_during_a_fall_the_output_is_the_input_and_the_command_says_when(run):
