@@ -125,7 +125,8 @@ class EnvConfig(Config):
         servos = {name: getattr(settings, name) for name in SERVO_OPTIONS if getattr(settings, name) is not None}
         feet_at = "soles"
         if settings.actions == "targets":
-            self.rig, feet, reach, self.summary = legged(rig, feet=settings.feet, **servos)
+            self.rig, feet, reach, report = legged(rig, feet=settings.feet, **servos)
+            self.summary = f"{report}\nThe options feet, {', '.join(SERVO_OPTIONS)} overrule these."
             if self.rig.integrator in ("Euler", "RK4") and not settings.integrator:
                 # The gains are stable at the file's step. At a longer one their damping must be implicit.
                 self.rig = self.rig.replace(integrator="implicitfast")

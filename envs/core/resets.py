@@ -12,14 +12,15 @@ from gymnasium.utils import seeding
 
 from ...native import Measurements, Simulator
 from ...native.util.arguments import rows_of
-from ..mdp.batch import FIELDS, Batch, Memory
+from ..mdp.batch import FIELDS, Batch, Constants, Memory
 from ..mdp.randomisation import randomise
 from ..mdp.task import BatchFunction
 from ..util import rng
 from .config import EnvConfig
 
 TERRAIN_ROUNDS = 6  # of moving a start to its clearance: on a slope or at an edge, an overlap is not measured upwards
-RESERVED = {"draws", "state", "observation", *FIELDS, *vars(Batch), "rig", "dt", "logic", "memory", "simulator"}
+# A variable of such a name would be hidden in a batch, or be overwritten in the store.
+RESERVED = {"draws", "state", "observation", "memory", "simulator", *FIELDS, *vars(Batch), *Constants.__annotations__}
 
 
 def initial_memory(config: EnvConfig, keys: np.ndarray) -> Memory:

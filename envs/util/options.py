@@ -23,7 +23,7 @@ def option(default: Any, doc: str, check: Check | None = None) -> Any:
 class Options:
     def __post_init__(self) -> None:
         for own in fields(self):
-            value, check = getattr(self, own.name), own.metadata["check"]
+            value, check = getattr(self, own.name), own.metadata.get("check")
             if check and not (value is None and own.default is None):
                 setattr(self, own.name, check(own.name, value))
 

@@ -15,6 +15,7 @@ from .common import assert_same, random_actions, run, still
 @dataclass
 class HoverOptions(Options):
     thrust: float = option(1.0, "In weights.")
+    unused: float = 0.0  # a plain field is an option too
 
 
 class Hover(TaskLogic):
