@@ -40,7 +40,9 @@ def train(
         Path | None, typer.Option(metavar="FILE", help="Options in YAML or TOML. The command line overrules them.")
     ] = None,
     minutes: Annotated[float | None, typer.Option(metavar="M", help="In all, over resumptions.  [default: 10]")] = None,
-    samples: Annotated[int | None, typer.Option(metavar="N", help="Stop after this many in all.")] = None,
+    samples: Annotated[
+        float | None, typer.Option(metavar="N", help="Stop after this many in all, such as 8e6.")
+    ] = None,
     rig: RigOption = None,
     motion: Motions = None,
     env: EnvOptions = None,

@@ -45,7 +45,7 @@ def train(
     out: str | os.PathLike[str],
     *,
     minutes: float | None = None,
-    samples: int | None = None,
+    samples: float | None = None,
     options: Mapping[str, Any] | None = None,
     seed: int | None = None,
     threads: int | None = None,

@@ -75,7 +75,9 @@ class Velocity(TaskLogic):
         super().__init__(*arguments)
         anatomy, options, rig = self.anatomy, self.options, self.anatomy.rig
         if len(anatomy.feet) < 2 or not rig.floating:
-            raise ValueError(f"Velocity needs a free root and two feet or more, but {rig.name!r} has not. Try feet=.")
+            raise ValueError(
+                "Velocity needs a rig with a free root and two feet or more. If it has them, name them in feet."
+            )
         self.draws = 12 + rig.nq + rig.nv
         self._ranges = (options.forward, options.sideways, options.turn)
         ground = options.ground if options.ground and options.ground.shapes else None

@@ -99,7 +99,6 @@ def _checked(parsed: Any, folder: Path) -> dict[str, Any]:
 
     given["env"] = untrusted(map_paths(given["env"], lambda _, path: from_folder(path)))
     changes: dict[str, Any] = {"task": StoredName, "out": from_folder}
-    changes["samples"] = lambda count: int(count) if count % 1 == 0 else count  # 8e6
     changes["start"] = lambda name: from_folder(name) if Path(from_folder(name)).exists() else name  # or a shipped one
     return given | {name: change(given[name]) for name, change in changes.items() if name in given}
 

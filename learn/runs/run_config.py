@@ -49,11 +49,13 @@ def make_run_config(
     settings: Mapping[str, Any],
     seed: int | None,
     minutes: float | None,
-    samples: int | None,
+    samples: float | None,
 ) -> RunConfig:
     """A run that goes on keeps whatever is not given again. It may change its end, `bfloat16` and where files are."""
     minutes = minutes if minutes is None else real_number("minutes", minutes, 1e-6, 1e7)
-    samples = samples if samples is None else whole_number("samples", samples, 1)
+    if samples is not None:
+        is_whole = isinstance(samples, float) and samples.is_integer()  # such as 8e6
+        samples = whole_number("samples", int(samples) if is_whole else samples, 1)
     seed = seed if seed is None else whole_number("seed", seed, 0)
     options = storable(options)
     if not (folder / SETTINGS).is_file():

@@ -4,7 +4,13 @@ import re
 import runpy
 from pathlib import Path
 
+import gymnasium as gym
+import numpy as np
 import pytest
+
+from surefoot.envs import register
+
+from .common import run, still
 
 ROOT = Path(__file__).parents[2]
 
@@ -31,3 +37,13 @@ def test_the_manuals_tables_are_current(page):
     with_tables = runpy.run_path(str(ROOT / "docs/environment_tables.py"))["with_tables"]
     assert with_tables(manual) == manual, "Run: python docs/environment_tables.py"
     assert with_tables(manual.replace("| `gyro` |", "| `limbs` |")) == manual
+
+
+def test_the_jump_is_symmetric_and_its_plan_is_a_free_flight_to_the_asked_height(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    envs = gym.make_vec(register("jump_task:Jump"), 4, gust=0, terminate=[])
+    rise = envs.reset(seed=0)[0][:, envs.layout["objective"]][:, 0]
+    planned = np.array([step[0][:, envs.layout["objective"]] for step in run(envs, [still(envs)] * 99)])
+    np.testing.assert_allclose(planned[..., 3].max(axis=0), rise, atol=1e-3)  # the peak falls between two steps
+    np.testing.assert_allclose(np.diff(planned[51:60, :, 4], axis=0), -9.81 * envs.dt, atol=1e-5)
+    assert envs.mirror is not None

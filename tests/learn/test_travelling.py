@@ -170,7 +170,7 @@ def test_a_runs_own_file_of_options_repeats_it_even_from_another_policys_weights
 )
 def test_the_command_line_overrules_a_file_whose_paths_are_from_its_folder(name, text, run):
     Path("maker", name).write_text(text, "utf-8-sig", newline="\r\n")
-    assert run("train", "--config", f"maker/{name}", "--samples", 100, "--env", "push=0.5", *TINY_FLAGS)[0] == 0
+    assert run("train", "--config", f"maker/{name}", "--samples", "1e2", "--env", "push=0.5", *TINY_FLAGS)[0] == 0
     policy = load_policy("maker/run")
     assert policy.env_kwargs == {
         "rig": str(Path("maker/run/rig/scene.xml").absolute()),
