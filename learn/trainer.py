@@ -92,7 +92,7 @@ def train(
         run = Run(folder, asdict(config), policy, learner)
         stack.callback(run.save)
         actor = copy.deepcopy(learner.network) if hyper.overlap else learner.network
-        collector = Collector(envs, actor, hyper, acting, own_seed)
+        collector = Collector(envs, actor, hyper, acting, own_seed, training["samples"])
         rollouts = stack.enter_context(closing(_rollouts(collector, learner.network, hyper.overlap)))
 
         began, saved = time.perf_counter(), -np.inf

@@ -22,6 +22,9 @@ class Hyperparameters(Options):
     )
     worlds: int = option(512, "How many are simulated at once.", whole(1, 65536))
     steps: int = option(16, "Steps of each world between updates.", whole(2, 65536))
+    growth: int = option(
+        0, "Samples over which rollouts grow from a quarter of `steps`, and minibatches from half their size.", whole(0)
+    )
     episode_steps: int | None = option(None, "Ends training's episodes early, so that starts come oftener.", whole(1))
     epochs: int = option(1, "Passes over each rollout.", whole(1, 1000))
     minibatch: int = option(1024, "Samples in a gradient step; Mamba takes whole worlds.", whole(2))
@@ -54,6 +57,10 @@ class Hyperparameters(Options):
         if not self.hidden:
             raise ValueError("hidden is empty, but must list at least one layer's width.")
 
+    def steps_after(self, samples: int) -> int:
+        """The length of the rollout that follows this many samples."""
+        return self.steps if samples >= self.growth else max(2, self.steps // 4, self.steps * samples // self.growth)
+
 
 # Gymnasium's tasks have short steps, and few numbers to learn from.
 _SMALL = {"hidden": (64, 64), "critic": (64, 64), "worlds": 128, "steps": 32, "epochs": 2}
@@ -63,9 +70,9 @@ _PENDULUM = _SMALL | {"worlds": 64, "minibatch": 512, "noise": 0.2, "discount": 
 _FAR_SIGHTED = {"worlds": 16, "steps": 512, "epochs": 3, "noise": 0.8, "discount": 0.9999, "gae_lambda": 0.997}
 _HUMANOID = {"hidden": (128, 128), "epochs": 2, "discount": 0.98, "gae_lambda": 0.9, "target_kl": 0.1}
 _HUMANOID |= {"action_weight": 0.0}
-# A gait is learned from many small updates: the samples in each matter less than their number.
-_WALK = {"hidden": (128, 128), "noise": 0.25, "episode_steps": 300, "discount": 0.96}
-_WALK |= {"steps": 4, "minibatch": 512, "target_kl": 0.1}
+# A gait is found soonest by many small updates, and refined by large ones.
+_WALK = {"hidden": (128, 128), "noise": 0.25, "episode_steps": 300, "discount": 0.97}
+_WALK |= {"growth": 4_000_000, "target_kl": 0.1}
 # A robot's noisy sensors and its history make a gradient noisy: with steps as long as Walk's, a biped never strides.
 _VELOCITY = {"hidden": (128, 128), "noise": 0.25, "steps": 8, "minibatch": 512, "episode_steps": 400, "discount": 0.965}
 _VELOCITY |= {"gae_lambda": 0.8, "target_kl": 0.025, "last_kl": 0.4, "entropy_weight": 0.002}
@@ -94,4 +101,5 @@ def default_hyperparameters(env_id: str, given: Mapping[str, Any]) -> Hyperparam
     if unknown := [name for name in given if name not in known]:
         raise ValueError(f"The trainer has no setting {unknown[0]!r}. It has: {', '.join(known)}.")
     shared_memory: dict[str, Any] = {"critic": ()} if given.get("policy") == "mamba" else {}
-    return Hyperparameters(**TUNED.get(env_id, {}) | shared_memory | dict(given))
+    as_given: dict[str, Any] = {"growth": 0} if given.keys() & {"steps", "minibatch"} else {}
+    return Hyperparameters(**TUNED.get(env_id, {}) | shared_memory | as_given | dict(given))

@@ -113,6 +113,6 @@ def _mlp(normaliser: Normaliser, modules: list[nn.Module]) -> Any:
 
 
 def _pairs(index: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    pairs = np.empty(len(index), learning().pair)
+    pairs: Any = np.empty(len(index), learning().pair)
     pairs["index"], pairs["weight"] = index, weight
     return pairs

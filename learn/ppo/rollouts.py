@@ -20,8 +20,11 @@ NOT_FINITE = "The environment gave a reward or an observation that is not finite
 
 
 class Collector:
-    def __init__(self, envs: Any, network: Network, hyper: Hyperparameters, passes: Any, seed: int) -> None:
-        self.envs, self.network, self.steps = envs, network, hyper.steps
+    def __init__(
+        self, envs: Any, network: Network, hyper: Hyperparameters, passes: Any, seed: int, samples: int = 0
+    ) -> None:
+        """`samples` counts those that the run has had before."""
+        self.envs, self.network, self._hyper, self._samples = envs, network, hyper, samples
         self._passes, self._backend, worlds = passes, backend_for(network, hyper, passes), envs.num_envs
         self._generator = np.random.default_rng(seed)
         self._observations, _ = envs.reset(seed=seed)
@@ -31,8 +34,9 @@ class Collector:
         self._episodes = np.empty((3, 0))  # the latest returns, lengths and survivals
 
     def collect(self) -> Rollout:
-        rollout, sums = self._blank(), defaultdict(float)
-        for step, seed in enumerate(self._generator.integers(2**63, size=self.steps).tolist()):
+        steps = self._hyper.steps_after(self._samples)
+        rollout, sums = self._blank(steps), defaultdict(float)
+        for step, seed in enumerate(self._generator.integers(2**63, size=steps).tolist()):
             self._record(rollout, step)
             controls, self._state = self._backend.act(rollout, step, self._state, seed)
             began = time.perf_counter()
@@ -45,21 +49,24 @@ class Collector:
             for name, values in info.items():
                 if isinstance(values, np.ndarray) and values.dtype.kind == "f" and values.shape == weights.shape:
                     sums[name] += float(values.dot(weights))
-        self._record(rollout, self.steps)
+        self._record(rollout, steps)
         if not np.isfinite(rollout.rewards).all():
             raise ValueError(NOT_FINITE)
-        count = np.count_nonzero(rollout.valid)
+        count = int(np.count_nonzero(rollout.valid))
+        self._samples += count
         rollout.report = self._recent_episodes(rollout) | {name: total / count for name, total in sums.items()}
         return rollout
 
-    def _blank(self) -> Rollout:
-        shape, steps, worlds = self.network.shape, self.steps, self.envs.num_envs
+    def _blank(self, steps: int) -> Rollout:
+        shape, worlds = self.network.shape, self.envs.num_envs
         seen = np.empty((steps + 1, worlds, shape["inputs"]), np.float32)
         privileged = np.empty((steps + 1, worlds, shape["privileged"]), np.float32) if "privileged" in shape else seen
         means, actions = np.empty((2, steps, worlds, shape["actions"]), np.float32)
-        numbers, flags = np.empty((2, steps, worlds), np.float32), np.empty((3, steps, worlds), bool)
+        log_probs, rewards = np.empty((2, steps, worlds), np.float32)
+        terminated, truncated, valid = np.empty((3, steps, worlds), bool)
         starts = np.empty((steps + 1, worlds), bool)
-        return Rollout(seen, privileged, starts, self._state, means, actions, *numbers, *flags)
+        outcomes = rewards, terminated, truncated, valid
+        return Rollout(seen, privileged, starts, self._state, means, actions, log_probs, *outcomes)
 
     def _record(self, rollout: Rollout, frame: int) -> None:
         rollout.starts[frame] = self._starts

@@ -51,7 +51,8 @@ class Learner:
         noise = float(np.exp(self.network.log_std.numpy(force=True)).mean())
         backend.begin(samples, rollout.state)
         sequences = len(rollout.state) if self.network.memory else rollout.valid.size
-        size = math.ceil(sequences / math.ceil(rollout.valid.size / hyper.minibatch))
+        minibatch = hyper.minibatch * math.sqrt(len(rollout.valid) / hyper.steps)  # smaller while rollouts grow
+        size = math.ceil(sequences / math.ceil(rollout.valid.size / minibatch))
         orders = (self._generator.permutation(sequences) for _ in range(hyper.epochs))
         history: list[dict[str, float]] = []
         for chosen in (order[first : first + size] for order in orders for first in range(0, sequences, size)):

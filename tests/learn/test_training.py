@@ -86,6 +86,14 @@ def test_data_is_at_most_one_update_old(overlap, acted):
     assert seen == acted
 
 
+def test_rollouts_grow_with_the_run_also_when_it_is_resumed(tmp_path):
+    for samples in (100, 400):
+        train("GymHumanoid", tmp_path, samples=samples, growth=128, **TINY)
+    rows = read_log(tmp_path)
+    steps = np.ceil(np.diff([0, *(row["samples"] for row in rows)]) / TINY["worlds"])  # a reset is no sample
+    assert steps.tolist() == [2, 2, 2, 3, 4, 6, 8, 8, 8, 8]
+
+
 def test_a_run_logs_every_term_and_draws_its_curves(trained):
     rows, terms = read_log(trained), [f"reward_{name}" for name in TASKS["Stand"].reward]
     assert [row["updates"] for row in rows] == [1, 2, 3]
