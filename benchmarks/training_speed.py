@@ -33,7 +33,7 @@ LEAST_LASTING, MOST_ERROR = 0.9, 0.25
 WARMING = 100_000  # samples before the timing begins
 
 
-def pace(task: str, options: dict[str, Any], threads: int, samples: int) -> tuple[float, float]:
+def pace(task: str, options: dict[str, Any], threads: int, samples: int, growth: int) -> tuple[float, float]:
     """The microseconds for a sample, and the share of them in which the pool of threads has no job."""
     hyper, marks = default_hyperparameters(task_id(task), {}), []
     limit = {"max_episode_steps": hyper.episode_steps} if hyper.episode_steps else {}
@@ -45,14 +45,17 @@ def pace(task: str, options: dict[str, Any], threads: int, samples: int) -> tupl
                 marks.append((row["samples"], time.perf_counter(), pool.seconds))
 
         with tempfile.TemporaryDirectory() as folder:
-            train(task, folder, samples=WARMING + samples, options=options, threads=threads, envs=envs, on_update=mark)
+            given = {"options": options, "threads": threads, "envs": envs, "growth": growth}
+            train(task, folder, samples=WARMING + samples, on_update=mark, **given)
     count, seconds, divided = np.subtract(marks[-1], marks[0])
     return 1e6 * seconds / count, 1 - divided / seconds
 
 
 def cores(given: argparse.Namespace) -> None:
     options = dict(own.split("=", 1) for own in given.env)
-    rounds = [[pace(given.task, options, own, given.samples) for own in (1, given.threads)] for _ in given.seeds]
+    rounds = [
+        [pace(given.task, options, own, given.samples, given.growth) for own in (1, given.threads)] for _ in given.seeds
+    ]
     (one, serial), (many, _) = np.median(rounds, axis=0)
     print(f"{given.task}: {one:.1f} µs a sample on one thread, {many:.1f} on {given.threads}: {one / many:.2f} times")
     sixteen = 1 / (serial + (1 - serial) / 16)
@@ -129,6 +132,7 @@ def main() -> None:
     parser.add_argument("--task", default="Walk")
     parser.add_argument("--env", action="append", default=[], metavar="NAME=TEXT")
     parser.add_argument("--samples", type=int, default=300_000, help="that are timed in each round of cores")
+    parser.add_argument("--growth", type=int, default=0, help="the setting; 0 times rollouts of their full length")
     parser.add_argument("--earlier", type=Path, help="a folder in which an earlier version is installed")
     parser.add_argument("--millions", type=float, nargs="+", default=(0.75, 1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 8))
     parser.add_argument("--minutes", type=float, default=10.0)
