@@ -98,6 +98,12 @@ def root_height(batch: Batch) -> np.ndarray:
     return near((stance_height(batch) - batch.target_height) ** 2, 0.07 * batch.anatomy.height)
 
 
+def dragging(batch: Batch) -> np.ndarray:
+    """Cost: the share of `swing_height` by which a biped's foot is under its arch. Else it would not risk a step."""
+    shortfalls = np.maximum(arch(batch) - np.maximum(foot_clearances(batch), 0) / batch.logic.swing_height, 0)
+    return total(shortfalls) * (len(batch.anatomy.feet) == 2)
+
+
 def slip(batch: Batch) -> np.ndarray:
     """Cost: the mean over the feet of the level speed in m/s of those on the ground, each at most 1."""
     speeds = np.sqrt(squared_length(batch.anatomy.foot_velocities(batch.measured)[:2]))

@@ -210,6 +210,7 @@ VELOCITY = Task(
         gait.posture: 0.8,
         gait.level_root: 0.8,
         gait.root_height: 0.3,
+        gait.dragging: -8.0,
         gait.slip: -0.6,
         "torque": -0.6,
         "activation_rate": -0.5,

@@ -108,6 +108,14 @@ def test_a_bipeds_feet_are_paid_for_being_level_whichever_way_it_faces():
     assert terms_at(envs, qpos, rest, [0, 0, 0])["level_feet"] == pytest.approx(1 - 2 * math.sin(0.1) / 0.5, abs=1e-4)
 
 
+@pytest.mark.parametrize(("rig", "cost"), [("humanoid", 1), (None, 0)])
+def test_a_biped_pays_for_a_foot_that_stays_down_in_the_middle_of_its_swing(rig, cost):
+    envs = exact(rig=rig)
+    home, rest = envs._episodes.config.anatomy.home, np.zeros(envs.rig.nv)
+    assert terms_at(envs, home, rest, [1, 0, 0], phase=0.22)["dragging"] == pytest.approx(cost, abs=1e-4)
+    assert terms_at(envs, home, rest, [0, 0, 0], phase=0.22)["dragging"] == 0
+
+
 def test_episodes_start_on_every_tile_and_on_its_ground():
     envs = exact(400, terrain="stairs", curriculum=False)
     envs.reset(seed=0)
