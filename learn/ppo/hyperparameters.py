@@ -71,7 +71,7 @@ _FAR_SIGHTED = {"worlds": 16, "steps": 512, "epochs": 3, "noise": 0.8, "discount
 _HUMANOID = {"hidden": (128, 128), "epochs": 2, "discount": 0.98, "gae_lambda": 0.9, "target_kl": 0.1}
 _HUMANOID |= {"action_weight": 0.0}
 # A gait is found soonest by many small updates, and refined by large ones.
-_WALK = {"hidden": (128, 128), "noise": 0.25, "episode_steps": 300, "discount": 0.97}
+_WALK = {"hidden": (128, 128), "noise": 0.25, "episode_steps": 300, "discount": 0.96}
 _WALK |= {"growth": 4_000_000, "target_kl": 0.1}
 # A robot's noisy sensors and its history make a gradient noisy: with steps as long as Walk's, a biped never strides.
 _VELOCITY = {"hidden": (128, 128), "noise": 0.25, "steps": 8, "minibatch": 512, "episode_steps": 400, "discount": 0.965}
