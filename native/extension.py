@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core, _search, _tape
+from ._core import MoveController, MovePerformer, MoveSearch
 from ._numbers import read_rows
 
 __all__ = [
@@ -49,7 +50,6 @@ GEOMETRY = _core.geometry
 PRECISIONS = {"float32": _core.Batch32, "float64": _core.Batch64}
 SEARCHES = {"float32": _search.Search32, "float64": _search.Search64}
 instruction_sets, copy_rows = _core.instruction_sets, _tape.copy_rows
-MoveController, MovePerformer, MoveSearch = _core.MoveController, _core.MovePerformer, _core.MoveSearch
 
 
 def instruction_set() -> str:

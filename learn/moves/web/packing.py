@@ -21,7 +21,7 @@ def trainer_page(
     motions: Mapping[str, Motion], filename: str, *, assist: bool = True, solver: Solver = "xpbd", **options: Any
 ) -> str:
     """`assist` is where its switch starts, and `filename` what it downloads. `options` are those of `train_move`."""
-    clips, packed = reference_clips(motions), []
+    clips, packed, file = reference_clips(motions), [], {}
     for name, clip in clips.items():
         own: dict[str, Any] = {"name": name}
         for mode, assisted in (("assisted", True), ("unassisted", False)):
