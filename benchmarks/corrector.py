@@ -11,6 +11,7 @@ import hashlib
 import itertools
 import json
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
@@ -22,11 +23,17 @@ from scipy.spatial.transform import Rotation
 from scipy.stats import spearmanr
 
 from surefoot.metrics import correct, faults
+from surefoot.metrics.flags import needs_support
 from surefoot.motion import Motion, load, load_each
+from surefoot.motion.body import bones, girths
+from surefoot.motion.body.joints import direction, length
+from surefoot.motion.retargeting.angles import range_violations
 from surefoot.native.util.cores import available_cores
 from surefoot.native.util.files import replacing
 
 SHORTEST, LONGEST = 2.0, 3.0  # s, of an excerpt
+# No range, girth, threshold or weight was chosen on these subjects.
+HELD_OUT = ("cmu02", "cmu05", "cmu09", "cmu10", "cmu13", "cmu16", "cmu131", "reactidle014", "reactidle015")
 SIZES = {
     faults.sliding: (0.15, 0.4, 1.0),  # m/s
     faults.floating: (0.05, 0.15, 0.3),  # m
@@ -40,6 +47,7 @@ class Clip(NamedTuple):
     name: str
     kind: str
     motion: Motion
+    held_out: bool = False
 
 
 def excerpt(motion: Motion, rng: np.random.Generator) -> Motion:
@@ -58,13 +66,15 @@ def manifest() -> list[dict[str, str]]:
 
 @cache
 def real_clips() -> list[Clip]:
-    """200 takes on flat ground, drawn at random, one excerpt of each."""
+    """200 takes on flat ground with no known defect, drawn at random, one excerpt of each."""
     rng, clips = np.random.default_rng(0), []
     rows = [row for row in manifest() if row["file"].startswith("mocap/") and row["support"] == "flat"]
+    rows = [row for row in rows if "DEFECT" not in row["notes"]]
     for index in rng.permutation(len(rows)):
         motion = load(ARGUMENTS.motions / rows[index]["file"])
         if motion.duration >= SHORTEST:
-            clips.append(Clip(rows[index]["file"], rows[index]["category"], excerpt(motion, rng)))
+            row = rows[index]
+            clips.append(Clip(row["file"], row["category"], excerpt(motion, rng), row["subject"] in HELD_OUT))
         if len(clips) == 200:
             break
     return clips
@@ -126,6 +136,8 @@ def walks() -> None:
 def real() -> None:
     values, fell = errors(clips := real_clips())
     summary("Real clips of all kinds", values, fell)
+    held_out = np.array([clip.held_out for clip in clips])
+    summary("Of held-out subjects", values[held_out], fell[held_out])
     by_kind(clips, values, fell)
     for index in np.argsort(-values)[:10]:
         print(f"  worst: {clips[index].name} ({clips[index].kind}) {values[index]:.0f} mm{', fell' * int(fell[index])}")
@@ -137,9 +149,60 @@ def generated() -> None:
     by_kind(clips, values, fell)
 
 
+def broken() -> None:
+    """One real walk, broken in ways that no force explains."""
+    walk = load(ARGUMENTS.motions / "formats/bvh/cmu_motionbuilder_02_01.bvh").resample(40)
+    given, half = walk.positions, len(walk.positions) // 2
+    late, shoulders = np.arange(len(given))[:, None, None] >= half, given[:, [16, 17]]
+
+    def mirrored(first: list[int], middle: list[int], last: list[int]) -> np.ndarray:
+        axis, bone = direction(given[:, last] - given[:, first]), given[:, middle] - given[:, first]
+        return given[:, first] + 2 * axis * np.vecdot(bone, axis)[..., None] - bone
+
+    inwards = np.tile(direction(shoulders[:, ::-1] - shoulders), (1, 2, 1))
+    reaches = length(given[:, 18:22] - given[:, 16:20]).reshape(-1, 2, 2).cumsum(axis=1).reshape(-1, 4, 1)
+    legs, every = [1, 4, 7, 10, 2, 5, 8, 11], slice(None)
+    changes = {
+        "None": (every, given),
+        "Elbows mirrored": ([18, 19], mirrored([16, 17], [18, 19], [20, 21])),
+        "The head in the chest": (15, 2 * given[:, 12] - given[:, 15]),
+        "Arms through the trunk": ([18, 19, 20, 21], np.tile(shoulders, (1, 2, 1)) + inwards * reaches),
+        "One arm 1.7 times as long": ([18, 20], given[:, [16]] + 1.7 * (given[:, [18, 20]] - given[:, [16]])),
+        "Knees mirrored": ([4, 5], mirrored([1, 2], [4, 5], [7, 8])),
+        "The legs swap halfway": (legs, np.where(late, given[:, np.roll(legs, 4)], given[:, legs])),
+        "Shifted by 5 cm each frame": (every, given + (np.arange(len(given)) % 2 - 0.5)[:, None, None] * (0.1, 0, 0)),
+        "Sliding at 0.6 m/s": (every, faults.sliding(walk, 0.6, np.random.default_rng(0)).positions),
+        "A jump of 100 m": (every, given + late * (100, 0, 0)),
+        "Played backwards": (every, given[::-1]),
+    }
+    for label, (joints, values) in changes.items():
+        positions = given.copy()
+        positions[:, joints] = values
+        fix = correct(walk.with_positions(positions), threads=1)
+        print(f"{label}: {fix.error_mm:.1f} mm, the worst joint {fix.errors_mm.mean(axis=0).max():.0f} mm, {fix.falls}")
+
+
+def takes() -> None:
+    """Without a simulation, on the whole of every take: the body's limits, and the flag for supports."""
+    found = defaultdict(list)
+    for row in manifest():
+        if row["file"].startswith("mocap/") and row["support"] in ("flat", "needs_support"):
+            motion = load(ARGUMENTS.motions / row["file"])
+            found[f"Flagged, of the takes marked {row['support']}"].append([needs_support(motion)])
+            positions = motion.with_positions(motion.positions).resample(20).positions
+            for label, beyond in {
+                "Frames 15 degrees past a range": range_violations(positions, 20).max(axis=1) > np.radians(15),
+                "Frames with 2 cm of overlap": girths.overlaps(positions).max(axis=1) > 0.02,
+                "Takes with a bone 5 mm wrong": [abs(bones.length_violations(positions)).max() > 0.005],
+            }.items():
+                found[label + ", held out" * (row["subject"] in HELD_OUT)].append(beyond)
+    for label, values in sorted(found.items()):
+        print(f"{label}: {np.concatenate(values).sum()} of {len(np.concatenate(values))}")
+
+
 def seeds() -> None:
-    """Over every pair of five seeds: a single fall can decide one pair's linear correlation."""
-    values, fell = np.array([errors(generated_clips(), seed) for seed in range(5)]).swapaxes(0, 1)
+    """Over every pair of seeds."""
+    values, fell = np.array([errors(generated_clips(), seed) for seed in range(ARGUMENTS.seeds)]).swapaxes(0, 1)
     pairs = list(itertools.combinations(values, 2))
     for label, figures in {
         "Rank correlation": [spearmanr(a, b)[0] for a, b in pairs],
@@ -194,35 +257,34 @@ def invariance() -> None:
 
 
 def speed() -> None:
-    def seconds(motions: list[Motion], effort: str, together: bool = False) -> float:
-        began = time.perf_counter()
-        for batch in [motions] if together else motions:
-            correct(batch, effort=effort)
-        return (time.perf_counter() - began) / sum(motion.duration for motion in motions)
+    """Processor time on one thread."""
+
+    def seconds(motions: list[Motion], effort: str) -> float:
+        began = time.process_time()
+        correct(motions, effort=effort, threads=1)
+        return (time.process_time() - began) / sum(motion.duration for motion in motions)
 
     for label, clips in (("real", real_clips()[:8]), ("generated", generated_clips()[::20][:8])):
         motions = [clip.motion for clip in clips]
-        times = (
-            f"{e} {seconds(motions, e):.2f} s ({seconds(motions, e, True):.2f} s as a list)" for e in ("normal", "fast")
-        )
+        times = (f"{effort} {seconds(motions, effort):.2f} s" for effort in ("fast", "normal", "thorough"))
         print(f"Time for a second of {label} motion: {', '.join(times)}")
-    takes = (load(ARGUMENTS.motions / clip.name) for clip in real_clips())
-    take = next(take for take in takes if take.duration >= 20)
+    whole_takes = (load(ARGUMENTS.motions / clip.name) for clip in real_clips())
+    take = next(take for take in whole_takes if take.duration >= 20)
     short = seconds([take.excerpt(start, start + 2) for start in range(0, 20, 2)], "normal")
     whole = seconds([take.excerpt(0, 20)], "normal")
     print(f"A clip of 20 s takes {10 * whole / short:.1f} times as long as 2 s of it")
 
 
 if __name__ == "__main__":
-    parts = {
-        part.__name__: part for part in (walks, real, generated, glide, ordering, invariance, seeds, efforts, speed)
-    }
+    every = walks, real, generated, broken, takes, glide, ordering, invariance, seeds, efforts, speed
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("motions", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument(
         "--cache", type=Path, default=Path("runs/corrector"), help="empty it when the corrector changes"
     )
+    parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--workers", type=int, default=available_cores())
     ARGUMENTS = parser.parse_args()
     for part in ARGUMENTS.only:
