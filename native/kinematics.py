@@ -13,13 +13,13 @@ from .compile.parameters import parameters_of
 from .compile.tables import model_tables, structure
 from .extension import Layouts, SolverBatch, Tables, layouts_of
 from .measurements import Measurements
-from .rig import Rig
+from .model.description import RigDescription
 
 
 class Coordinates:
     """Where a rig's plain numbers and its quaternions lie in `qpos` and in `qvel`."""
 
-    def __init__(self, rig: Rig) -> None:
+    def __init__(self, rig: RigDescription) -> None:
         self.rig = rig
         sizes = tuple((joint.nq, joint.nv) for joint in rig.joints)
         self.quaternions, self.spins, self.scalars, self.scalar_speeds = _places(sizes)
@@ -82,7 +82,9 @@ def _places(sizes: tuple[tuple[int, int], ...]) -> tuple[np.ndarray, ...]:
 class ForwardKinematics:
     """Puts a rig in up to `capacity` poses at once, to measure it and to give its Jacobians there."""
 
-    def __init__(self, rig: Rig, capacity: int, precision: Literal["float32", "float64"] = "float64") -> None:
+    def __init__(
+        self, rig: RigDescription, capacity: int, precision: Literal["float32", "float64"] = "float64"
+    ) -> None:
         self.rig, self._skeleton = rig, _compile(_Alike(structure(rig), rig), precision)
         tables, layouts, _ = self._skeleton
         self.batch = SolverBatch(tables, layouts, parameters_of(rig, layouts.parameters.record), capacity, 1)
@@ -96,7 +98,7 @@ class ForwardKinematics:
         return self.measured
 
     def jacobians(
-        self, bodies: ArrayLike, points: np.ndarray, turning: ArrayLike, dtype: DTypeLike = None
+        self, bodies: ArrayLike, points: np.ndarray, turning: ArrayLike, dtype: DTypeLike | None = None
     ) -> np.ndarray:
         """In the last poses, for each joint speed: how these points of these bodies move, then how other bodies turn.
 
@@ -128,7 +130,7 @@ class _Alike:
     """Rigs that differ only in their proportions are one key."""
 
     structure: tuple[Any, ...]
-    rig: Rig = field(compare=False)
+    rig: RigDescription = field(compare=False)
 
 
 class _Skeleton(NamedTuple):

@@ -69,8 +69,8 @@ def _sided(joint: tuple[Hinge, ...] | Ball, side: str) -> tuple[Hinge, ...] | Ba
     if side == "left":
         return joint
     if isinstance(joint, Ball):
-        return joint._replace(middle=tuple((joint.middle * _MIRRORED).tolist()))
-    return tuple(hinge._replace(axis=tuple((hinge.axis * _MIRRORED).tolist())) for hinge in joint)
+        return joint._replace(middle=tuple(np.multiply(joint.middle, _MIRRORED).tolist()))
+    return tuple(hinge._replace(axis=tuple(np.multiply(hinge.axis, _MIRRORED).tolist())) for hinge in joint)
 
 
 JOINTS = {name: joint for name, joint in _JOINTS.items() if name.startswith(("spine", "neck"))}

@@ -37,7 +37,7 @@ _LIMBS = {
 }
 CORES = _TRUNK | {"skull": Core("neck", "neck", "head", (1.2, 1.2), 0.06)}
 CORES |= {
-    f"{side}_{name}": Core(*(f"{side}_{joint}" for joint in core[:3]), core.span, core.radius)
+    f"{side}_{name}": Core(f"{side}_{core.segment}", f"{side}_{core.start}", f"{side}_{core.end}", *core[3:])
     for side in SIDES
     for name, core in _LIMBS.items()
 }
@@ -62,7 +62,7 @@ PAIRS = (
 def overlaps(positions: Array) -> Array:
     """(frames, pairs): the metres by which the cores of each of `PAIRS` are inside each other."""
     size, names = body_size(positions), list(CORES)
-    starts, ends = (positions[:, [INDEX[core[end]] for core in CORES.values()]] for end in (1, 2))
+    starts, ends = (positions[:, own] for own in np.array([(INDEX[c.start], INDEX[c.end]) for c in CORES.values()]).T)
     spans, radii = np.array([core.span for core in CORES.values()]), [size * core.radius for core in CORES.values()]
     origins, axes = starts + spans[:, :1] * (ends - starts), np.diff(spans) * (ends - starts)
     first, second = np.array([[names.index(name) for name in pair] for pair in PAIRS]).T

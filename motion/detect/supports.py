@@ -39,7 +39,7 @@ class Surface(NamedTuple):
         """Which points are over it, in it or under it."""
         cosine, sine = np.cos(self.heading), np.sin(self.heading)
         own = (points[..., :2] - self.centre[:2]) @ [[cosine, -sine], [sine, cosine]]
-        return (abs(own) < np.add(self.half_sides, margin)).all(axis=-1)
+        return (abs(own) - self.half_sides).max(axis=-1) < margin
 
 
 class _Foothold(NamedTuple):

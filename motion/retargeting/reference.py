@@ -9,6 +9,7 @@ import numpy as np
 
 from ...native import Rig
 from ...native.kinematics import Coordinates, ForwardKinematics
+from ...native.model.description import RigDescription
 from ...native.rotations import within
 from ...native.util.arguments import choice
 from ..body.checks import FEWEST_FRAMES, check_rate
@@ -114,7 +115,7 @@ def _with_rig_bones(positions: Array, frames: Array, offsets: Array, joints: Rig
     return targets
 
 
-def ground_height(rig: Rig, feet: np.ndarray, qpos: Array) -> float:
+def ground_height(rig: RigDescription, feet: np.ndarray, qpos: Array) -> float:
     """The 30th percentile of the lower sole's height while the body is on its feet; else of its lowest point."""
     heights = ForwardKinematics(rig, len(qpos)).pose(qpos).clearances + (rig.ground.pos[2] if rig.ground else 0)
     soles, lowest = heights[:, feet].min(axis=1), heights.min(axis=1)

@@ -92,5 +92,6 @@ def _joints(name: str, scale: float, armature: float) -> tuple[tuple[Joint, ...]
 
 def _core(name: str, core: Core, offsets: Array, size: float) -> Geom:
     start, end = (offsets[INDEX[joint]] * (joint != core.segment) for joint in (core.start, core.end))
-    shape = capsule(name, *(start + share * (end - start) for share in core.span), size * core.radius, (0, 0, 0, 0))
+    first, last = (start + share * (end - start) for share in core.span)
+    shape = capsule(name, first, last, size * core.radius, (0, 0, 0, 0))
     return replace(shape, contype=0, conaffinity=0, group=HIDDEN)

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import lfilter
 
-from ...native import Rig
 from ...native.kinematics import ForwardKinematics
+from ...native.model.description import RigDescription
 from ...native.rotations import cross, rotate, to_quaternion
 from ..detect.supports import THICKNESS, Surface
 
@@ -70,7 +70,7 @@ def find_support(kinematics: ForwardKinematics, fps: float, surfaces: Sequence[S
     return Support(torques, lean, *_stance(contact_forces[:, soles, 2], velocities[:, soles], fps))
 
 
-def _mass_and_contact_points(rig: Rig) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _mass_and_contact_points(rig: RigDescription) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each body's centre of mass, and then the points that can bear weight, with their radii."""
     points = [(index, body.inertial.pos) for index, body in enumerate(rig.bodies)]
     radii = []

@@ -5,16 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...native import Rig
 from ...native.kinematics import ForwardKinematics
 from ...native.model.builtin.anatomy import vector
+from ...native.model.description import RigDescription
 from ...native.model.parts import Geom
 from ...native.rotations import from_rotation_vector
 from ..body.joints import SIDES, Array
 from ..detect.supports import LOWEST_STEP, THICKNESS, Surface
 
 
-def settle(rig: Rig, qpos: Array, fps: float, surfaces: Sequence[Surface], floor: float) -> tuple[list[Surface], float]:
+def settle(
+    rig: RigDescription, qpos: Array, fps: float, surfaces: Sequence[Surface], floor: float
+) -> tuple[list[Surface], float]:
     """The surfaces, each at the height of the skin that rests on it, and the level of the soles on the floor.
 
     `rig` has its ground at 0, and `floor` is the one over which the surfaces were found.
