@@ -86,7 +86,7 @@ void forward_task(const ForwardJob& job, long panel, void* scratch) {
   store(own.outputs, transposed(job.outputs), panel);
 }
 
-// One panel of slopes' inputs.
+// One panel of its columns.
 float weight_gradient(const Block& block, long samples, long panel, void* scratch) {
   constexpr long kAtOnce = 128;  // samples, so that both factors stay in the first cache
   const long outputs = block.weights.rows;

@@ -1,4 +1,4 @@
-// Sampling a Gaussian policy, and the slopes of PPO's loss, which learn/ppo/loss.py states for torch to differentiate.
+// Sampling a Gaussian policy, and the slopes of PPO's loss, which learn/ppo/torch_backend.py states for autograd.
 #pragma once
 
 #include "learning/mlp.h"
