@@ -60,8 +60,7 @@ def _direction(gradient: Tensor, state: State) -> Tensor:
     gradient = _into_axes(gradient, state)
     state["mean"].lerp_(gradient, 1 - MOMENTUM)
     state["square"].lerp_(gradient * gradient, 1 - MEMORY)
-    unbiased = (1 - MEMORY**step) ** 0.5 / (1 - MOMENTUM**step)
-    return _out_of_axes(unbiased * state["mean"] / (state["square"].sqrt() + 1e-9), state)
+    return _out_of_axes(_unbiasing(step) * state["mean"] / (state["square"].sqrt() + 1e-9), state)
 
 
 def _blank_state(weights: Tensor) -> State:
@@ -80,6 +79,13 @@ def _renew_axes(state: State) -> None:
         spread = state[f"{side}_spread"].cpu().double()
         state[side].copy_(torch.linalg.eigh(spread).eigenvectors.to(mean.dtype))
     state["mean"].copy_(_into_axes(mean, state))
+    # An axis may inherit a dead unit's square of 0 beside a large mean, and would then take a step of any size.
+    least = (_unbiasing(int(state["step"])) * state["mean"]).square()
+    state["square"].copy_(torch.maximum(state["square"], least))
+
+
+def _unbiasing(step: int) -> float:
+    return (1 - MEMORY**step) ** 0.5 / (1 - MOMENTUM**step)
 
 
 def _into_axes(values: Tensor, state: State) -> Tensor:

@@ -141,3 +141,14 @@ def test_arrays_that_do_not_fit_are_refused():
         backend.begin(samples._replace(**changes), None)
         with pytest.raises(error):
             backend.gradient(np.array(chosen))
+
+
+def test_no_step_is_outsized_after_new_axes_inherit_a_dead_units_zeros():
+    """Adam moves each number by about the rate, so a matrix moves by about the root of their count."""
+    weights, gradient = torch.zeros(8, 8, requires_grad=True), torch.ones(8, 8)
+    gradient[-1] = gradient[:, -1] = 0  # the last axis becomes that of the greatest variance
+    optimiser = Soap([{"params": [weights], "lr": 1.0}])
+    for scale in (1, 1, 1, 1, 1e-4):
+        before, weights.grad = weights.detach().clone(), scale * gradient
+        optimiser.step()
+        assert (weights - before).norm() <= 8
