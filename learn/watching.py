@@ -73,7 +73,7 @@ class Watcher:
         self._hold_command()  # the task may have drawn another
         if terminated[0] or truncated[0]:
             self._restart.set()
-        figures = figures_of(ForwardKinematics(self.envs.rig_of(), 2), poses_of(self.envs))
+        figures = figures_of(rig := self.envs.rig_of(), ForwardKinematics(rig, 2), poses_of(self.envs))
         figures += self._push_arrows(figures[0], self._steering.after_step())
         figures += self._panel.show(self._steering.batch(), figures[0]) if self._panel else []
         self._page.show(figures, zoom=ZOOM)

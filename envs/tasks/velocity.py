@@ -121,7 +121,7 @@ class Velocity(TaskLogic):
             qpos[:, anatomy.hinge_positions] += 0.1 * shakes[:, anatomy.hinge_positions]
         turn = np.hstack([np.cos(half), 0.03 * shakes[:, 4:6], np.sin(half)])
         qpos[:, 3:7] = multiply(turn, qpos[:, 3:7])
-        memory = {name: np.zeros(count, np.float32) for name in ("phase", "lag")}
+        memory: Memory = {name: np.zeros(count, np.float32) for name in ("phase", "lag")}
         memory["target_height"] = np.full(count, EASE * anatomy.height, np.float32)
         memory["mean_velocity"] = np.zeros((count, 3), np.float32)
         memory["earlier_change"], memory["action_bend"] = np.zeros((2, count, anatomy.rig.nu), np.float32)
@@ -189,7 +189,7 @@ vars(height_scan).update(traced=False, mirror=SignedPermutation(_across, np.ones
 
 def terrain_level(batch: Batch) -> np.ndarray:
     """That of the tile on which the episode began, from 0 for level ground to 9."""
-    return batch.memory.get("terrain_level", 0 * batch.phase)
+    return batch.terrain_level if "terrain_level" in batch.memory else 0 * batch.phase
 
 
 SENSED = ("gyro", "gravity", "command", "joint_positions", "joint_velocities", "action", gait.clock)

@@ -91,9 +91,9 @@ class Recording:
 
     def figures(self, fps: float) -> Iterator[list[Figure]]:
         """The nearest recorded poses, `fps` times a second."""
-        kinematics = ForwardKinematics(self._drawn_rig(), self.poses.shape[1])
+        kinematics = ForwardKinematics(rig := self._drawn_rig(), self.poses.shape[1])
         for frame in np.arange(0, len(self.poses) - 0.5, 1 / (fps * self.dt)):
-            yield figures_of(kinematics, self.poses[round(frame)])
+            yield figures_of(rig, kinematics, self.poses[round(frame)])
 
     def _drawn_rig(self) -> Rig:
         """With the meshes of the rig's own file, if that is still there and has the same bodies."""
@@ -127,6 +127,6 @@ def poses_of(envs: Any) -> np.ndarray:
     return np.array([envs.simulator.qpos[0], *(envs.get_attr("reference_qpos")[:1] if envs.clips else [])])
 
 
-def figures_of(kinematics: ForwardKinematics, poses: np.ndarray) -> list[Figure]:
+def figures_of(rig: Rig, kinematics: ForwardKinematics, poses: np.ndarray) -> list[Figure]:
     posed = kinematics.pose(poses)
-    return [rig_figure(kinematics.rig, posed.positions[i], posed.rotations[i], ghost=i > 0) for i in range(len(poses))]
+    return [rig_figure(rig, posed.positions[i], posed.rotations[i], ghost=i > 0) for i in range(len(poses))]
