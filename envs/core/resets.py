@@ -78,13 +78,10 @@ class BaseResetBuffer:
 class ResetBuffer(BaseResetBuffer):
     """Of a task that is declared as blocks and terms."""
 
-    def __init__(self, config: EnvConfig, worlds: int, host: Simulator | None = None) -> None:
-        """It works on the threads of `host`."""
+    def __init__(self, config: EnvConfig, worlds: int) -> None:
         super().__init__(worlds, config.logic.draws)
         self._config = config
         self._scratch = Simulator(config.rig, worlds, config.physics_dt, threads=1)
-        if host:
-            self._scratch.batch.share_threads(host.batch)
 
     def close(self) -> None:
         """Lets go of the host's threads."""
@@ -94,9 +91,11 @@ class ResetBuffer(BaseResetBuffer):
         """An average start in every world."""
         return self._place(self.store["draws"], {})
 
-    def allocate(self, observe: BatchFunction) -> None:
+    def allocate(self, observe: BatchFunction, host: Simulator) -> None:
+        """From then on it works on the threads of `host`, which so do not start before the first reset."""
         self._observe = observe
         self.store |= {name: np.array(rows, order="C") for name, rows in self._finish(self.example()).items()}
+        self._scratch.batch.share_threads(host.batch)
 
     def _starts(self, draws: np.ndarray, pose: dict[str, Any]) -> Memory:
         return self._finish(self._place(draws, pose))

@@ -24,12 +24,12 @@ class TaskEpisodes(Episodes, TaskWorlds):
     def _build(self, worlds: int, threads: int | None) -> None:
         config = self.config
         simulator = simulator_class(config.settings.engine)(config.rig, worlds, config.physics_dt, threads)
-        self.starts = self._buffer = starts = ResetBuffer(config, worlds, simulator)
+        self.starts = self._buffer = starts = ResetBuffer(config, worlds)
         example = starts.example()
         self.layout, self.shared, self.clips = config.layout(example), config.logic.shared, config.logic.clips
         TaskWorlds.__init__(self, config, simulator, Evaluation(config, example), self.max_steps)
         self.memory = {name: values.copy("K") for name, values in example.memory.items()}
-        starts.allocate(self._evaluation.observe_start)
+        starts.allocate(self._evaluation.observe_start, simulator)
         clamp = config.task.clamp
         self.spaces = Box(-clamp, clamp, (self.layout.size,), np.float32), Box(-1, 1, (config.rig.nu,), np.float32)
 
