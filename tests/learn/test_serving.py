@@ -28,7 +28,7 @@ def test_a_server_trains_the_same_policy_as_local_worlds(run):
             server.send_signal(signal.SIGINT)
         assert b"steps; waited" in server.stderr.read()
     assert server.returncode == 130
-    assert run("train", "Stand", "--rig", "creature", "-o", "local", *flags)[0] == 0
+    assert run("train", "Stand", "--rig", "creature", "--set", "symmetry=false", "-o", "local", *flags)[0] == 0
     remote, local = load_policy("remote"), load_policy("local")
     assert torch.equal(remote.network.mean.weight, local.network.mean.weight)
     assert (remote.env_kwargs, remote.layout_hash) == (local.env_kwargs, local.layout_hash)

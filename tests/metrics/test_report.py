@@ -33,7 +33,7 @@ def show(tab, tmp_path):
 
 def simulated(name, clip, performance):
     """What a perfect corrector would give for a corrupted copy of `performance`."""
-    stretches, error = blame(clip, performance, None), np.linalg.norm(clip.positions - performance.positions, axis=-1)
+    stretches, error = blame(clip, performance, ()), np.linalg.norm(clip.positions - performance.positions, axis=-1)
     words = {"blame": tuple(map(str, stretches)), "faults": tuple(stretch.kind for stretch in stretches)}
     result = replace(score(clip), physical_error_mm=1000 * error.mean(), corrector_version=VERSION, method="search")
     return row_of(name, "0", replace(result, **words)), clip, performance
@@ -161,7 +161,7 @@ def test_clips_are_filtered_by_fault_and_flag_with_no_simulation(tab, show):
     shown = [(row_of(name, "0", score(clip)), clip, None) for name, clip in clips.items()]
     show(shown, [row_of("unplayed", "0", score(corrupted(faults.sliding, 0.7)))])
     wanted = {"Foot sliding": ["unplayed", "slides"], "Floating": ["floats"], "Ground penetration": ["sinks"]}
-    for tag, found in (wanted | {"Static": ["stands"]}).items():
+    for tag, found in (wanted | {"Static": ["sinks", "stands"]}).items():  # a frozen pose, wherever it drifts
         tab.select_option("#fault", label=f"{tag} ({len(found)})")
         assert (names(tab), tab.inner_text("#chosen")) == (found, found[0])
 

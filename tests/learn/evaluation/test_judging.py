@@ -43,6 +43,8 @@ def one_episode(policy, seed, options):
 
 def test_the_figures_are_those_of_each_worlds_first_episode():
     policy = load_policy("walk-humanoid")
+    predict = policy.predict  # a matrix product rounds by its number of rows, and a fall magnifies that
+    policy.predict = lambda rows, *_: (np.array([predict(row)[0] for row in rows]), None)
     options = {"max_episode_steps": 50, "forward": (-8, 8), "command_interval": 0.8, "standing": 0.4}  # some fall
     seeds = np.random.SeedSequence(3).generate_state(6, np.uint64).tolist()
     lasted, steps, total, linear, angular, work, hauled = np.sum([one_episode(policy, s, options) for s in seeds], 0)
