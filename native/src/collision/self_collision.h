@@ -1,5 +1,5 @@
-// The rig's shapes against each other. A pair must pass its bounding boxes, its bounding capsules and its oriented boxes
-// before the narrow phase sees it.
+// The rig's shapes against each other. A pair must pass its bounding boxes, its bounding capsules and its oriented
+// boxes before the narrow phase sees it.
 #pragma once
 
 #include "collision/bounds.h"
