@@ -1,29 +1,20 @@
 """What the tasks need to know of any rig: how it stands, on what, and where its joints' numbers are."""
 
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from ...native import Measurements, Rig, Simulator
-from ...native.model.builtin.anatomy import GROUND
-from ...native.model.parts import ZERO
+from ...native.body.feet import LOW, find_soles, low_bodies, middle_of, path_to, tread_of, treading_spheres
+from ...native.body.floor import on_level_ground
 from ..util.arrays import column
-from .feet import LOW, find_soles, low_bodies, middle_of, path_to, tread_of, treading_spheres
 from .symmetry import Symmetry, symmetry_of
 
 STRAIGHT, BENDING = 0.2, 1.2  # rad: a straight knee turns less than this one way, and more than that the other
 
 # Which point stands for a foot: its sole, its body's origin, or that origin unless it is high up the leg, at a knee.
 FeetAt = Literal["soles", "origins", "ankles"]
-
-
-def on_level_ground(rig: Rig) -> Rig:
-    """With its ground at height 0, and given one if it has none. A rig with terrain stays as it is."""
-    if rig.ground_normal[2] < 1 - 1e-9 or any(rig.gravity[:2]) or rig.gravity[2] >= 0:
-        raise ValueError(f"The rig {rig.name!r} needs a level floor, and gravity along -z.")
-    return rig if rig.terrain else rig.replace(ground=replace(rig.ground or GROUND, pos=ZERO))
 
 
 class Anatomy:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from ...native import Rig, rotations
+from ...native.body.links import Links
 from ...native.kinematics import Coordinates, ForwardKinematics
 from .legs import ALONG, Leg, Posture
-from .links import Links
 
 BIPED_BEND, QUADRUPED_BEND = 0.6, 1.4  # rad; two legs carry more each, and so stand straighter
 MARGIN = 0.2  # rad from a joint's limits

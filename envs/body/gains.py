@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...native.body.links import Links
+from ...native.body.servos import Drive
 from ...native.kinematics import Coordinates
 from .legs import Posture
-from .links import Links
 from .overrides import overruled
-from .servos import Drive
 from .symmetry import symmetry_of
 
 LEG, ANKLE, LEAST = 0.4, 0.1, 0.02  # of m g h, for a radian

@@ -1,25 +1,20 @@
 """From a legged robot's file, unedited, to a rig that is ready to learn: a floor, a stance, servos and feet."""
 
-import functools
-import itertools
-import operator
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...native import Rig
-from ...native.model.parts import Geom, Joint
+from ...native.body.feet import treading_spheres
+from ...native.body.floor import free_on_a_floor
+from ...native.body.links import link_of
+from ...native.body.servos import Drive, drives_of, with_plain_servos, with_servos
 from ...native.util.arguments import rows_of
 from ..util.options import listed
-from .anatomy import on_level_ground
-from .feet import treading_spheres
 from .gains import Gains, find_gains
 from .legs import Posture
-from .links import link_of
 from .overrides import matching, overruled, per_joint
-from .servos import Drive, drives_of, with_plain_servos, with_servos
 from .stance import Stance, Stances
 from .symmetry import AsymmetryError, find_symmetry
 
@@ -51,7 +46,7 @@ def legged(
 
     `home` may also be a keyframe's name or a whole `qpos`, and `feet` is bodies' names or patterns.
     """
-    rig, added = _free_on_a_floor(rig)
+    rig, added = free_on_a_floor(rig)
     if not (drives := drives_of(rig)):
         raise ValueError(f"The rig {rig.name!r} has no joint to drive, so there is nothing to learn.")
     names, values = [drive.joint.name for drive in drives], (kp, kd, torque_limits, reach)
@@ -64,15 +59,6 @@ def legged(
         with_servos(rig, [own._replace(kp=p, kd=d, limit=most) for own, p, d, most in rows]), stance.posture
     )
     return Legged(rig, feet, gains.reach, "\n".join([*added, *_described(rig, stance, gains), *remarks]))
-
-
-def grounded(rig: Rig) -> Rig:
-    """`on_level_ground`, which it must not fall through."""
-    if not any(map(len, treading_spheres(level := on_level_ground(rig)))):
-        raise ValueError(
-            f"No shape of the rig {rig.name!r} collides with a floor. If a scene has its contact pairs, load that."
-        )
-    return level
 
 
 def treading_bodies(rig: Rig, feet: Any) -> tuple[str, ...] | None:
@@ -96,31 +82,6 @@ def with_home(rig: Rig, posture: Posture) -> Rig:
     qpos[2] = max(qpos[2], rig.home[2]) if rig.terrain else qpos[2]
     others = tuple(key for key in rig.keyframes if key[0] != "home")
     return rig.replace(keyframes=others).replace(keyframes=(("home", tuple(qpos.tolist())), *others))
-
-
-def _free_on_a_floor(rig: Rig) -> tuple[Rig, list[str]]:
-    root, added = rig.bodies[0], []
-    if not root.joints:
-        free = Joint(_unused(rig, "joint", "root"), "free")
-        keyframes = tuple((name, (*root.pos, *root.quat, *qpos)) for name, qpos in rig.keyframes)
-        rig = rig.replace(bodies=(replace(root, joints=(free,)), *rig.bodies[1:]), keyframes=keyframes)
-        added.append(f"The file fixes {root.name!r} to the world, so it gets a free joint.")
-    if not rig.floating:
-        raise ValueError(
-            f"The root of the rig {rig.name!r} moves on slides or hinges, but needs a free joint, or none."
-        )
-    if not rig.ground and not rig.terrain:
-        bits = functools.reduce(operator.or_, (geom.contype | geom.conaffinity for geom in rig.geoms), 1)
-        floor = Geom(
-            _unused(rig, "geom", "floor"), "plane", (), contype=bits, conaffinity=bits, rgba=(0.85, 0.85, 0.85, 1.0)
-        )
-        rig = rig.replace(ground=floor)
-        added.append("The file has no floor, so it gets one.")
-    return grounded(rig), added
-
-
-def _unused(rig: Rig, kind: str, name: str) -> str:
-    return next(own for own in (name + "_" * count for count in itertools.count()) if (kind, own) not in rig.parts)
 
 
 def _stance(stances: Stances, home: Any, drives: list[Drive]) -> Stance:

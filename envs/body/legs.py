@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...native import Rig
+from ...native.body.feet import find_soles, middle_of, path_to, tread_of, treading_spheres
+from ...native.body.links import Links
 from ...native.kinematics import Coordinates
-from .feet import find_soles, middle_of, path_to, tread_of, treading_spheres
-from .links import Links
 
 ALONG = 0.8  # the cosine within which a joint's axis counts as along one of the body's
 ANKLE = 0.25  # of a leg's length: a joint this near to the sole is of the ankle

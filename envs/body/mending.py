@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from ...native import Rig
-from .feet import LeglessError
+from ...native.body.feet import LeglessError
+from ...native.body.floor import grounded
+from ...native.body.servos import direction_of, drives_of, with_plain_servos
 from .gains import Gains, find_gains
-from .legged import grounded, legged, treading_bodies, with_home
-from .servos import direction_of, drives_of, with_plain_servos
+from .legged import legged, treading_bodies, with_home
 from .stance import Stances
 
 

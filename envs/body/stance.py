@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...native import Rig, Simulator, rotations
+from ...native.body.feet import SOLE, LeglessError, middle_of
 from ...native.kinematics import Coordinates
 from .crouching import crouch, hanging, lower_arms
-from .feet import SOLE, LeglessError, middle_of
 from .legs import Posture
 from .symmetry import ANGLE, symmetry_of
 

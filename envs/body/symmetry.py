@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...native import Rig
+from ...native.body.links import Links, spheres_of
 from ...native.kinematics import Coordinates
 from ...native.model.actuation import force_range, peak_force
 from ...native.model.parts import Connect, Joint
-from .links import Links, spheres_of
 
 FLIP = np.array([1.0, -1.0, 1.0])  # mirrors a position, a velocity or a force; its negative mirrors a spin
 # How far a real robot may be from symmetric.

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from ...native import Rig
+from ...native.body.floor import on_level_ground
 from ...native.util.arguments import real_number
-from ..body.anatomy import Anatomy, on_level_ground
+from ..body.anatomy import Anatomy
 from ..body.legged import legged
 from ..body.mending import is_tuned, mended, with_found_gains
 from ..mdp.actions import ActionMap, with_actions
@@ -81,6 +82,7 @@ class EnvConfig(Config):
         defaults = {"rig": "humanoid", "control_rate": 30, "observe": task.observe, "reward": task.reward}
         defaults |= {"terminate": task.terminate, "privileged": task.privileged}
         defaults |= task.defaults() if callable(task.defaults) else task.defaults
+        defaults |= task.logic.defaults_for(self.given)
         chosen = {name: given[name] for name in common if given.get(name) is not None}
         if (defaults | chosen).get("randomise"):
             defaults = {name: USUAL[name] for name in common if name in USUAL} | defaults

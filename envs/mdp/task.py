@@ -46,6 +46,11 @@ class TaskLogic:
         """What the worlds learn together. Seeding all of them sets it to zero."""
 
     @staticmethod
+    def defaults_for(given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Defaults, of the options that every task takes, that follow from the options that were given."""
+        return {}
+
+    @staticmethod
     def scene(rig: Rig, options: Any) -> Rig:
         """The rig in the surroundings in which it is simulated. The anatomy is found before this."""
         return rig

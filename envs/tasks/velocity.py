@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ...native import Rig
+from ...native.body.feet import path_to
 from ...native.kinematics import ForwardKinematics
 from ...native.rotations import multiply
-from ..body.feet import path_to
 from ..body.symmetry import SignedPermutation, Symmetry
 from ..mdp.batch import Batch, Memory
 from ..mdp.sensing import sensor

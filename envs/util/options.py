@@ -6,9 +6,7 @@ from dataclasses import dataclass, field, fields
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from ...native.util.arguments import choice, real_number, whole_number
+from ...native.util.arguments import choice, listed, real_number, whole_number
 
 Check = Callable[[str, Any], Any]
 Span = tuple[float, float]
@@ -56,8 +54,3 @@ def word_of(*words: str) -> Check:
     """In any letter case."""
     spelt = {word.lower(): word for word in words}
     return lambda name, value: choice(name, spelt.get(str(value).lower(), value), words)
-
-
-def listed(value: Any) -> list[Any]:
-    """One item stands for a list of it."""
-    return list(value) if isinstance(value, list | tuple | np.ndarray) else [value]

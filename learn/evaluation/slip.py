@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...envs.body.links import spheres_of
 from ...native import Measurements, Rig
+from ...native.body.links import spheres_of
 
 
 class Slip:

@@ -55,3 +55,8 @@ def scales_of(name: str, values: ArrayLike, worlds: int, parts: int, least: floa
     if (scales < least).any():
         raise ValueError(f"{name} has the scale {scales.min()}, but must be at least {least}.")
     return np.broadcast_to(scales if shape else scales[:, None], (worlds, parts))
+
+
+def listed(value: Any) -> list[Any]:
+    """One item stands for a list of it."""
+    return list(value) if isinstance(value, list | tuple | np.ndarray) else [value]

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ...native import Rig
-from ...native.compile.collision_pairs import Surfaces
-from ..util.options import listed
+from ..compile.collision_pairs import Surfaces
+from ..rig import Rig
+from ..util.arguments import listed
 from .links import link_of, spheres_of
 
 LOW = 0.2  # of the root's height: a limb that reaches under this is a leg

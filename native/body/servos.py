@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...native import Rig
-from ...native.model.actuation import force_range, peak_force
-from ...native.model.parts import UNLIMITED, Actuator, Coupling, Joint, Vector
+from ..model.actuation import force_range, peak_force
+from ..model.parts import UNLIMITED, Actuator, Coupling, Joint, Vector
+from ..rig import Rig
 
 
 class Drive(NamedTuple):

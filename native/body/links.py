@@ -4,11 +4,11 @@ import itertools
 
 import numpy as np
 
-from ...native import Rig
-from ...native.kinematics import ForwardKinematics
-from ...native.model.inertia import tensor
-from ...native.model.parts import Geom
-from ...native.rotations import normalise, rotate
+from ..kinematics import ForwardKinematics
+from ..model.inertia import tensor
+from ..model.parts import Geom
+from ..rig import Rig
+from ..rotations import normalise, rotate
 
 _CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 _DIRECTIONS = normalise(np.array([way for way in itertools.product((-1.0, 0.0, 1.0), repeat=3) if any(way)]))

@@ -1,0 +1,1 @@
+"""What any robot's rig says of its body: its links, its feet, its servos and the floor under it."""
