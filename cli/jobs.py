@@ -101,7 +101,7 @@ def report_assumptions(assumed: Sequence[str]) -> None:
     typer.echo(list_assumptions(assumed), nl=False, err=True)
 
 
-def report_failures(rows: Sequence[dict[str, Any]], paths: Sequence[str]) -> int:
+def report_failures(rows: Sequence[dict[str, Any]], paths: Sequence[str], robots: bool = False) -> int:
     """Print a line for each clip that failed. Gives the exit code: 1 if any of `paths` gave no good clip."""
     from ..metrics.report.tables import one_line
     from ..metrics.scoring_job import find_files
@@ -114,4 +114,6 @@ def report_failures(rows: Sequence[dict[str, Any]], paths: Sequence[str]) -> int
     if len(failed) > MOST_ERRORS:
         typer.echo(f"error: {len(failed) - MOST_ERRORS:,} more clips failed.", err=True)
     good = {Path(row["file"]).resolve() for row in rows if row["status"] == "ok"}
-    return int(bool(failed) and any(good.isdisjoint(map(Path.resolve, find_files([path])[0])) for path in paths))
+    return int(
+        bool(failed) and any(good.isdisjoint(map(Path.resolve, find_files([path], robots)[0])) for path in paths)
+    )

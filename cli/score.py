@@ -10,9 +10,11 @@ from .flags import AsJson, Supports, Threads
 from .outputs import check_output, journal_beside, write_text
 from .progress import track
 from .reading import Reading, reading_options
+from .robots import RobotChoice, robot_options
 
 
 @reading_options
+@robot_options
 @jobs.corrector_options
 def score(
     paths: jobs.Paths,
@@ -28,27 +30,33 @@ def score(
     ray: jobs.Ray = None,
     *,
     reading: Reading,
+    robot: RobotChoice,
     corrector: jobs.Corrector,
 ) -> None:
-    """Tell how physical each clip is."""
+    """Tell how physical each clip is or, with --rig, how well that robot can perform it."""
     from ..metrics.jobs.journal import Journal
     from ..metrics.jobs.workers import Workers
-    from ..metrics.report import tables
+    from ..metrics.report import robots, tables
     from ..metrics.report.assumptions import row_assumptions
     from ..metrics.report.page import WORST_SHOWN, write_report
+    from ..metrics.robot.jobs import RobotScoring
+    from ..metrics.robot.scoring import shown_robot_columns
     from ..metrics.scoring_job import ScoringJob, find_files
 
     settings = corrector.for_job(simulate or supports)
     settings = settings and settings | {"supports": supports}
-    files, missing = find_files(paths)
-    inputs = [*files, *reading.files, *corrector.files, scorer]
+    files, missing = find_files(paths, bool(robot))
+    inputs = [*files, *reading.files, *robot.files, *corrector.files, scorer]
     check_output(out, tables.RECORDS, inputs)
     check_output(report, (".html", ".htm"), inputs)
     reading.check(files)
+    for_robot = robot.job(reading, corrector, simulate, supports=supports, scorer=scorer, ray=ray) if robot else None
     journal, workers = Journal(journal_beside(out or report)), Workers(threads, ray, isolated=True)
-    job = ScoringJob(
-        settings, reading.clip, reading.options, workers, journal, track, WORST_SHOWN if report else 0, scorer
-    )
+    if for_robot:
+        job = RobotScoring(for_robot, workers, journal, track, robots.WORST_SHOWN if report else 0)
+    else:
+        shown = WORST_SHOWN if report else 0
+        job = ScoringJob(settings, reading.clip, reading.options, workers, journal, track, shown, scorer)
     rows = [*job.run(files), *missing]
     scored = [row for row in rows if row["status"] == "ok"]
     if as_json:
@@ -56,16 +64,23 @@ def score(
     if as_json or out:
         jobs.report_assumptions(row_assumptions(rows))
     elif scored:
-        typer.echo(tables.as_text(tables.score_cells(rows), row_assumptions(rows)), nl=False)
-        for line in [*(scored[0]["supports"] or ()), *scored[0]["blame"]] if len(scored) == 1 else ():
+        typer.echo(
+            tables.as_text(
+                tables.score_cells(rows, shown_robot_columns(rows) if robot else None), row_assumptions(rows)
+            ),
+            nl=False,
+        )
+        for line in [*(scored[0].get("supports") or ()), *scored[0]["blame"]] if len(scored) == 1 else ():
             typer.echo(line)
     if out and files:
         write_text(out, tables.RECORDS[out.suffix.lower()](rows))
-    if report and files:
+    if report and files and isinstance(job, RobotScoring):
+        robots.write_robot_report(report, rows, job.worst(), robot.files[0].name)
+    elif report and files and isinstance(job, ScoringJob):
         write_report(report, rows, job.worst(), scorer=scorer)
     if journal.path and files:
         journal.delete()
         written = " and ".join(str(path) for path in (out, report) if path)
         done = f"Scored {len(scored):,} of {len(rows):,} clips. Wrote {written}."
         typer.echo("\n".join([*journal.describe(), done]), err=True)
-    raise typer.Exit(jobs.report_failures(rows, paths))
+    raise typer.Exit(jobs.report_failures(rows, paths, bool(robot)))

@@ -1,6 +1,5 @@
 """Correcting files: each gives a file in the layout that was asked for, and a row for each of its clips."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,10 +17,12 @@ from .corrector.correction import VERSION
 from .corrector.finishing import NEAR_MM, PHYSICAL_MM, Finished, finish
 from .jobs.array_files import save_content
 from .jobs.journal import Journal
+from .jobs.outputs import clip_outputs
 from .jobs.provenance import file_digest, provenance
 from .jobs.store import key_of
 from .jobs.workers import Workers
 from .physical_error import correct
+from .robot.jobs import RobotFileCorrection
 from .rules import jerk
 from .scoring import Row, row_of, score
 from .scoring_job import Progress, bare
@@ -108,7 +109,7 @@ class FileCorrection:
         motions = [clip.resample(self.resample or clip.fps) for _, clip in clips if isinstance(clip, Motion)]
         results = self._corrected([layouts.on_body_model(one, model) if model else one for one in motions], threads)
         rows = []
-        for (name, clip), out in zip(clips, self._outs([name for name, _ in clips]), strict=True):
+        for (name, clip), out in zip(clips, clip_outputs(self.out, [name for name, _ in clips]), strict=True):
             if isinstance(clip, Exception):
                 rows.append(self.failed(name, clip))
                 continue
@@ -116,14 +117,6 @@ class FileCorrection:
             rows.append(_describe(row, finished, out))
             rows[-1]["warnings"] += self._save(finished.motion, out)
         return rows
-
-    def _outs(self, names: list[str | None]) -> list[Path]:
-        if len(names) == 1:
-            return [self.out]
-        plain = [re.sub(r"[^\w -]+", "_", str(name))[:100] for name in names]
-        if len(set(map(str.casefold, plain))) < len(plain):
-            plain = [f"{index}_{name}" for index, name in enumerate(plain)]
-        return [self.out.with_suffix("") / f"{name}{self.out.suffix}" for name in plain]
 
     def _corrected(self, motions: list[Motion], threads: int | None) -> Iterator[tuple[Row, Finished]]:
         # The tracker's errors are on another scale, and could not tell whether an output is physical.
@@ -156,7 +149,9 @@ class FileCorrection:
         return []
 
 
-def correct_files(tasks: Sequence[FileCorrection], workers: Workers, journal: Journal, track: Progress) -> list[Row]:
+def correct_files(
+    tasks: Sequence[FileCorrection | RobotFileCorrection], workers: Workers, journal: Journal, track: Progress
+) -> list[Row]:
     """The rows, in the files' order. A file that the journal holds, and whose outputs exist, is not done again."""
     keys, done = {task.file: task.key() for task in tasks if journal.path and task.file.is_file()}, {}
     for file, key in keys.items():
@@ -170,7 +165,7 @@ def correct_files(tasks: Sequence[FileCorrection], workers: Workers, journal: Jo
     return [row for task in tasks for row in done[task.file]]
 
 
-def _rows(task: FileCorrection, threads: int) -> list[Row]:
+def _rows(task: FileCorrection | RobotFileCorrection, threads: int) -> list[Row]:
     try:
         return task.run(threads)
     except Exception as error:

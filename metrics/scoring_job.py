@@ -24,6 +24,7 @@ from .jobs.provenance import file_digest, motion_digest, pin_tracker, provenance
 from .jobs.store import key_of
 from .jobs.workers import SMALL_JOB, Workers
 from .physical_error import AT_ONCE, correct
+from .robot.scoring import robot_row
 from .scorer import weights_file
 from .scoring import COLUMNS, Row, open_scorer, row_of, score, worst_first
 
@@ -31,16 +32,16 @@ Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
 """Shows progress: given steps, their name and their number, it yields the steps."""
 
 
-def find_files(paths: Iterable[str]) -> tuple[list[Path], list[Row]]:
+def find_files(paths: Iterable[str], robots: bool = False) -> tuple[list[Path], list[Row]]:
     """The motion files among `paths`, each once under its first name, and a row for each path that has none."""
     files: dict[Path, Path] = {}
     missing = []
     for path in paths:
         try:
-            for file in find_motions(path):
+            for file in find_motions(path, robots=robots):
                 files.setdefault(file.resolve(), file)
         except (ValueError, OSError) as error:
-            missing.append(row_of(path, None, error))
+            missing.append((robot_row if robots else row_of)(path, None, error))
     return list(files.values()), missing
 
 

@@ -4,6 +4,7 @@ A state here is a row of `Simulator.get_state`, which begins with `qpos` and `qv
 x = [1, positions, speeds], and it and the controls are padded with zeros to the sizes `TrajectorySearch.shape`.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from .extension import SEARCHES
 from .kinematics import ForwardKinematics
+from .model.description import RigDescription
 from .model.parts import Geom
 from .rotations import rotate
 from .simulator import Simulator
@@ -55,9 +57,16 @@ class TrajectorySearch:
             "centres": [body.inertial.pos for body in rig.bodies],
         }
         self.simulator, self.targets = simulator, targets
-        self._core = SEARCHES[dtype.name](simulator.batch.capsule(), targets._asdict() | masses, substeps)
+        self._tables, self._step = targets._asdict() | masses, substeps * simulator.dt
+        self._core = self._differentiated = SEARCHES[dtype.name](simulator.batch.capsule(), self._tables, substeps)
+        self._twin: Simulator | None = None
         self.shape = states, controls = self._core.shape
         self.jacobians = np.empty((memory, states, controls + states), dtype)  # x' = F [u, x], for step % memory
+
+    def differentiate_on(self, twin: Simulator) -> None:
+        """Take the Jacobians from a simulator of the same body, with longer steps or smoother contacts."""
+        self._twin, self._blank = twin, twin.get_state(0)
+        self._differentiated = type(self._core)(twin.batch.capsule(), self._tables, round(self._step / twin.dt))
 
     def weigh(self, weights: CostWeights) -> None:
         self.weights = weights
@@ -85,7 +94,10 @@ class TrajectorySearch:
 
     def linearise(self, steps: np.ndarray, states: np.ndarray, controls: np.ndarray, nudges: np.ndarray) -> None:
         """Renews these steps' Jacobians, by one-sided differences: `nudges` has each position, speed and control's."""
-        self._core.linearise(states, controls, nudges, self.jacobians, steps % len(self.jacobians))
+        if self._twin:
+            moving = self._twin.rig.nq + self._twin.rig.nv
+            states = np.hstack([states[:, :moving], self._blank[:, moving:].repeat(len(states), axis=0)])
+        self._differentiated.linearise(states, controls, nudges, self.jacobians, steps % len(self.jacobians))
 
     def quadratise(self, first: int, states: np.ndarray, residuals: np.ndarray) -> np.ndarray:
         """For each state, an upper triangle in x: the cost's gradient, over its Gauss-Newton Hessian."""
@@ -106,37 +118,70 @@ class Markers(NamedTuple):
 
     bodies: Sequence[int] | np.ndarray
     offsets: np.ndarray  # (markers, 3): within those bodies
-    weights: np.ndarray
+    weights: np.ndarray  # (markers,) or (frames, markers)
     targets: np.ndarray  # (frames, markers, 3)
 
 
+class Rod(NamedTuple):
+    """A capsule, in its body's frame."""
+
+    body: int
+    start: np.ndarray
+    end: np.ndarray
+    radius: float
+
+
+class Restraints(NamedTuple):
+    """What keeps a pose from its markers."""
+
+    ranges: np.ndarray  # (nv, 2)
+    rods: Sequence[Rod]
+    pairs: Sequence[Sequence[int]]  # of rods that stay apart
+    rest_weights: np.ndarray  # (nv,), in metres a radian: how a hinge is drawn to its guess
+    steadiness: float = 0.0  # how such a hinge is also drawn to where it was in the last frame
+    floor: float = -math.inf  # the height over which the rods stay
+
+
 def follow_markers(
-    kinematics: ForwardKinematics, guesses: np.ndarray, markers: Markers, rotations: np.ndarray, weights: np.ndarray
+    kinematics: ForwardKinematics,
+    guesses: np.ndarray,
+    markers: Markers,
+    rotations: np.ndarray,
+    weights: np.ndarray,
+    restraints: Restraints | None = None,
 ) -> np.ndarray:
-    """A `qpos` for each frame, within the joints' limits, with the spheres and capsules of the rig's `pairs` apart.
+    """A `qpos` for each frame. By default it is within the joints' limits, with the rig's round `pairs` apart.
 
     `rotations`, (frames, bodies, 3, 3), are wanted with `weights`, in metres a radian for each body.
     """
-    rig, core = kinematics.rig, SEARCHES[kinematics.batch.layouts.state.number.name]
-    rounded = {
-        geom.name: (body, *_ends(geom), geom.size[0])
+    core = SEARCHES[kinematics.batch.layouts.state.number.name]
+    ranges, rods, pairs, *pulls = restraints or _own_restraints(kinematics.rig)
+    return core.inverse_kinematics(
+        kinematics.batch.capsule(),
+        guesses,
+        np.array(list(zip(markers.bodies, markers.offsets, strict=True)), core.marker),
+        markers.targets,
+        np.broadcast_to(markers.weights, markers.targets.shape[:2]),
+        weights,
+        rotations,
+        ranges,
+        np.array(list(map(tuple, rods)), core.rod),
+        np.array(pairs, int).reshape(-1, 2),
+        *pulls,
+    )
+
+
+def _own_restraints(rig: RigDescription) -> Restraints:
+    rods = {
+        geom.name: Rod(body, *_ends(geom), geom.size[0])
         for body, own in enumerate(rig.bodies)
         for geom in own.geoms
         if geom.kind in ("sphere", "capsule")
     }
-    place = {name: index for index, name in enumerate(rounded)}
+    place = {name: index for index, name in enumerate(rods)}
     pairs = [(place[pair.first], place[pair.second]) for pair in rig.pairs if {pair.first, pair.second} <= place.keys()]
-    return core.inverse_kinematics(
-        kinematics.batch.capsule(),
-        guesses,
-        np.array(list(zip(markers.bodies, markers.offsets, markers.weights, strict=True)), core.marker),
-        markers.targets,
-        weights,
-        rotations,
-        np.array([joint.range for joint in rig.joints for _ in range(joint.nv)]),
-        np.array(list(rounded.values()), core.rod),
-        np.array(pairs, int).reshape(-1, 2),
-    )
+    ranges = np.array([joint.range for joint in rig.joints for _ in range(joint.nv)])
+    return Restraints(ranges, list(rods.values()), pairs, np.zeros(rig.nv))
 
 
 def _ends(geom: Geom) -> tuple[np.ndarray, np.ndarray]:

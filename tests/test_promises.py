@@ -12,7 +12,7 @@ import typer
 from surefoot.cli.app import app
 
 PUBLIC = Path(__file__).with_name("public.txt")
-FOLDERS = ("native", "motion", "view", "envs", "learn", "learn.moves", "metrics")
+FOLDERS = ("native", "motion", "motion.robot", "view", "envs", "learn", "learn.moves", "metrics")
 
 
 def parameters(name, function):

@@ -33,6 +33,11 @@ def rig_figure(
     return replace(_placed(local, positions[owners], rotations[owners]), colours=colours, ghost=ghost)
 
 
+def terrain_figure(geoms: Sequence[Geom]) -> Figure:
+    """Of static shapes in the world's frame."""
+    return _figure([Shape(geom) for geom in geoms])
+
+
 def _placed(local: Figure, positions: np.ndarray, rotations: np.ndarray) -> Figure:
     centres = positions + np.einsum("sij,sj->si", rotations, local.centres)
     return replace(local, centres=centres, rotations=rotations @ local.rotations)

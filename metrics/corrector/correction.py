@@ -4,13 +4,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from scipy.interpolate import make_interp_spline
 
 from ...motion import JOINT_NAMES, Motion
 from ...motion.detect.supports import Surface
+from ...motion.robot.motion import RobotMotion
 from ...motion.tracking.trajectory import ReferenceTrajectory, build_trajectory
 from ...native import Rig, Simulator
 from .falls import LOST
@@ -18,6 +19,8 @@ from .ilqr import Optimiser
 from .search import Effort, Run, search
 
 VERSION = 2  # changes whenever the same clip, effort and seed would get another error
+
+Clip = TypeVar("Clip", Motion, RobotMotion)
 
 
 class Restart(NamedTuple):
@@ -29,14 +32,14 @@ class Restart(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Correction:
+class Performance(Generic[Clip]):
     """To replay it: `Simulator(rig, 1, dt=dt)`, `set(qpos, qvel)`, and `step(row[None], substeps)` for each row.
 
     After a fall, `set` each of the `restarts` at its step.
     """
 
-    clip: Motion
-    motion: Motion  # the performance, with the clip's frames, rate and coordinates
+    clip: Clip
+    motion: Clip  # the performance, with the clip's frames, rate and coordinates
     falls: tuple[tuple[float, float], ...]  # the seconds from which, and until which, the body is down
     rig: Rig
     qpos: np.ndarray  # (nq,): at the start
@@ -49,7 +52,7 @@ class Correction:
     version: int = VERSION
 
     def __repr__(self) -> str:
-        return f"Correction(error_mm={self.error_mm:.1f}, fell={self.fell})"
+        return f"{type(self).__name__}(error_mm={self.error_mm:.1f}, fell={self.fell})"
 
     @property
     def dt(self) -> float:
@@ -66,7 +69,7 @@ class Correction:
 
     @cached_property
     def errors_mm(self) -> np.ndarray:
-        """(frames, 22): each joint's distance from the clip's."""
+        """(frames, joints): the distance from the clip's, of each of a person's 22 joints or of a robot's bodies."""
         distances = 1000 * np.linalg.norm(self.motion.positions - self.clip.positions, axis=-1)
         return np.minimum(distances, self.largest_mm) if self.falls else distances
 
@@ -74,6 +77,10 @@ class Correction:
     def error_mm(self) -> float:
         """The mean per-joint position error (MPJPE), in the world's frame and with no alignment."""
         return float(self.errors_mm.mean())
+
+
+class Correction(Performance[Motion]):
+    """Of a person's motion. `Performance` has its members."""
 
 
 def correct_clip(clip: Motion, effort: Effort, seed: int, threads: int, supports: bool = False) -> Correction:

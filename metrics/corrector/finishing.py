@@ -11,7 +11,7 @@ from ...motion import Motion
 from ...motion.body.joints import Array, length
 from ...motion.rewriting.posing import posed
 from ..rules import JERK_RATE, jerk
-from .correction import Correction
+from .correction import Correction, Performance
 
 USUAL_JERK = 100.0  # m/s^3: a brisk real walk's
 NEAR_MM, PHYSICAL_MM = 5.0, 10.0  # the most that the output should be from a performance, and its own error
@@ -74,19 +74,26 @@ def _fitted(clip: Motion, positions: Array, as_written: Callable[[Motion], Motio
     return motion
 
 
-def _without_fall(correction: Correction) -> tuple[Array, tuple[float, float] | None]:
-    """A body on the floor is no version of the clip. So the performance fades into the clip before it is lost, and out
-    of it again after the restart."""
-    clip, performed = correction.clip, correction.motion.positions
-    if not correction.fell:
-        return performed, None
-    times, share = np.arange(len(performed)) / clip.fps, np.zeros(len(performed))
+def share_of_input(correction: Performance[Any]) -> Array:
+    """For each frame. A body on the floor is no version of the clip. So the performance fades into the clip before it
+    is lost, and out of it again after the restart."""
+    times = np.arange(len(correction.errors_mm)) / correction.clip.fps
+    share = np.zeros(len(times))
     for start, end in correction.falls:
         lost = times[(times <= start) & (correction.errors_mm.mean(axis=1) < _LOST_MM)].max(initial=0)
         share = np.maximum(share, np.clip(np.minimum(times - lost, end - times) / _FADE + 1, 0, 1))
-    own, share = times[share > 0], share[:, None, None]
-    share = share**3 * (10 - 15 * share + 6 * share**2)  # the minimum-jerk step
-    return performed + share * (clip.positions - performed), (float(own[0]), float(own[-1]))
+    return share**3 * (10 - 15 * share + 6 * share**2)  # the minimum-jerk step
+
+
+def unphysical_span(correction: Performance[Any]) -> tuple[float, float] | None:
+    """The first and last second that have some of the input."""
+    own = np.flatnonzero(share_of_input(correction)) / correction.clip.fps
+    return (float(own[0]), float(own[-1])) if correction.fell else None
+
+
+def _without_fall(correction: Correction) -> tuple[Array, tuple[float, float] | None]:
+    performed, share = correction.motion.positions, share_of_input(correction)[:, None, None]
+    return performed + share * (correction.clip.positions - performed), unphysical_span(correction)
 
 
 def _smoothed(motion: Motion, limit: float) -> Array:

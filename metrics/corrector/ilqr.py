@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...motion.tracking.trajectory import ReferenceTrajectory
-from ...native import Simulator
+from ...native import Rig, Simulator
 from ...native.kinematics import Coordinates
 from ...native.search import TrajectorySearch
 from .cost import TRACKING, targets_of
@@ -42,15 +42,25 @@ class Plan:
 class Optimiser:
     """Finite differences cost most, so a step keeps its Jacobian until its contacts change, or it has moved.
 
-    `staleness` is how far a body may move, in metres.
+    `staleness` is how far a body may move, in metres. The Jacobians are those of the `smooth` rig, if one is given.
     """
 
-    def __init__(self, reference: ReferenceTrajectory, horizon: int, staleness: float, seed: int, threads: int) -> None:
-        rig = reference.rig
+    def __init__(
+        self,
+        reference: ReferenceTrajectory,
+        horizon: int,
+        staleness: float,
+        seed: int,
+        threads: int,
+        smooth: Rig | None = None,
+    ) -> None:
+        rig, targets = reference.rig, targets_of(reference)
         self.reference, self.staleness, self.rng = reference, staleness, np.random.default_rng(seed)
         self.simulator, self.coordinates = Simulator(rig, len(STEP_LENGTHS), threads=threads), Coordinates(rig)
-        self.search = TrajectorySearch(self.simulator, targets_of(reference), reference.substeps, horizon)
+        self.search = TrajectorySearch(self.simulator, targets, reference.substeps, horizon)
         self.search.weigh(TRACKING)
+        if smooth:
+            self.search.differentiate_on(Simulator(smooth, len(STEP_LENGTHS), threads=threads))
         self.misled = False  # whether the last iteration did badly on old Jacobians
         self.perturbations = np.repeat(np.array(PERTURBATIONS, np.float32), (rig.nv, rig.nv, rig.nu))
         self._linearised_at = np.zeros((horizon, len(rig.bodies), 3), np.float32)  # deviations, for step % horizon

@@ -48,22 +48,39 @@ def write_report(
 ) -> None:
     """`worst` holds those of `rows` that are to play, each with its clip and perhaps the corrected clip."""
     exhibits = {id(row): exhibit(row, clip, corrected, scorer) for row, clip, corrected in worst}
-    name, columns, clips = namer(rows), shown_columns(rows), Counter(row["file"] for row in rows)
+    real = next((real_capture(row) for row in rows if row["status"] == "ok"), {})
+    write_page(path, title, rows, exhibits, shown_columns(rows), real, FAULTS, sections)
+
+
+def write_page(
+    path: str | os.PathLike[str],
+    title: str,
+    rows: Sequence[Row],
+    exhibits: dict[int, dict[str, Any]],
+    columns: list[Column],
+    real: dict[str, dict[str, float]],
+    faults: dict[str, str],
+    sections: Sequence[Section] = (),
+    rig: str | None = None,
+) -> None:
+    """`exhibits` are by their rows' `id`. With a `rig`, the clips are that robot's."""
+    name, clips = namer(rows), Counter(row["file"] for row in rows)
     scored = [row for row in rows if row["status"] == "ok"]
-    real = real_capture(scored[0]) if scored else {}
     lines = [_line(row, columns, real) | {"name": name(row)} for row in rows]
     for row, line in zip(rows, lines, strict=True):
         if id(row) in exhibits:
             line["faults"] += exhibits[id(row)].pop("faults")
         elif line["scored"]:
             line["arguments"] = _arguments(row, name(row | {"clip": None}), clips[row["file"]] > 1)
+            line["arguments"] += f" --rig {shlex.quote(rig)}" if rig else ""
     data = {"columns": [asdict(column) | {"real": real.get(column.name)} for column in columns], "rows": lines}
     page = render_page(
         __name__,
         "web/report.html",
         title,
         sections=sections,
-        data=data | {"faults": list(FAULTS.items())},
+        data=data | {"faults": list(faults.items())},
+        rig=rig,
         exhibits={index: exhibits[id(row)] for index, row in enumerate(rows) if id(row) in exhibits},
         scored=scored,
         assumed=row_assumptions(rows),

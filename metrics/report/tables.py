@@ -12,7 +12,7 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from ..scoring import Row, shown_columns
+from ..scoring import Column, Row, shown_columns
 
 Cells = Sequence[Sequence[str]]
 """A heading and lines. The first cell of a line names it, and the others are numbers."""
@@ -35,11 +35,12 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
 }
 
 
-def score_cells(rows: Sequence[Row]) -> list[list[str]]:
+def score_cells(rows: Sequence[Row], columns: Sequence[Column] | None = None) -> list[list[str]]:
     """The scored clips, each with its measures and the flags that it raised."""
     name, rows = namer(rows), [row for row in rows if row["status"] == "ok"]
-    measures = [column for column in shown_columns(rows) if column.kind == "measure"]
-    flags = [column for column in shown_columns(rows) if column.kind == "flag"]
+    columns = shown_columns(rows) if columns is None else columns
+    measures = [column for column in columns if column.kind == "measure"]
+    flags = [column for column in columns if column.kind == "flag"]
     cells = [["Clip", *(column.title for column in measures), "Flags"]]
     for row in rows:
         numbers = ["-" if row[one.name] is None else f"{row[one.name]:.{one.digits}f}" for one in measures]

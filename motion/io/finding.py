@@ -9,28 +9,34 @@ from pathlib import Path
 
 from .formats import READERS
 from .formats.files import MissingFileError, suffix_of
+from .formats.robot_files import TABLES, claims_table
 
 _STATISTICS = re.compile(r"(.*[_.-])?(mean|std)\.npy(\.gz)?", re.IGNORECASE)
 
 
-def find_motions(paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[Path]:
+def find_motions(
+    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]], *, robots: bool = False
+) -> list[Path]:
     """The files among `paths`, and the motion files in its folders and glob patterns, each once and in order.
 
     A search follows links, and passes over hidden files and companions: skeletons, buffers, statistics and prompts.
+    With `robots`, it also finds the CSV tables that hold a robot's motion.
     """
     found: dict[str, Path] = {}
     for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
-        for file in [path] if path.is_file() else _search(path):
+        for file in [path] if path.is_file() else _search(path, robots):
             found.setdefault(os.path.realpath(file), file)
     return list(found.values())
 
 
-def _search(path: Path) -> list[Path]:
+def _search(path: Path, robots: bool) -> list[Path]:
     matches = [path] if path.is_dir() else _expand(path.parts)
     files = [match for match in matches if not match.is_dir()]
     files += [file for folder in _folders(matches) for file in _entries(folder) if not file.is_dir()]
     # A file that has several paths keeps the one with the fewest links.
-    files = sorted(filter(_is_motion, files), key=lambda file: (_links(file), file), reverse=True)
+    files = sorted(
+        (file for file in files if _is_motion(file, robots)), key=lambda file: (_links(file), file), reverse=True
+    )
     if not files:
         problem = "this folder holds no motion files" if path.is_dir() else "no such file, folder or pattern"
         raise MissingFileError(f"{path}: {problem}.")
@@ -67,8 +73,10 @@ def _links(path: Path) -> int:
     return sum(part.is_symlink() for part in (path, *path.parents))
 
 
-def _is_motion(file: Path) -> bool:
+def _is_motion(file: Path, robots: bool) -> bool:
     """A broken link with a motion's suffix counts, so that reading it reports it."""
+    if robots and suffix_of(file) in TABLES:
+        return claims_table(file)
     reader = READERS.get(suffix_of(file))
     if reader is None or _STATISTICS.fullmatch(file.name):
         return False

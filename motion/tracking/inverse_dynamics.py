@@ -35,16 +35,28 @@ class Support(NamedTuple):
 
     torques: np.ndarray  # (frames, nv)
     lean: np.ndarray  # (frames, 2): how far the capture point must move for the feet to be able to hold the body
-    stance: np.ndarray  # (frames, 2): from 0 to 1, how surely the body stands on each foot
-    slips: np.ndarray  # (frames, 2, 3): each foot's velocity where it bears, less what real capture has
+    stance: np.ndarray  # (frames, feet): from 0 to 1, how surely the body stands on each foot
+    slips: np.ndarray  # (frames, feet, 3): each foot's velocity where it bears, less what real capture has
 
 
-def find_support(kinematics: ForwardKinematics, fps: float, surfaces: Sequence[Surface] = ()) -> Support:
-    """`kinematics` is in the clip's poses. The surfaces carry it as the ground does."""
+class Bearing(NamedTuple):
+    """The spheres on which a body can bear weight."""
+
+    bodies: np.ndarray
+    offsets: np.ndarray
+    radii: np.ndarray
+    soles: np.ndarray  # (feet, 4): those that are each sole's corners
+
+
+def find_support(
+    kinematics: ForwardKinematics, fps: float, surfaces: Sequence[Surface] = (), bearing: Bearing | None = None
+) -> Support:
+    """`kinematics` is in the clip's poses, by default a person's. The surfaces carry it as the ground does."""
     rig, pose, count = kinematics.rig, kinematics.measured, len(kinematics.rig.bodies)
     assert rig.ground
     mass_fractions = np.array([body.inertial.mass for body in rig.bodies]) / rig.mass
-    bodies, offsets, radii = _mass_and_contact_points(rig)
+    bodies, offsets, radii, soles = bearing or _human_bearing(rig)
+    bodies, offsets = np.r_[:count, bodies], np.vstack([[body.inertial.pos for body in rig.bodies], offsets])
     points = pose.positions[:, bodies] + rotate(to_quaternion(pose.rotations)[:, bodies], offsets)
     lever_arms = points - (mass_fractions @ points[:, :count])[:, None]
     accelerations = np.pad(np.diff(points[:, :count], 2, axis=0), ((1, 1), (0, 0), (0, 0)), "edge") * fps**2
@@ -65,15 +77,12 @@ def find_support(kinematics: ForwardKinematics, fps: float, surfaces: Sequence[S
     forces[:, :count] -= mass_fractions[:, None] * forces.sum(axis=1, keepdims=True)
     torques = kinematics.torques(bodies, points, forces) * 9.81 * rig.mass
 
-    soles = np.flatnonzero(radii == 0).reshape(2, 4)
     lean = _lean(cross(lever_arms, forces).sum(axis=1), fps)
     return Support(torques, lean, *_stance(contact_forces[:, soles, 2], velocities[:, soles], fps))
 
 
-def _mass_and_contact_points(rig: RigDescription) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each body's centre of mass, and then the points that can bear weight, with their radii."""
-    points = [(index, body.inertial.pos) for index, body in enumerate(rig.bodies)]
-    radii = []
+def _human_bearing(rig: RigDescription) -> Bearing:
+    points, radii = [], []
     corners = np.array([(1, 1, -1), (1, -1, -1), (-1, 1, -1), (-1, -1, -1)]) * (SUPPORT_FRACTION, SUPPORT_FRACTION, 1)
     for index, body in enumerate(rig.bodies):
         for geom in body.geoms:
@@ -83,7 +92,8 @@ def _mass_and_contact_points(rig: RigDescription) -> tuple[np.ndarray, np.ndarra
             elif geom.contype and not body.name.endswith(("collar", "neck")):
                 points.append((index, (0, 0, 0)))
                 radii.append(geom.size[0])
-    return np.array([index for index, _ in points]), np.array([offset for _, offset in points]), np.array(radii)
+    bodies, offsets = map(np.array, zip(*points, strict=True))
+    return Bearing(bodies, offsets, np.array(radii), np.flatnonzero(np.equal(radii, 0)).reshape(2, 4))
 
 
 def _distribute_wrench(wrench: np.ndarray, lever_arms: np.ndarray, effective_heights: np.ndarray) -> np.ndarray:

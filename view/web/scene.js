@@ -40,7 +40,7 @@ class Clip {
 
   capsules(time) {
     const { joints } = this.pose(time);
-    return LOOK.pieces.map(([first, second, start, end, radius, tint]) => ({
+    return (this.pieces ?? LOOK.pieces).map(([first, second, start, end, radius, tint]) => ({
       ends: [start, end].map((share) => mix(joints[first], joints[second], share)),
       radius: radius * this.scale,
       tint,
@@ -93,6 +93,28 @@ function drawFloor(pen, camera, floor) {
         ].map(([a, b]) => [a / 2, b / 2, floor]),
       );
       pen.fillStyle = `rgba(38,52,78,${clearness * ((i + j) & 1 ? 0.13 : 0.07)})`;
+      pen.fill();
+    }
+  }
+}
+
+// Steps and seats, each a centre and three half edges: the faces that are turned to the eye, the farthest first.
+function drawBoxes(pen, camera, boxes) {
+  const moved = (point, edge, share) => point.map((value, i) => value + share * edge[i]);
+  const eye = moved(camera.target, camera.back, camera.distance);
+  for (const [centre, ...edges] of boxes.toSorted((a, b) => dot(a[0], camera.back) - dot(b[0], camera.back))) {
+    for (let face = 0; face < 6; face++) {
+      const [out, u, v] = [0, 1, 2].map((i) => edges[(face + i) % 3]);
+      const side = face < 3 ? 1 : -1;
+      const middle = moved(centre, out, side);
+      if (side * dot(out, moved(eye, middle, -1)) <= 0) continue;
+      pen.beginPath();
+      trace(
+        pen,
+        camera,
+        [0, 1, 2, 3].map((k) => moved(moved(middle, u, k < 2 ? 1 : -1), v, k % 3 ? -1 : 1)),
+      );
+      pen.fillStyle = css([0.8, 0.72, 0.58], 0.85 + (0.25 * side * out[2]) / Math.hypot(...out));
       pen.fill();
     }
   }
@@ -177,7 +199,7 @@ function drawMarks(pen, camera, points) {
 const glass = document.createElement("canvas"); // a ghost is drawn whole here, and then blended in
 
 // The camera follows the first clip, to which the marked joints belong. The others are ghosts.
-function drawScene({ canvas, clips: [lead, ...ghosts], floor, heading }, { turn, rise, zoom }, time, marked) {
+function drawScene({ canvas, clips: [lead, ...ghosts], floor, heading, boxes = [] }, { turn, rise, zoom }, time, marked) {
   const [width, height, radians] = [canvas.clientWidth, canvas.clientHeight, Math.PI / 180];
   const {
     anchor: [x, y, pelvis],
@@ -194,6 +216,7 @@ function drawScene({ canvas, clips: [lead, ...ghosts], floor, heading }, { turn,
   );
   const [pen, body] = [prepare(canvas), lead.capsules(time)];
   drawFloor(pen, camera, floor);
+  drawBoxes(pen, camera, boxes);
   drawShadow(pen, camera, body, floor, polar((heading - 113) * radians, 56 * radians));
   for (const ghost of ghosts) {
     drawBody(prepare(glass, width, height), camera, ghost.capsules(time), ghost.colour);

@@ -8,6 +8,7 @@ from pathlib import Path
 from ..clip import Clip, Options
 from . import amc, bvh, deepmimic, fbx, gltf, json_files, values
 from .files import MissingFileError, suffix_of
+from .robot_files import TABLES
 
 _MODULES = (bvh, amc, gltf, fbx, deepmimic, json_files, values)
 READERS = {suffix: module for module in _MODULES for suffix in module.SUFFIXES}
@@ -20,5 +21,8 @@ def read_file(path: Path, options: Options) -> list[Clip]:
     if suffix == ".asf":
         raise ValueError("this is a skeleton, with no motion in it. Open one of its .amc files.")
     if suffix not in READERS:
-        raise ValueError(f"{suffix or 'a name with no suffix'} is not a motion format. Those are {' '.join(READERS)}.")
+        robots = " A robot's table needs that robot's file, as --rig." * (suffix in TABLES)
+        raise ValueError(
+            f"{suffix or 'a name with no suffix'} is not a motion format. Those are {' '.join(READERS)}.{robots}"
+        )
     return READERS[suffix].read(path, options)

@@ -18,6 +18,7 @@ from .arrangements import arrangements
 from .containers import read_container
 from .files import damaged
 from .keys import Fields
+from .robot_files import NEEDS_RIG, holds_robot_motion
 
 SUFFIXES = (".npy", ".npz", ".pkl", ".pickle", ".pt", ".pth")
 # Each has `read(array, options)`, which gives a clip if the array, frames first, is in its layout, and else None.
@@ -34,6 +35,8 @@ def read(path: Path, options: Options) -> list[Clip]:
 def read_value(value: Any, options: Options) -> list[Clip]:
     if isinstance(value, Motion):
         value = stored_fields(value)
+    if holds_robot_motion(value):
+        raise ValueError(NEEDS_RIG)
     with damaged("array"):
         clips = _Search(options).clips(value, 0)
     if not clips:

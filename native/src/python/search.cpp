@@ -130,9 +130,10 @@ class Search {
 
   static Array<Real> inverse_kinematics(const py::capsule& capsule, const Array<Real>& guesses,
                                         const Array<Marker<Real>>& markers, const Array<Real>& points,
-                                        const Array<Real>& turn_weights, const Array<Real>& rotations,
-                                        const Array<Real>& ranges, const Array<Rod<Real>>& rods,
-                                        const Array<int>& pairs) {
+                                        const Array<Real>& weights, const Array<Real>& turn_weights,
+                                        const Array<Real>& rotations, const Array<Real>& ranges,
+                                        const Array<Rod<Real>>& rods, const Array<int>& pairs,
+                                        const Array<Real>& rest_weights, Real steadiness, Real floor) {
     Batch<Real>& batch = batch_of<Real>(capsule);
     const int frames = guesses.shape(0), bodies = batch.model.bodies.size;
     rows_of(pairs, {pairs.shape(0), 2}, "pairs");
@@ -140,15 +141,19 @@ class Search {
                             rows_of(turn_weights, {bodies}, "turn_weights").data,
                             rows_of(ranges, {batch.model.dofs.size, 2}, "ranges"),
                             {rods.data(), static_cast<int>(rods.size())},
-                            indices_of(pairs, rods.size(), "pairs")};
+                            indices_of(pairs, rods.size(), "pairs"),
+                            rows_of(rest_weights, {batch.model.dofs.size}, "rest_weights").data,
+                            steadiness,
+                            floor};
     for (const auto& marker : goals.markers) require(0 <= marker.body && marker.body < bodies, "a marker's body");
     for (const auto& rod : goals.rods) require(0 <= rod.body && rod.body < bodies, "a rod's body");
     Array<Real> qpos(Shape{frames, batch.model.qpos_size},
                      rows_of(guesses, {frames, batch.model.qpos_size}, "guesses").data);
     const auto wanted = rows_of(points, {frames, markers.size(), 3}, "points");
+    const auto firmness = rows_of(weights, {frames, markers.size()}, "weights");
     const auto turns = rows_of(rotations, {frames, bodies, 3, 3}, "rotations");
     const View<Real> out = writable(qpos);
-    compute([&] { InverseKinematics<Real>(batch, goals).solve(frames, out, wanted, turns); });
+    compute([&] { InverseKinematics<Real>(batch, goals).solve(frames, out, wanted, firmness, turns); });
     return qpos;
   }
 
@@ -195,7 +200,7 @@ class Search {
 template <class Real>
 void bind_search(py::module_& module, const char* name) {
   using Bound = Search<Real>;
-  PYBIND11_NUMPY_DTYPE(Marker<Real>, body, offset, weight);
+  PYBIND11_NUMPY_DTYPE(Marker<Real>, body, offset);
   PYBIND11_NUMPY_DTYPE(Rod<Real>, body, start, end, radius);
   py::class_<Bound> type(module, name);
   type.attr("marker") = py::dtype::of<Marker<Real>>(), type.attr("rod") = py::dtype::of<Rod<Real>>();

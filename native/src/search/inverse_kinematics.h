@@ -1,5 +1,5 @@
 // Inverse kinematics by Levenberg and Marquardt's method, one frame after another, within the joints' limits and with
-// pairs of capsules kept apart. native/search.py says what each table means.
+// capsules kept apart and over the floor. native/search.py says what each table means.
 #pragma once
 
 #include "search/poses.h"
@@ -9,7 +9,7 @@ namespace surefoot::search {
 template <class Real>
 struct Marker {
   int body;
-  Real offset[3], weight;
+  Real offset[3];
 };
 
 template <class Real>
@@ -24,7 +24,10 @@ struct Goals {
   const Real* turn_weights;  // for each body
   View<const Real> ranges;   // for each degree of freedom
   Span<Rod<Real>> rods;
-  Span<int> pairs;  // of rods, two numbers each
+  Span<int> pairs;           // of rods, two numbers each
+  const Real* rest_weights;  // for each degree of freedom: how a hinge or slide is drawn to its guess
+  Real steadiness;           // and to where it was in the last frame
+  Real floor;                // the height over which the rods stay
 };
 
 // Where two segments are nearest, as shares of their lengths (Ericson, Real-Time Collision Detection, 5.1.9).
@@ -47,16 +50,19 @@ class InverseKinematics {
         poses_(batch),
         dofs_(model_.dofs.size),
         last_(padded(dofs_)),
-        rows_(3 * (goals.markers.size + model_.bodies.size) + goals.pairs.size / 2, last_ + 1),
+        rows_(3 * (goals.markers.size + model_.bodies.size) + goals.pairs.size / 2 + 2 * (goals.rods.size + dofs_),
+              last_ + 1),
         normal_(last_ + 1, last_ + 1),
         ends_(2 * goals.rods.size) {}
 
   // `qpos` holds guesses, which become the solutions. A frame starts from the last one's solution, so that a limb stays
   // on its side of a limit or of another limb, unless its own guess is far better.
-  void solve(int frames, View<Real> qpos, View<const Real> points, View<const Real> rotations) {
+  void solve(int frames, View<Real> qpos, View<const Real> points, View<const Real> weights,
+             View<const Real> rotations) {
     std::vector<Real> pose;
     for (int frame = 0; frame < frames; ++frame) {
-      points_ = points[frame], rotations_ = rotations[frame];
+      points_ = points[frame], weights_ = weights[frame], rotations_ = rotations[frame];
+      rest_ = qpos[frame], last_pose_ = frame ? qpos[frame - 1] : nullptr;
       std::vector<Real> guess(qpos[frame], qpos[frame] + model_.qpos_size);
       keep_to_limits(guess.data());
       Real cost = 0;
@@ -95,14 +101,14 @@ class InverseKinematics {
     return cost;
   }
 
-  // Calls `move(body, point, residual, weight)`, `turn(body, miss, weight)` and
-  // `part(body, point, other body, other point, normal, depth)` for each term.
-  template <class Move, class Rotate, class Separate>
-  void for_terms(Move move, Rotate turn, Separate part) {
+  // Calls `move(body, point, residual, weight)`, `turn(body, miss, weight)`, `draw(dof, residual, weight)` and
+  // `part(body, point, other body, other point, normal, depth)` for each term. The floor is the body -1.
+  template <class Move, class Rotate, class Draw, class Separate>
+  void for_terms(Move move, Rotate turn, Draw draw, Separate part) {
     for (int i = 0; i < goals_.markers.size; ++i) {
       const Marker<Real>& marker = goals_.markers[i];
       const Vector<Real> point = poses_.point(0, marker.body, marker.offset);
-      move(marker.body, point, Vector<Real>::of(points_ + 3 * i) - point, marker.weight);
+      move(marker.body, point, Vector<Real>::of(points_ + 3 * i) - point, weights_[i]);
     }
     for (int body = 0; body < model_.bodies.size; ++body) {
       if (goals_.turn_weights[body]) turn(body, turn_to(body), goals_.turn_weights[body]);
@@ -114,6 +120,17 @@ class InverseKinematics {
       const Vector<Real> on_a = p[0] + (p[1] - p[0]) * s, on_b = q[0] + (q[1] - q[0]) * t, apart = on_a - on_b;
       const Real distance = std::sqrt(dot(apart, apart)[0]), depth = a.radius + b.radius - distance;
       if (depth > 0) part(a.body, on_a, b.body, on_b, apart * (1 / (distance + Real(1e-9))), depth);
+    }
+    for (int i = 0; i < 2 * goals_.rods.size; ++i) {
+      const Rod<Real>& rod = goals_.rods[i / 2];
+      const Real depth = goals_.floor + rod.radius - ends_[i].z[0], up[3] = {0, 0, 1};
+      if (depth > 0) part(rod.body, ends_[i], -1, ends_[i], Vector<Real>::of(up), depth);
+    }
+    for (const auto& joint : model_.joints) {
+      const Real weight = goals_.rest_weights[joint.dof], now = pose_[joint.qpos];
+      if (joint.kind == kBall || !weight) continue;
+      draw(joint.dof, rest_[joint.qpos] - now, weight);
+      if (last_pose_) draw(joint.dof, last_pose_[joint.qpos] - now, goals_.steadiness);
     }
   }
 
@@ -136,7 +153,7 @@ class InverseKinematics {
   }
 
   Real evaluate(const std::vector<Real>& qpos) {
-    poses_.batch.state.write(0, 0, model_.qpos_size, qpos.data()), poses_.measure();
+    poses_.batch.state.write(0, 0, model_.qpos_size, qpos.data()), poses_.measure(), pose_ = qpos;
     for (int i = 0; i < goals_.rods.size; ++i) {
       const Rod<Real>& rod = goals_.rods[i];
       ends_[2 * i] = poses_.point(0, rod.body, rod.start), ends_[2 * i + 1] = poses_.point(0, rod.body, rod.end);
@@ -144,6 +161,7 @@ class InverseKinematics {
     Real sum = 0;
     for_terms([&](int, auto&, const Vector<Real>& miss, Real weight) { sum += weight * weight * dot(miss, miss)[0]; },
               [&](int, const Miss& miss, Real weight) { sum += weight * weight * miss.chord; },
+              [&](int, Real miss, Real weight) { sum += weight * weight * miss * miss; },
               [&](int, auto&, int, auto&, auto&&, Real depth) { sum += std::pow(kOverlapWeight * depth, 2); });
     return sum;
   }
@@ -164,6 +182,7 @@ class InverseKinematics {
           });
           finish(miss.sine, weight);
         },
+        [&](int dof, Real miss, Real weight) { rows_[count_][dof] = weight, rows_[count_++][last_] = weight * miss; },
         [&](int a, const Vector<Real>& on_a, int b, const Vector<Real>& on_b, const Vector<Real>& normal, Real depth) {
           Real* row = rows_[count_++];
           const auto add = [&](Real weight) {
@@ -224,7 +243,8 @@ class InverseKinematics {
   Matrix<Real> rows_, normal_;
   int count_ = 0;
   std::vector<Vector<Real>> ends_;
-  const Real *points_ = nullptr, *rotations_ = nullptr;
+  std::vector<Real> pose_;  // the last that was evaluated
+  const Real *points_ = nullptr, *weights_ = nullptr, *rotations_ = nullptr, *rest_ = nullptr, *last_pose_ = nullptr;
 };
 
 }  // namespace surefoot::search

@@ -1,0 +1,1 @@
+"""How well a robot can perform a motion, in its own terms: joints, torques and limits."""

@@ -1,0 +1,1 @@
+"""The layouts in which labs keep a robot's motion."""
