@@ -28,7 +28,7 @@ def rig_figure(
             f"positions and rotations have shapes {positions.shape} and {rotations.shape}, "
             f"but one world of this rig takes {(count, 3)} and {(count, 3, 3)}."
         )
-    local, owners = _local_shapes(id(rig), rig)
+    local, owners = local_shapes(rig)
     colours = local.colours if colour is None else np.tile(check_colour(colour), (len(owners), 1))
     return replace(_placed(local, positions[owners], rotations[owners]), colours=colours, ghost=ghost)
 
@@ -43,9 +43,13 @@ def _placed(local: Figure, positions: np.ndarray, rotations: np.ndarray) -> Figu
     return replace(local, centres=centres, rotations=rotations @ local.rotations)
 
 
+def local_shapes(rig: Rig) -> tuple[Figure, np.ndarray]:
+    """Every shape in its body's frame, and the index of that body."""
+    return _local_shapes(id(rig), rig)  # equal rigs may differ in their visuals
+
+
 @lru_cache(maxsize=16)
 def _local_shapes(_identity: int, rig: Rig) -> tuple[Figure, np.ndarray]:
-    """Every shape in its body's frame, and the index of that body. Equal rigs may differ in their visuals."""
     positions, rotations = _rest_pose(rig)
     shapes = body_shapes(rig, positions)
     owners = np.repeat(np.arange(len(shapes)), [len(own) for own in shapes])
