@@ -3,6 +3,7 @@
 A command's module imports what it needs inside the function, so that `--help` loads no numpy.
 """
 
+import io
 import sys
 
 import typer
@@ -64,8 +65,17 @@ for command in COMMANDS:
     app.command(command.__name__.strip("_").replace("_", "-"))(command)
 
 
+def _take_any_text(stream: object) -> None:
+    """Redirected output is as the files are: UTF-8, with its own line ends. Windows would give it a code page."""
+    if isinstance(stream, io.TextIOWrapper):
+        errors = "backslashreplace" if stream.errors == "strict" else stream.errors
+        stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors=errors, newline="\n")
+
+
 def main() -> None:
     """Exit with 0 on success, 1 on bad input or a failed check, 2 on bad usage and 130 on Ctrl-C."""
+    for stream in (sys.stdout, sys.stderr):
+        _take_any_text(stream)
     try:
         app(prog_name="surefoot")
     except (ValueError, OSError, ImportError) as error:

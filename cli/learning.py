@@ -74,9 +74,9 @@ def plain_warnings() -> Iterator[None]:
 def ticks(seconds: float) -> Iterator[None]:
     """For ever, one each `seconds`, or as soon as asked when that is later."""
     while True:
-        due = time.monotonic() + seconds
+        due = time.perf_counter() + seconds  # on Windows, `monotonic` may move in steps of 16 ms
         yield
-        time.sleep(max(0.0, due - time.monotonic()))
+        time.sleep(max(0.0, due - time.perf_counter()))
 
 
 def _value(text: str) -> Any:

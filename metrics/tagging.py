@@ -2,7 +2,6 @@
 
 import csv
 import io
-import os
 import unicodedata
 from collections import defaultdict
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 
 from ..motion import Motion
 from ..motion.io.loading import read_clips
+from ..native.util.files import way_to
 from .jobs.labelling import Entry
 from .jobs.labels import excerpts
 from .jobs.provenance import motion_digest
@@ -27,7 +27,7 @@ def tagged_clips(
     The file is identified from `folder`, the label set's, so that the two may move together.
     """
     source = f"{file.resolve().parent.name}/{file.name}"  # the same from wherever the job is resumed
-    place = os.path.relpath(file.resolve(), folder.resolve())
+    place = way_to(file.resolve(), folder.resolve())
     found, refused = [], []
     for name, motion in read_clips(file, clip, options):
         if not isinstance(motion, Motion):

@@ -39,8 +39,8 @@ class EnvRenderer:
         if not self._page:
             self._page = LivePage(config.task.id)
             print(f"Watch at {self._page.url}", file=sys.stderr)
-        time.sleep(max(0.0, self._shown + config.dt - time.monotonic()))
-        self._shown = time.monotonic()
+        time.sleep(max(0.0, self._shown + config.dt - time.perf_counter()))
+        self._shown = time.perf_counter()
         self._page.show(self._figures(0))
 
     def close(self) -> None:

@@ -1,6 +1,7 @@
 """A task's worlds, served over TCP to one client at a time."""
 
 import logging
+import os
 import socket
 import socketserver
 import threading
@@ -22,7 +23,8 @@ log = logging.getLogger(__name__)
 class Server(socketserver.ThreadingTCPServer):
     """Listens once made, and answers within `serve_forever`. `envs` is one of ours, and resets on the next step."""
 
-    allow_reuse_address = daemon_threads = True
+    allow_reuse_address = os.name == "posix"  # on Windows it would share a port that is in use
+    daemon_threads = True
 
     def __init__(
         self, envs: Any, options: Mapping[str, Any], host: str = LOOPBACK, port: int = 0, timeout: float = TIMEOUT

@@ -31,14 +31,18 @@ class Log:
         same_columns = bool(self.rows) and list(row) == list(self.rows[0])
         self.rows.append(row)
         if same_columns:
-            with self._file.open("a", encoding="utf-8", newline="") as file:
-                csv.writer(file).writerow(row.values())
+            self._unwritten.append(row)
+            # On Windows a spreadsheet locks the file that it shows. The rows then wait.
+            with suppress(PermissionError), self._file.open("a", encoding="utf-8", newline="") as file:
+                csv.writer(file).writerows(own.values() for own in self._unwritten)
+                self._unwritten = []
         else:
             self._rewrite()
         if self._events:
             self._events.add(row, int(row["samples"]))
 
     def _rewrite(self) -> None:
+        self._unwritten: list[Row] = []
         with replacing(self._file) as draft, draft.open("w", encoding="utf-8", newline="") as file:
             writer = csv.DictWriter(file, list({name: None for row in self.rows for name in row}))
             if self.rows:

@@ -54,8 +54,8 @@ def write_options_file(folder: Path, start: str | None) -> None:
     stored = {"format": FORMAT, "task": settings["env_id"], "start": start}
     stored |= {name: settings[name] for name in ("seed", "minutes", "samples")}
     stored |= {"env": settings["env_kwargs"], "set": settings["hyperparameters"]}
-    with replacing(folder / OPTIONS_FILE) as draft:
-        YAML().dump({name: value for name, value in stored.items() if value is not None}, draft)
+    with replacing(folder / OPTIONS_FILE) as draft, draft.open("wb") as file:  # UTF-8, whatever the locale
+        YAML().dump({name: value for name, value in stored.items() if value is not None}, file)
 
 
 def _parsed(path: Path) -> Any:

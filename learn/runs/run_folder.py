@@ -1,7 +1,7 @@
 """A run's folder: its settings, checkpoints and logs."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -57,7 +57,8 @@ class Run:
         self._policy.network.load_state_dict(self._learner.averaged_state())
         name = f"{self._policy.training['samples']:012}.safetensors"
         write_policy(self._policy, self._folder / CHECKPOINTS / name, self._learner.extras())
-        for old in checkpoints(self._folder)[:-KEPT]:
-            old.unlink()
-        if self.log.rows:
-            draw_curves(self.log.rows, self._folder / CURVES)
+        with suppress(PermissionError):  # on Windows, while a program has one open: the next save catches up
+            for old in checkpoints(self._folder)[:-KEPT]:
+                old.unlink()
+            if self.log.rows:
+                draw_curves(self.log.rows, self._folder / CURVES)

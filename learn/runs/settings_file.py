@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ...envs.mdp.imports import StoredName
-from ...native.util.files import replacing
+from ...native.util.files import replacing, way_to
 from .copies.in_run import plan_copies
 from .inputs import input_checksums, is_copy, located
 from .migration import options_from_version_1
@@ -38,12 +38,12 @@ def read_settings(folder: Path) -> dict[str, Any]:
 def write_settings(folder: Path, settings: Mapping[str, Any]) -> dict[str, Any]:
     """With copies of its rig and clips. Returns the options that name those."""
 
-    def way_to(_: str, path: str) -> str:
+    def stored_name(_: str, path: str) -> str:
         is_known = Path(path).is_absolute() and (is_there(path) or is_copy(Path(path), folder))
-        return Path(os.path.relpath(path, folder.resolve())).as_posix() if is_known else name_of(path)
+        return way_to(path, folder.resolve()) if is_known else name_of(path)
 
     copies = plan_copies(settings["env_kwargs"], folder)
-    stored = {"format": FORMAT, **settings, "env_kwargs": map_paths(copies.options, way_to)}
+    stored = {"format": FORMAT, **settings, "env_kwargs": map_paths(copies.options, stored_name)}
     with replacing(folder / SETTINGS) as draft:  # first, since a folder with other files alone is no run
         draft.write_text(json.dumps(stored, indent=2) + "\n", "utf-8")
     copies.write()

@@ -9,6 +9,7 @@ import itertools
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -22,6 +23,7 @@ Work = Callable[[Any, int], Any]
 """Takes a task, and the number of threads that it may use."""
 
 MOST_FAILED_STARTS = 3  # in a row, for each worker
+MOST_ON_WINDOWS = 60  # it waits for at most 63 things at once
 
 
 class WorkerDiedError(OSError):
@@ -52,6 +54,7 @@ class _Worker:
 def run_in_processes(work: Work, tasks: Iterator[Any], count: int) -> Iterator[tuple[Any, Any]]:
     """Each task with its result or a `WorkerDiedError`, as they finish."""
     workers: dict[Any, _Worker] = {}
+    count = min(count, MOST_ON_WINDOWS) if sys.platform == "win32" else count
     waiting, failed_starts = deque(itertools.islice(tasks, count)), 0
     try:
         while left := len(waiting) + sum(len(worker.tasks) for worker in workers.values()):
@@ -93,7 +96,7 @@ def _hand_out(waiting: deque[Any], workers: dict[Any, _Worker]) -> None:
 @contextlib.contextmanager
 def _interrupts_blocked() -> Iterator[None]:
     """A new process inherits the block, so a Ctrl-C during its imports prints no traceback. Ours is only delayed."""
-    if os.name != "posix":
+    if sys.platform == "win32":
         yield
         return
     resource_tracker.ensure_running()  # starting it would lift the block

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from ...native.util.files import way_to
 from ..scoring import Row
 
 _REPEAT = re.compile(r"(?<![^\W_])(rep|repeat|repetition|seed)[ _-]?\d+(?![^\W_])", re.IGNORECASE)
@@ -40,7 +41,7 @@ def _places(path: str, rows: Sequence[Row]) -> list[tuple[str, str]]:
     root = path if Path(path).is_dir() else os.path.commonpath([Path(file).parent for file in counts])
     places = []
     for row in rows:
-        relative = Path(os.path.relpath(row["file"], root or "."))
+        relative = Path(way_to(row["file"], root or "."))
         name = "" if Path(path).is_file() else _SUFFIX.sub("", relative.as_posix())
         folder = relative.parts[0] if len(relative.parts) > 1 else ""
         places.append((folder, name + (f"/{row['clip']}" if counts[row["file"]] > 1 else "")))

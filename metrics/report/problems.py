@@ -17,4 +17,4 @@ def without_folders(problem: str, file: str) -> str:
     """An error may name the file, a skeleton beside it or any other by its absolute path."""
     for folder in sorted({str(Path(file).absolute().parent), str(Path(file).resolve().parent)}, key=len, reverse=True):
         problem = problem.replace(" ".join(folder.split()) + os.sep, "")
-    return re.sub(r"""(?<![^\s'"(])/(?:[^/\s]+/)+""", "", problem)
+    return re.sub(r"""(?<![^\s'"(])(?:/(?:[^/\s]+/)+|(?:[A-Za-z]:|\\)[\\/]+(?:[^\\/:'"]+[\\/]+)*)""", "", problem)

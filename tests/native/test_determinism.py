@@ -168,6 +168,7 @@ def test_setting_a_world_leaves_no_trace_of_its_past(simulator):
     assert outcome(used, states, controls) == outcome(simulator(rig, 3), states, controls)
 
 
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="this system cannot fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_threads_survive_a_fork(simulator):
     sim, ctrl = fallen(simulator, 24, threads=3)

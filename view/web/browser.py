@@ -13,6 +13,10 @@ LOOPBACK = "127.0.0.1"
 REFUSAL = f"Open this page as {LOOPBACK} or localhost"
 
 
+class _Server(ThreadingHTTPServer):
+    allow_reuse_address = os.name == "posix"  # on Windows it would share a port that is in use
+
+
 def is_own_request(hosts: Sequence[str], origins: Sequence[str]) -> bool:
     """Whether a request with these Host and Origin headers is the user's, or the page's own.
 
@@ -57,6 +61,6 @@ def page_server(html: str, port: int = 0) -> ThreadingHTTPServer:
             pass
 
     try:
-        return ThreadingHTTPServer((LOOPBACK, port), Handler)
+        return _Server((LOOPBACK, port), Handler)
     except OSError as error:
         raise OSError(f"cannot listen on port {port}: {error.strerror}. Choose another, or 0 for any.") from error

@@ -3,6 +3,7 @@
 
 import itertools
 import os
+import re
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
@@ -27,7 +28,7 @@ def find_meshes(root: Element) -> dict[str, Path]:
 def _resolve(name: str, here: Path, meshdir: Path) -> Path:
     """A package is a folder above the file or beside one, whatever it is now called, or one on ROS's path."""
     scheme, _, rest = name.rpartition("://")
-    rest = rest.lstrip("/") if scheme == "package" else rest
+    rest = rest.lstrip("/") if scheme == "package" or re.match("/[A-Za-z]:/", rest) else rest  # file:///C:/
     parts = list(PurePosixPath(unquote(rest) if scheme else rest).parts) or [""]
     whole, inner = str(PurePosixPath(*parts)), "/".join(parts[1:])
     above = [here, *here.parents]
