@@ -63,7 +63,7 @@ void propagate_acceleration(Block<Lane>& block) {
 
 // The transpose of `whiten_speeds`, applied to what the constraints added.
 template <class Lane>
-void report_constraint_torques(Block<Lane>& block, const Output<Lane>& out, long row) {
+void report_constraint_torques(Block<Lane>& block, const Output<Lane>& out, Index row) {
   const auto& model = block.model;
   for (int index = 0; index < model.bodies.size; ++index) block.branch_force[index] = Wrench<Lane>{};
   for (int index = model.bodies.size - 1; index >= 0; --index) {
@@ -80,13 +80,13 @@ void report_constraint_torques(Block<Lane>& block, const Output<Lane>& out, long
 
 // A contact is its key, distance, point, normal, first tangent, force and torque. The force is on its first geom.
 template <class Lane>
-void report_contacts(const Block<Lane>& block, const Output<Lane>& out, int wanted_kind, long first) {
+void report_contacts(const Block<Lane>& block, const Output<Lane>& out, int wanted_kind, Index first) {
   if (first < 0) return;
-  for (long row = 0; row < kContactRows * block.model.slots[wanted_kind]; ++row) out.put(first + row, Lane{});
+  for (Index row = 0; row < kContactRows * block.model.slots[wanted_kind]; ++row) out.put(first + row, Lane{});
   for_solved_slots(block, [&](int kind, int index, const Slot<Lane>& slot, const Wrench<Lane>& impulse) {
     if (kind != wanted_kind) return;
     const Lane present = masked(slot.key > 0, splat<Lane>(1)), rate = present / block.model.dt;
-    long row = first + kContactRows * index;
+    Index row = first + kContactRows * index;
     out.put(row++, slot.key), out.put(row++, slot.distance);
     for (const Vec3<Lane>& part : {(block.origin + slot.point) * present, slot.normal * present,
                                    contact_frame(slot).y * present, impulse.linear * rate, impulse.angular * rate}) {
@@ -107,11 +107,11 @@ template <class Lane>
   for (int i = 0; i < bodies; ++i)
     mass += block.inertia[i].mass, centre += block.inertia[i].centre * block.inertia[i].mass;
   centre = centre * (1 / mass);
-  const auto put_twists = [&](long row, const Twist<Lane>* twists) {
+  const auto put_twists = [&](Index row, const Twist<Lane>* twists) {
     for (int i = 0; row >= 0 && i < bodies; ++i)
       out.put(row + 6 * i, twists[i].angular), out.put(row + 6 * i + 3, velocity_at(twists[i], centre));
   };
-  const auto put_wrenches = [&](long row) {
+  const auto put_wrenches = [&](Index row) {
     for (int i = 0; row >= 0 && i < bodies; ++i) {
       const Wrench<Lane>& own = block.force[i];
       out.put(row + 6 * i, own.angular - cross(centre, own.linear)), out.put(row + 6 * i + 3, own.linear);

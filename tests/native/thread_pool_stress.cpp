@@ -15,7 +15,7 @@ int main() {
     surefoot::ThreadPool pool(threads);
     for (int round = 0, rounds = random() % 200; round < rounds; ++round) {
       std::vector<int> runs(random() % 40), by_thread(threads);
-      pool.run(runs.size(), [&](long index, int thread) { ++runs[index], ++by_thread[thread]; });
+      pool.run(runs.size(), [&](surefoot::Index index, int thread) { ++runs[index], ++by_thread[thread]; });
       for (int count : runs) {
         if (count != 1) return std::printf("A task ran %d times on %d threads.\n", count, threads), 1;
       }

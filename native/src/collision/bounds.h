@@ -15,7 +15,7 @@ void for_passing(int count, Mask<Lane> wanted, Test test, Visit visit) {
   for (int first = 0; first < count; first += kBatch) {
     Mask<Lane> outcomes{};
 #pragma GCC unroll 2
-    for (long i = (first + kBatch < count ? first + kBatch : count) - 1; i >= first; --i)
+    for (Index i = (first + kBatch < count ? first + kBatch : count) - 1; i >= first; --i)
       outcomes += outcomes - test(i);
     outcomes &= wanted;
     unsigned passed = 0;

@@ -134,7 +134,7 @@ SUREFOOT_PASS void collide_with_plane(Block<Lane>& block) {
   const Lane height = origin_height(block);
   const auto& model = block.model;
   const auto candidates = model.candidates[kGround];
-  const auto is_near = [&](long i) {  // most shapes' capsules are plainly clear, rounding and all
+  const auto is_near = [&](Index i) {  // most shapes' capsules are plainly clear, rounding and all
     const Capsule<Lane>& shape = block.shape[candidates[i].first];
     const auto lowest = [&](const Vec3<Lane>& d) {
       return dot(d, shape.centre) - abs(dot(d, shape.axis)) * shape.half_length;

@@ -15,9 +15,9 @@ SUREFOOT_PASS int find_near_pairs(Block<Lane>& block) {
   const Shape<Lane>* shape = block.shape;
   const RealOf<Lane> margin = 2 * block.model.pair_margin;
   int *near = block.near_pairs, boxes = 0, capsules = 0;
-  const auto boxes_meet = [=](long i) { return meet(bounds[pairs.items[i].first], bounds[pairs.items[i].second]); };
+  const auto boxes_meet = [=](Index i) { return meet(bounds[pairs.items[i].first], bounds[pairs.items[i].second]); };
   for_passing<Lane>(pairs.size, block.live, boxes_meet, [&](int i) { near[boxes++] = i; });
-  const auto capsules_meet = [=](long i) {
+  const auto capsules_meet = [=](Index i) {
     const Capsule<Lane>&a = shape[pairs[near[i]].first], &b = shape[pairs[near[i]].second];
     const Vec3<Lane> offset = ClosestPoints(a, b).offset;
     const Lane reach = a.radius + b.radius + margin;

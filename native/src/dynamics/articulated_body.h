@@ -41,7 +41,7 @@ void eliminate(Block<Lane>& block, int dof, int end, Wrench<Lane> momentum, cons
   Lane* torque = block.torque + dof;
   const Twist<Lane>& axis = block.axis[dof];
   Lane pivot = dot(axis, momentum) + block.diagonal[dof], left = *torque - dot(axis, force), coupling{};
-  for (long other = end - 1 - dof; other > 0; --other) {
+  for (Index other = end - 1 - dof; other > 0; --other) {
     coupling = dot(axis, factor[other].response) * factor[other].scale;
     momentum -= factor[other].response * (coupling * factor[other].scale);
     pivot -= coupling * coupling, left -= coupling * torque[other];
@@ -57,7 +57,7 @@ SUREFOOT_PASS void finish_responses(Block<Lane>& block, int first, int end, Wren
   Wrench<Lane> sum = force;
   Factor<Lane>* factor = block.factor;
   const Lane* whitened = block.torque;
-  for (long dof = end - 1; dof >= first; --dof) {
+  for (Index dof = end - 1; dof >= first; --dof) {
     const Lane scale = factor[dof].scale, own = whitened[dof];
     unrolled<6>([&](int i) { sum[i] += (factor[dof].response[i] *= scale) * own; });
   }

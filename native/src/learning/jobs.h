@@ -8,13 +8,13 @@
 namespace surefoot::learning {
 
 // A panel is 16 columns of a matrix. In a network's passes each column is a sample, and each row a unit.
-constexpr long kLanes = 16;
+constexpr Index kLanes = 16;
 
-[[gnu::always_inline]] inline long panels(long columns) { return (columns + kLanes - 1) / kLanes; }
+[[gnu::always_inline]] inline Index panels(Index columns) { return (columns + kLanes - 1) / kLanes; }
 
 struct Matrix {
   float* data;
-  long rows, columns, row_step, column_step;
+  Index rows, columns, row_step, column_step;
 };
 
 // One row of a matrix that has at most two entries in each.
@@ -31,7 +31,7 @@ struct Basis {
 // A layer that commutes with the mirror maps even to even and odd to odd. Without a mirror, everything is even.
 struct Block {
   Matrix weights, gradient;
-  long first_input, first_output;
+  Index first_input, first_output;
   float *inputs, *slopes;  // of a minibatch, for the gradient: (units / 16, samples, 16)
 };
 
@@ -46,7 +46,7 @@ struct Mlp {
   Span<Layer> layers;
   const float *centre, *scale;
   float farthest;
-  long widest;
+  Index widest;
 };
 
 struct ForwardJob {
@@ -70,7 +70,7 @@ struct Minibatch {
   const float *log_probs, *advantages, *returns, *anchor_values;
   const bool* valid;
   const long long* chosen;
-  long count;
+  Index count;
   float share;  // of each valid sample in the loss
   const float *log_std, *anchor_log_std;
   float clip, value_clip, value_weight, bound_weight, action_weight, most_correction;
@@ -90,17 +90,17 @@ struct SoapJob {
 
 // Each takes its thread's scratch: 64-byte rows, as many as `scratch_rows` or three times a parameter's longer side.
 struct Kernels {
-  long (*scratch_rows)(const Mlp&);
-  void (*forward)(const ForwardJob&, long panel, void* scratch);
-  void (*act)(const ActJob&, long panel, void* scratch);
-  void (*actor_slopes)(const Minibatch&, long panel, void* scratch);
-  void (*critic_slopes)(const Minibatch&, long panel, void* scratch);
+  Index (*scratch_rows)(const Mlp&);
+  void (*forward)(const ForwardJob&, Index panel, void* scratch);
+  void (*act)(const ActJob&, Index panel, void* scratch);
+  void (*actor_slopes)(const Minibatch&, Index panel, void* scratch);
+  void (*critic_slopes)(const Minibatch&, Index panel, void* scratch);
   // These two give the sum of the squares of what they write.
-  float (*weight_gradient)(const Block&, long samples, long panel, void* scratch);
-  float (*bias_gradient)(const Layer&, long samples, long panel);
-  void (*soap_columns_in)(const SoapJob&, const Parameter&, long panel, void* scratch);
-  void (*soap_rows)(const SoapJob&, const Parameter&, long panel, void* scratch);
-  void (*soap_columns_out)(const SoapJob&, const Parameter&, long panel, void* scratch);
+  float (*weight_gradient)(const Block&, Index samples, Index panel, void* scratch);
+  float (*bias_gradient)(const Layer&, Index samples, Index panel);
+  void (*soap_columns_in)(const SoapJob&, const Parameter&, Index panel, void* scratch);
+  void (*soap_rows)(const SoapJob&, const Parameter&, Index panel, void* scratch);
+  void (*soap_columns_out)(const SoapJob&, const Parameter&, Index panel, void* scratch);
 };
 
 }  // namespace surefoot::learning

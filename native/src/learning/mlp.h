@@ -19,8 +19,8 @@ struct Activations {
     for (const Layer& layer : mlp.layers) outputs += layer.inputs.into.size;
   }
 
-  static long spare(const Mlp& mlp) { return mlp.widest + kLanes; }  // `keep` reads whole panels of units
-  static long rows(const Mlp& mlp) { return (mlp.layers.size + 3) * spare(mlp); }
+  static Index spare(const Mlp& mlp) { return mlp.widest + kLanes; }  // `keep` reads whole panels of units
+  static Index rows(const Mlp& mlp) { return (mlp.layers.size + 3) * spare(mlp); }
 };
 
 SUREFOOT_INLINE Row combined(const Pair& pair, const Row* rows) {
@@ -33,14 +33,14 @@ void change_basis(Row* out, const Span<Pair> pairs, const Row* in) {
 
 // Where a panel's samples are among those of a minibatch.
 struct Slot {
-  long panel, samples;
+  Index panel, samples;
 };
 
 // The gradient sums over samples, so it wants them as rows, and units as lanes.
-void keep(float* kept, const Slot& slot, const Row* units, long count) {
+void keep(float* kept, const Slot& slot, const Row* units, Index count) {
   Row* out = reinterpret_cast<Row*>(kept) + slot.panel * kLanes;
-  for (long first = 0; first < count; first += kLanes, out += slot.samples)
-    gather(out, kLanes, [&](long lane) { return reinterpret_cast<const float*>(units + first + lane); });
+  for (Index first = 0; first < count; first += kLanes, out += slot.samples)
+    gather(out, kLanes, [&](Index lane) { return reinterpret_cast<const float*>(units + first + lane); });
 }
 
 // From `own.inputs`, as the environment gave them, to `own.outputs`. With a slot, it keeps what the gradient needs.
@@ -79,7 +79,7 @@ void backward(const Mlp& mlp, const Activations& own, const Slot& slot) {
   }
 }
 
-void forward_task(const ForwardJob& job, long panel, void* scratch) {
+void forward_task(const ForwardJob& job, Index panel, void* scratch) {
   const Activations own(job.mlp, scratch);
   load(own.inputs, transposed(job.inputs), panel);
   forward(job.mlp, own);
@@ -87,14 +87,14 @@ void forward_task(const ForwardJob& job, long panel, void* scratch) {
 }
 
 // One panel of its columns.
-float weight_gradient(const Block& block, long samples, long panel, void* scratch) {
-  constexpr long kAtOnce = 128;  // samples, so that both factors stay in the first cache
-  const long outputs = block.weights.rows;
+float weight_gradient(const Block& block, Index samples, Index panel, void* scratch) {
+  constexpr Index kAtOnce = 128;  // samples, so that both factors stay in the first cache
+  const Index outputs = block.weights.rows;
   const Row* inputs = reinterpret_cast<const Row*>(block.inputs) + panel * samples;
   Row* sums = static_cast<Row*>(scratch);
-  for (long first = 0; first < samples; first += kAtOnce) {
-    const long count = samples - first < kAtOnce ? samples - first : kAtOnce;
-    for (long units = 0; units < panels(outputs); ++units) {
+  for (Index first = 0; first < samples; first += kAtOnce) {
+    const Index count = samples - first < kAtOnce ? samples - first : kAtOnce;
+    for (Index units = 0; units < panels(outputs); ++units) {
       const Matrix slopes{block.slopes + (units * samples + first) * kLanes, lanes_of(units, outputs), count, 1,
                           kLanes};
       multiply(sums + units * kLanes, slopes, inputs + first, first > 0);
@@ -102,17 +102,17 @@ float weight_gradient(const Block& block, long samples, long panel, void* scratc
   }
   store(sums, block.gradient, panel);
   Row squares = 0;
-  for (long row = 0; row < outputs; ++row) squares = squares + sums[row] * sums[row];
-  for (long lane = lanes_of(panel, block.weights.columns); lane < kLanes; ++lane) squares[lane] = 0;
+  for (Index row = 0; row < outputs; ++row) squares = squares + sums[row] * sums[row];
+  for (Index lane = lanes_of(panel, block.weights.columns); lane < kLanes; ++lane) squares[lane] = 0;
   return total(squares);
 }
 
-float bias_gradient(const Layer& layer, long samples, long panel) {
+float bias_gradient(const Layer& layer, Index samples, Index panel) {
   const Row* slopes = reinterpret_cast<const Row*>(layer.blocks[0].slopes) + panel * samples;
   Row sum = 0;
-  for (long sample = 0; sample < samples; ++sample) sum = sum + slopes[sample];
+  for (Index sample = 0; sample < samples; ++sample) sum = sum + slopes[sample];
   float squares = 0;
-  for (long lane = 0; lane < lanes_of(panel, layer.blocks[0].weights.rows); ++lane) {
+  for (Index lane = 0; lane < lanes_of(panel, layer.blocks[0].weights.rows); ++lane) {
     layer.bias_gradient[panel * kLanes + lane] = sum[lane];
     squares += sum[lane] * sum[lane];
   }

@@ -21,8 +21,8 @@ struct [[gnu::may_alias]] Row {
   SUREFOOT_INLINE Row(float value) {
     for (Lane& own : part) own = splat<Lane>(value);
   }
-  SUREFOOT_INLINE float& operator[](long lane) { return reinterpret_cast<float*>(part)[lane]; }
-  SUREFOOT_INLINE float operator[](long lane) const { return reinterpret_cast<const float*>(part)[lane]; }
+  SUREFOOT_INLINE float& operator[](Index lane) { return reinterpret_cast<float*>(part)[lane]; }
+  SUREFOOT_INLINE float operator[](Index lane) const { return reinterpret_cast<const float*>(part)[lane]; }
 };
 
 #define SUREFOOT_ELEMENTWISE(name, result)               \
@@ -55,7 +55,7 @@ SUREFOOT_INLINE float total(const Row& row) {
 }
 
 // How many of a panel's lanes are columns of the matrix.
-SUREFOOT_INLINE long lanes_of(long panel, long columns) {
+SUREFOOT_INLINE Index lanes_of(Index panel, Index columns) {
   return columns - panel * kLanes < kLanes ? columns - panel * kLanes : kLanes;
 }
 
@@ -63,7 +63,7 @@ SUREFOOT_INLINE Matrix transposed(const Matrix& m) { return {m.data, m.columns, 
 
 // The sums stay in registers: `Rows` times `kParts` of them.
 template <int Rows>
-SUREFOOT_INLINE void multiply_rows(Row* out, const Matrix& m, long first, const Row* in, bool add) {
+SUREFOOT_INLINE void multiply_rows(Row* out, const Matrix& m, Index first, const Row* in, bool add) {
   Lane sums[Rows][kParts];
   for (int row = 0; row < Rows; ++row)
     for (int i = 0; i < kParts; ++i) sums[row][i] = add ? out[first + row].part[i] : Lane{};
@@ -85,7 +85,7 @@ SUREFOOT_INLINE void multiply_rows(Row* out, const Matrix& m, long first, const 
 #else
   constexpr int kRows = 2;
 #endif
-  long row = 0;
+  Index row = 0;
   for (; row + kRows <= m.rows; row += kRows) multiply_rows<kRows>(out, m, row, in, add);
   for (; row + 4 <= m.rows; row += 4) multiply_rows<4>(out, m, row, in, add);
   for (; row + 2 <= m.rows; row += 2) multiply_rows<2>(out, m, row, in, add);
@@ -106,10 +106,10 @@ SUREFOOT_INLINE void transpose_quads(From from, To to) {
 
 // The lanes of a panel of `rows` rows, each from the numbers at `place(lane)`.
 template <class Place>
-SUREFOOT_INLINE void gather(Row* panel, long rows, Place place) {
+SUREFOOT_INLINE void gather(Row* panel, Index rows, Place place) {
   for (int lane = 0; lane < kLanes; lane += 4) {
     const float* from[4] = {place(lane), place(lane + 1), place(lane + 2), place(lane + 3)};
-    long row = 0;
+    Index row = 0;
     for (; row + 4 <= rows; row += 4)
       transpose_quads([&](int i) { return from[i] + row; }, [&](int i) { return &panel[row + i][lane]; });
     for (; row < rows; ++row)
@@ -118,24 +118,24 @@ SUREFOOT_INLINE void gather(Row* panel, long rows, Place place) {
 }
 
 // One of a matrix's steps must be 1. Lanes past its last column get finite numbers that mean nothing.
-void load(Row* panel, const Matrix& m, long index) {
-  const long lanes = lanes_of(index, m.columns);
+void load(Row* panel, const Matrix& m, Index index) {
+  const Index lanes = lanes_of(index, m.columns);
   const float* first = m.data + index * kLanes * m.column_step;
   if (m.column_step != 1)
-    return gather(panel, m.rows, [&](long lane) { return first + (lane < lanes ? lane : 0) * m.column_step; });
-  for (long row = 0; row < m.rows; ++row) {
+    return gather(panel, m.rows, [&](Index lane) { return first + (lane < lanes ? lane : 0) * m.column_step; });
+  for (Index row = 0; row < m.rows; ++row) {
     if (lanes == kLanes) {
       __builtin_memcpy(&panel[row], first + row * m.row_step, sizeof(Row));
     } else {
-      for (long lane = 0; lane < kLanes; ++lane) panel[row][lane] = lane < lanes ? first[row * m.row_step + lane] : 0;
+      for (Index lane = 0; lane < kLanes; ++lane) panel[row][lane] = lane < lanes ? first[row * m.row_step + lane] : 0;
     }
   }
 }
 
-void store(const Row* panel, const Matrix m, long index) {
-  const long lanes = lanes_of(index, m.columns);
+void store(const Row* panel, const Matrix m, Index index) {
+  const Index lanes = lanes_of(index, m.columns);
   float* first = m.data + index * kLanes * m.column_step;
-  long row = 0;
+  Index row = 0;
   if (lanes == kLanes && m.column_step == 1) {
     for (; row < m.rows; ++row) __builtin_memcpy(first + row * m.row_step, &panel[row], sizeof(Row));
   } else if (lanes == kLanes) {
@@ -147,7 +147,7 @@ void store(const Row* panel, const Matrix m, long index) {
     }
   }
   for (; row < m.rows; ++row)
-    for (long lane = 0; lane < lanes; ++lane) first[row * m.row_step + lane * m.column_step] = panel[row][lane];
+    for (Index lane = 0; lane < lanes; ++lane) first[row * m.row_step + lane * m.column_step] = panel[row][lane];
 }
 
 }  // namespace

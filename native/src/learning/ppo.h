@@ -9,7 +9,7 @@ namespace {
 constexpr float kHalfLogTwoPi = 0.9189385332f;
 
 // After the activations come two more panels of actions.
-long scratch_rows(const Mlp& mlp) { return Activations::rows(mlp) + 2 * Activations::spare(mlp); }
+Index scratch_rows(const Mlp& mlp) { return Activations::rows(mlp) + 2 * Activations::spare(mlp); }
 
 // Two rows of standard normal numbers, by Box and Muller's method from SplitMix64 at the counters from `first`.
 void draw_normals(Row* rows, unsigned long long seed, unsigned long long first) {
@@ -25,13 +25,13 @@ void draw_normals(Row* rows, unsigned long long seed, unsigned long long first) 
   }
 }
 
-void act(const ActJob& job, long panel, void* scratch) {
+void act(const ActJob& job, Index panel, void* scratch) {
   forward_task(job.means, panel, scratch);
   const Activations own(job.means.mlp, scratch);
-  const long count = job.actions.columns;
+  const Index count = job.actions.columns;
   Row *actions = own.first, log_prob = 0;
-  for (long i = 0; i < count; i += 2) draw_normals(actions + i, job.seed, (panel * count + i) * kLanes);
-  for (long i = 0; i < count; ++i) {
+  for (Index i = 0; i < count; i += 2) draw_normals(actions + i, job.seed, (panel * count + i) * kLanes);
+  for (Index i = 0; i < count; ++i) {
     log_prob = log_prob - 0.5f * actions[i] * actions[i] - (job.log_std[i] + kHalfLogTwoPi);
     actions[i] = own.outputs[i] + __builtin_expf(job.log_std[i]) * actions[i];
     own.second[i] = lesser(greater(actions[i], -1), 1);
@@ -44,11 +44,11 @@ void act(const ActJob& job, long panel, void* scratch) {
 // One panel of a minibatch. Lanes past its end repeat a sample, and have no share.
 struct Samples {
   Slot slot;
-  long index[kLanes];
+  Index index[kLanes];
   Row share;
 
-  Samples(const Minibatch& batch, long panel) : slot{panel, panels(batch.count) * kLanes} {
-    for (long lane = 0; lane < kLanes; ++lane) {
+  Samples(const Minibatch& batch, Index panel) : slot{panel, panels(batch.count) * kLanes} {
+    for (Index lane = 0; lane < kLanes; ++lane) {
       const bool within = lane < lanes_of(panel, batch.count);
       index[lane] = batch.chosen[panel * kLanes + (within ? lane : 0)];
       share[lane] = within && batch.valid[index[lane]] ? batch.share : 0;
@@ -56,7 +56,7 @@ struct Samples {
   }
 
   void read(Row* panel, const Matrix& rows) const {
-    gather(panel, rows.columns, [&](long lane) { return rows.data + index[lane] * rows.row_step; });
+    gather(panel, rows.columns, [&](Index lane) { return rows.data + index[lane] * rows.row_step; });
   }
 };
 
@@ -64,10 +64,10 @@ SUREFOOT_INLINE float clamped(float value, float low, float high) {
   return value < low ? low : value > high ? high : value;
 }
 
-void actor_slopes(const Minibatch& batch, long panel, void* scratch) {
+void actor_slopes(const Minibatch& batch, Index panel, void* scratch) {
   const Activations own(batch.actor, scratch);
   const Samples samples(batch, panel);
-  const long count = batch.actions.columns;
+  const Index count = batch.actions.columns;
   Row *means = own.outputs, *misses = means + count, *anchors = misses + count;
   samples.read(own.inputs, batch.observations);
   samples.read(misses, batch.actions);
@@ -75,7 +75,7 @@ void actor_slopes(const Minibatch& batch, long panel, void* scratch) {
   forward(batch.actor, own, &samples.slot);
 
   Row log_ratio = 0, anchor_log_prob = 0, kl = 0;
-  for (long i = 0; i < count; ++i) {
+  for (Index i = 0; i < count; ++i) {
     const float precision = __builtin_expf(-batch.log_std[i]), anchor_std = __builtin_expf(batch.anchor_log_std[i]);
     const float growth = batch.log_std[i] - batch.anchor_log_std[i], shrinking = anchor_std * precision;
     const Row anchor_miss = (misses[i] - anchors[i]) * (1 / anchor_std), shift = (means[i] - anchors[i]) * precision;
@@ -87,7 +87,7 @@ void actor_slopes(const Minibatch& batch, long panel, void* scratch) {
 
   Row loss, clipped, slope;  // the last is the loss's in the log probability
   for (int lane = 0; lane < kLanes; ++lane) {
-    const long index = samples.index[lane];
+    const Index index = samples.index[lane];
     const float correction = __builtin_expf(anchor_log_prob[lane] - batch.log_probs[index]);
     const float weight = samples.share[lane] * clamped(correction, 0, batch.most_correction) * batch.advantages[index];
     const float ratio = __builtin_expf(log_ratio[lane]), near = clamped(ratio, 1 - batch.clip, 1 + batch.clip);
@@ -99,7 +99,7 @@ void actor_slopes(const Minibatch& batch, long panel, void* scratch) {
 
   float* sums = batch.sums.data + panel * batch.sums.row_step;
   Row excess = 0;
-  for (long i = 0; i < count; ++i) {
+  for (Index i = 0; i < count; ++i) {
     const Row beyond = means[i] - lesser(greater(means[i], -1), 1);
     const Row pull = batch.bound_weight * beyond + batch.action_weight * means[i];
     excess = excess + batch.bound_weight * beyond * beyond + batch.action_weight * means[i] * means[i];
@@ -113,7 +113,7 @@ void actor_slopes(const Minibatch& batch, long panel, void* scratch) {
   backward(batch.actor, own, samples.slot);
 }
 
-void critic_slopes(const Minibatch& batch, long panel, void* scratch) {
+void critic_slopes(const Minibatch& batch, Index panel, void* scratch) {
   const Activations own(batch.critic, scratch);
   const Samples samples(batch, panel);
   samples.read(own.inputs, batch.critic_observations);

@@ -12,17 +12,17 @@ namespace surefoot::learning {
 
 // Calls `task(part, first, end)` for each `size` of `count` things.
 template <class Task>
-void in_parts(ThreadPool& pool, long count, long size, Task task) {
+void in_parts(ThreadPool& pool, Index count, Index size, Task task) {
   pool.run((count + size - 1) / size,
-           [&](long part, int) { task(part, part * size, std::min(count, part * size + size)); });
+           [&](Index part, int) { task(part, part * size, std::min(count, part * size + size)); });
 }
 
 // Whether all the numbers were finite.
 inline bool copy_finite(ThreadPool& pool, const Matrix& from, float* to) {
   std::atomic<bool> finite{true};
-  in_parts(pool, from.rows, kLanes, [&](long, long first, long end) {
+  in_parts(pool, from.rows, kLanes, [&](Index, Index first, Index end) {
     int bad = 0;
-    for (long i = first * from.columns, last = end * from.columns; i < last; ++i) {
+    for (Index i = first * from.columns, last = end * from.columns; i < last; ++i) {
       const float value = to[i] = from.data[i];
       bad |= value - value != 0;
     }
@@ -32,24 +32,24 @@ inline bool copy_finite(ThreadPool& pool, const Matrix& from, float* to) {
 }
 
 // Each column's mean and variance, over the valid rows, or over all if `valid` is null. Gives the count of those.
-inline long moments(ThreadPool& pool, const Matrix& m, const bool* valid, double* mean, double* variance) {
-  constexpr long kParts = 64;
-  const long columns = m.columns, stride = 2 * columns + 16;  // no two parts share a cache line
+inline Index moments(ThreadPool& pool, const Matrix& m, const bool* valid, double* mean, double* variance) {
+  constexpr Index kParts = 64;
+  const Index columns = m.columns, stride = 2 * columns + 16;  // no two parts share a cache line
   std::vector<double> sums(kParts * stride);
-  in_parts(pool, m.rows, m.rows / kParts + 1, [&](long part, long first, long end) {
+  in_parts(pool, m.rows, m.rows / kParts + 1, [&](Index part, Index first, Index end) {
     double *sum = &sums[part * stride], *squares = sum + columns;
-    for (long row = first; row < end; ++row) {
+    for (Index row = first; row < end; ++row) {
       if (valid && !valid[row]) continue;
-      for (long i = 0; i < columns; ++i) {
+      for (Index i = 0; i < columns; ++i) {
         const double value = m.data[row * columns + i];
         sum[i] += value, squares[i] += value * value;
       }
     }
   });
-  for (long part = 1; part < kParts; ++part)
-    for (long i = 0; i < 2 * columns; ++i) sums[i] += sums[part * stride + i];
-  const long count = valid ? std::count(valid, valid + m.rows, true) : m.rows;
-  for (long i = 0; i < columns; ++i) {
+  for (Index part = 1; part < kParts; ++part)
+    for (Index i = 0; i < 2 * columns; ++i) sums[i] += sums[part * stride + i];
+  const Index count = valid ? std::count(valid, valid + m.rows, true) : m.rows;
+  for (Index i = 0; i < columns; ++i) {
     mean[i] = sums[i] / count;
     variance[i] = std::max(0.0, sums[columns + i] / count - mean[i] * mean[i]);
   }
@@ -60,10 +60,10 @@ inline long moments(ThreadPool& pool, const Matrix& m, const bool* valid, double
 // step: a frame follows each episode's last step, and an episode whose time ran out is owed that frame's value.
 inline void estimate_advantages(ThreadPool& pool, const Matrix& rewards, const float* values, const bool* terminated,
                                 const bool* truncated, float discount, float lambda, float* advantages) {
-  const long worlds = rewards.columns;
-  in_parts(pool, worlds, kLanes, [&](long, long first, long end) {
-    for (long step = rewards.rows - 1; step >= 0; --step) {
-      for (long i = step * worlds + first; i < step * worlds + end; ++i) {
+  const Index worlds = rewards.columns;
+  in_parts(pool, worlds, kLanes, [&](Index, Index first, Index end) {
+    for (Index step = rewards.rows - 1; step >= 0; --step) {
+      for (Index i = step * worlds + first; i < step * worlds + end; ++i) {
         advantages[i] = rewards.data[i] + (terminated[i] ? 0 : discount * values[i + worlds]) - values[i];
         if (step < rewards.rows - 1 && !terminated[i] && !truncated[i])
           advantages[i] += discount * lambda * advantages[i + worlds];

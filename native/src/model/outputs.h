@@ -11,31 +11,31 @@ namespace surefoot {
 template <class Lane>
 struct Output {
   RealOf<Lane>* first;
-  long stride;
-  long rows = 0;
+  Index stride;
+  Index rows = 0;
 
   template <class... Sizes>
-  long add(const char* /* name */, Sizes... shape) {
-    const long row = rows;
-    rows += (1L * ... * shape);
+  Index add(const char* /* name */, Sizes... shape) {
+    const Index row = rows;
+    rows += (Index{1} * ... * shape);
     return row;
   }
 
-  void put(long row, Lane value) const { store_unaligned(first + row * stride, value); }
-  void put(long row, const Vec3<Lane>& v) const { put(row, v.x), put(row + 1, v.y), put(row + 2, v.z); }
-  void put(long row, const Mat3<Lane>& m) const {  // by rows
+  void put(Index row, Lane value) const { store_unaligned(first + row * stride, value); }
+  void put(Index row, const Vec3<Lane>& v) const { put(row, v.x), put(row + 1, v.y), put(row + 2, v.z); }
+  void put(Index row, const Mat3<Lane>& m) const {  // by rows
     for (int i = 0; i < 3; ++i) put(row + 3 * i, Vec3<Lane>{m.x[i], m.y[i], m.z[i]});
   }
-  void put(long row, const Lane* values, int count) const {
+  void put(Index row, const Lane* values, int count) const {
     for (int i = 0; i < count; ++i) put(row + i, values[i]);
   }
 };
 
 // native/measurements.py says what each means.
 struct MeasuredRows {
-  long qpos, qvel, coordinates, activations, actuator_forces, diverged;
-  long centre_of_mass, centre_velocity, angular_momentum;
-  long positions, rotations, velocities, angular_velocities, ground_forces, self_forces, clearances, ground_height;
+  Index qpos, qvel, coordinates, activations, actuator_forces, diverged;
+  Index centre_of_mass, centre_velocity, angular_momentum;
+  Index positions, rotations, velocities, angular_velocities, ground_forces, self_forces, clearances, ground_height;
 
   template <class Real, class Layout>
   MeasuredRows(const Model<Real>& model, Layout&& table) {
@@ -64,14 +64,14 @@ constexpr int kContactRows = 17;
 
 // MuJoCo's mjData, by its names and without the world body. Bit i of `wanted` asks for the i-th field; others are -1.
 struct DynamicsRows {
-  long qpos, qvel, diverged, centre_of_mass, xpos, xmat, xipos, cinert, cvel, cacc, cfrc_ext, cfrc_int;
-  long qacc, actuator_force, qfrc_actuator, qfrc_constraint, self_contacts, ground_contacts, limit_contacts;
+  Index qpos, qvel, diverged, centre_of_mass, xpos, xmat, xipos, cinert, cvel, cacc, cfrc_ext, cfrc_int;
+  Index qacc, actuator_force, qfrc_actuator, qfrc_constraint, self_contacts, ground_contacts, limit_contacts;
 
   template <class Real, class Layout>
   DynamicsRows(const Model<Real>& model, Layout&& table, unsigned wanted) {
     const int bodies = model.bodies.size, dofs = model.dofs.size;
     const auto add = [&](const char* name, auto... shape) {
-      const long row = wanted & 1 ? table.add(name, shape...) : -1;
+      const Index row = wanted & 1 ? table.add(name, shape...) : -1;
       return wanted >>= 1, row;
     };
     qpos = add("qpos", model.qpos_size), qvel = add("qvel", dofs), diverged = add("diverged");
@@ -89,7 +89,7 @@ struct DynamicsRows {
 
 // For each kind of constraint: the count of overlaps, their total depth and the deepest.
 struct OverlapRows {
-  long of_kind[kConstraintKinds];
+  Index of_kind[kConstraintKinds];
 
   template <class Real, class Layout>
   OverlapRows(const Model<Real>&, Layout&& table) {

@@ -1,6 +1,8 @@
 // A view of one of the model's tables.
 #pragma once
 
+#include "math/index.h"
+
 namespace surefoot {
 
 template <class Item>

@@ -23,14 +23,14 @@ struct Arena {
   explicit Arena(const void* memory) : next(reinterpret_cast<decltype(next)>(memory)), allocated(memory) {}
 
   template <class Item>
-  void take(Item*& array, long count) {
+  void take(Item*& array, Index count) {
     next = (next + alignof(Item) - 1) / alignof(Item) * alignof(Item);  // a pointer is wider than a lane of one float
     array = reinterpret_cast<Item*>(next);
     next += (sizeof(Item) * count + sizeof(Lane) - 1) / sizeof(Lane) * sizeof(Lane);
   }
 
   template <class Item>
-  void take(const char* /* name */, Item*& array, long count) {
+  void take(const char* /* name */, Item*& array, Index count) {
     take(array, count);
   }
 

@@ -159,7 +159,7 @@ struct Scratch {
 
   template <class Real>
   Scratch(const Model<Real>& model, Arena<Lane>& arena) {
-    const auto take = [&](long count, auto*&... arrays) { ((arena.take(arrays, count), arena.fence()), ...); };
+    const auto take = [&](Index count, auto*&... arrays) { ((arena.take(arrays, count), arena.fence()), ...); };
     take(model.bodies.size, pose, inertia, twist, change, force, branches, branch_force, clearance);
     take(model.dofs.size, axis, forks, factor, coordinate, torque, diagonal, speed, actuation, implicit, gain);
     take(model.dofs.size, whitened_start, whitened_free, whitened, start_qvel, travel, sum_travel, sum_gain, held_gain);
@@ -171,7 +171,7 @@ struct Scratch {
     take(model.candidates[kSelf].size + 1, near_pairs,
          near_lanes);  // filled without branching, and so one past its end
     take(model.connects.size, connect_drift);
-    long sets = joint_row_sets(model);
+    Index sets = joint_row_sets(model);
     for (int kind = 0; kind < kConstraintKinds; ++kind) {
       take(model.slots[kind] + 2, slots[kind].items);  // to fill the last three rows
       sets += model.slots[kind] * (1 + model.wide_contacts);

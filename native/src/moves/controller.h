@@ -9,7 +9,7 @@ namespace surefoot::moves {
 // their names and shapes: given a `RowType`, it describes them to Python.
 struct ParameterRows {
   enum { kAxis, kAmplitude = 3, kPhase, kBias, kGain, kFeedback, kJointSize = kFeedback + 4 };
-  long joints, knots = -1, balance = -1;
+  Index joints, knots = -1, balance = -1;
   int knot_count = 0;
 
   template <class Layout>

@@ -47,21 +47,21 @@ struct Ragdoll {
 struct Measured {
   const MeasuredRows& rows;
   const float* first;
-  long stride;
+  Index stride;
 
-  Lane number(long row) const {
+  Lane number(Index row) const {
     Lane value;
     __builtin_memcpy(&value, first + row * stride, sizeof value);
     return value;
   }
-  Vector vector(long row) const { return {number(row), number(row + 1), number(row + 2)}; }
+  Vector vector(Index row) const { return {number(row), number(row + 1), number(row + 2)}; }
 
   Vector position(int body) const { return vector(rows.positions + 3 * body); }
   Vector angles(int joint) const { return vector(rows.coordinates + kRootDofs + 3 * joint); }
   // In its parent.
   Rotation turn(int body) const { return {number(rows.qpos + 3 + 4 * body), vector(rows.qpos + 4 + 4 * body)}; }
   Matrix rotation(int body) const {
-    const long row = rows.rotations + 9 * body;
+    const Index row = rows.rotations + 9 * body;
     const auto column = [&](int i) { return Vector{number(row + i), number(row + 3 + i), number(row + 6 + i)}; };
     return {column(0), column(1), column(2)};
   }
@@ -83,7 +83,7 @@ class Ragdolls {
   // On one body of each of `kLanes` worlds, until the next push on it.
   void push(int first_world, int body, const Vector& torque, const Vector& force) {
     const Parameters<Single> columns(batch_.model, Arena<Single>(nullptr));
-    const long column = (reinterpret_cast<size_t>(columns.push) + body * sizeof(Wrench<Single>)) / sizeof(float);
+    const Index column = (reinterpret_cast<size_t>(columns.push) + body * sizeof(Wrench<Single>)) / sizeof(float);
     for (int lane = 0; lane < kLanes; ++lane) {
       const auto own = [lane](const Vector& v) { return Vec3<Single>{{v.x[lane]}, {v.y[lane]}, {v.z[lane]}}; };
       const Wrench<Single> wrench{own(torque), own(force)};

@@ -29,7 +29,7 @@ class Trials {
 
   // Runs one of so many parts of the round. The other parts' rewards stay zero, so the parts add up to the whole.
   void run(int part, int parts) {
-    const auto run_own = [&](long index, int thread) {
+    const auto run_own = [&](Index index, int thread) {
       if (index % parts == part) run_block(blocks_[index], *performers_[thread]);
     };
     pool_.run(blocks_.size(), std::cref(run_own));  // by reference, it is not copied to the heap

@@ -38,7 +38,7 @@ const Kernel<Real>& kernel_named(const std::string& wanted) {
 }
 
 template <class Rows, class Real, class... More>
-long rows_of(const Model<Real>& model, More... more) {
+Index rows_of(const Model<Real>& model, More... more) {
   Output<typename LaneOf<Real, 1>::type> table{};
   Rows(model, table, more...);
   return table.rows;
@@ -49,15 +49,15 @@ class BoundBatch : public Batch<Real> {
  public:
   using Delay = std::optional<std::pair<py::object, Array<Real>>>;  // earlier controls, and their count of substeps
 
-  BoundBatch(const py::dict& tables, const Array<Real>& parameters, long worlds, int threads, const std::string& simd)
+  BoundBatch(const py::dict& tables, const Array<Real>& parameters, Index worlds, int threads, const std::string& simd)
       : Batch<Real>(model_of<Real>(NumpyTables{tables}), kernel_named<Real>(simd), worlds, threads), tables_(tables) {
     if (parameters.size() != this->parameters.columns()) refuse("the parameters do not fit the model");
     this->parameters.fill(parameters.data());
   }
 
   // Returns the table of `rows` rows that the work writes, if any.
-  py::object work(Work work, const py::object& ctrl, int substeps, long rows, Stopwatch* stopwatch = nullptr,
-                  unsigned fields = 0, const Delay& delay = {}, long wanted = -1) {
+  py::object work(Work work, const py::object& ctrl, int substeps, Index rows, Stopwatch* stopwatch = nullptr,
+                  unsigned fields = 0, const Delay& delay = {}, Index wanted = -1) {
     if (substeps < 1) refuse("substeps is {}, but must be at least 1.", substeps);
     std::optional<Array<Real>> control, earlier;
     if (work == Work::step || work == Work::accelerations) control = checked_control("ctrl", ctrl);
@@ -82,7 +82,7 @@ class BoundBatch : public Batch<Real> {
     if (points.ndim() != 3 || points.shape(0) != this->worlds || points.shape(2) != 3) refuse("the points do not fit");
     Array<Real> heights({points.shape(0), points.shape(1)});
     Job<Real> job{
-        Work::ground_heights, nullptr, 1, heights.mutable_data(), static_cast<long>(points.shape(1)), false, nullptr};
+        Work::ground_heights, nullptr, 1, heights.mutable_data(), static_cast<Index>(points.shape(1)), false, nullptr};
     job.points = points.data();
     const Exclusive exclusive(busy_);
     const py::gil_scoped_release release;
@@ -90,39 +90,39 @@ class BoundBatch : public Batch<Real> {
     return heights;
   }
 
-  Array<Real> read(bool of_state, long first, long count, const Array<long>& worlds) {
+  Array<Real> read(bool of_state, Index first, Index count, const Array<Index>& worlds) {
     const Table<Real>& table = checked_table(of_state, first, count, worlds);
-    Array<Real> rows({static_cast<long>(worlds.size()), count});
+    Array<Real> rows({static_cast<Index>(worlds.size()), count});
     Real* row = rows.mutable_data();
-    const long* chosen = worlds.data();
-    const auto read_one = [&](long i) { table.read(chosen[i], first, count, row + i * count); };
+    const Index* chosen = worlds.data();
+    const auto read_one = [&](Index i) { table.read(chosen[i], first, count, row + i * count); };
     this->for_each(chosen, worlds.size(), busy_ ? 0 : count, read_one);  // the threads may be stepping
     return rows;
   }
 
   // Columns from the end of `rows` up to `count` become zero.
-  void write(bool of_state, long first, long count, const Array<long>& worlds, const Array<Real>& rows) {
+  void write(bool of_state, Index first, Index count, const Array<Index>& worlds, const Array<Real>& rows) {
     const Exclusive exclusive(busy_);
     Table<Real>& table = checked_table(of_state, first, count, worlds);
     if (rows.ndim() != 2 || rows.shape(0) != worlds.size() || rows.shape(1) > count) refuse("the rows do not fit");
     table.spread(this->blocks);
-    const long given = rows.shape(1);
+    const Index given = rows.shape(1);
     const std::vector<Real> zeros(count - given);
-    const long* chosen = worlds.data();
+    const Index* chosen = worlds.data();
     const Real* row = rows.data();
-    this->for_each(chosen, worlds.size(), count, [&](long i) {
+    this->for_each(chosen, worlds.size(), count, [&](Index i) {
       table.write(chosen[i], first, given, row + i * given);
       table.write(chosen[i], first + given, count - given, zeros.data());
     });
   }
 
   // No target may also be a source.
-  void copy(const Array<long>& sources, const Array<long>& targets) {
+  void copy(const Array<Index>& sources, const Array<Index>& targets) {
     const Exclusive exclusive(busy_);
     checked_table(true, 0, 0, sources), checked_table(true, 0, 0, targets);
     if (sources.size() != targets.size()) refuse("each target needs one source");
     for (Table<Real>* table : {&this->state, &this->parameters}) {
-      for (long i = 0; !table->shared() && i < targets.size(); ++i) table->copy(sources.data()[i], targets.data()[i]);
+      for (Index i = 0; !table->shared() && i < targets.size(); ++i) table->copy(sources.data()[i], targets.data()[i]);
     }
   }
 
@@ -140,7 +140,7 @@ class BoundBatch : public Batch<Real> {
   };
 
   Array<Real> checked_control(const char* name, const py::object& ctrl) const {
-    const long worlds = this->worlds, motors = this->model.actuators.size;
+    const Index worlds = this->worlds, motors = this->model.actuators.size;
     const auto control = Array<Real>::ensure(ctrl);
     if (!control) refuse("{} is not an array of numbers, but must be one of shape ({}, {}).", name, worlds, motors);
     if (control.ndim() != 2 || control.shape(0) != worlds || control.shape(1) != motors) {
@@ -157,10 +157,10 @@ class BoundBatch : public Batch<Real> {
     return control;
   }
 
-  Table<Real>& checked_table(bool of_state, long first, long count, const Array<long>& worlds) {
+  Table<Real>& checked_table(bool of_state, Index first, Index count, const Array<Index>& worlds) {
     Table<Real>& table = of_state ? this->state : this->parameters;
     if (first < 0 || count < 0 || first + count > table.columns()) refuse("no such columns");
-    for (const long *world = worlds.data(), *end = world + worlds.size(); world < end; ++world) {
+    for (const Index *world = worlds.data(), *end = world + worlds.size(); world < end; ++world) {
       if (*world < 0 || *world >= this->worlds) refuse("There is no world {} among {}.", *world, this->worlds);
     }
     return table;
@@ -175,7 +175,7 @@ void bind_batch(py::module_& module, const char* name) {
   using Bound = BoundBatch<Real>;
   py::class_<Bound> type(module, name);
   type.attr("record_types") = register_records<Real>();
-  type.def(py::init<const py::dict&, const Array<Real>&, long, int, const std::string&>())
+  type.def(py::init<const py::dict&, const Array<Real>&, Index, int, const std::string&>())
       .def_readwrite("pushed", &Bound::pushed)
       .def_property_readonly("varied", [](const Bound& batch) { return !batch.parameters.shared(); })
       .def_static("layouts", [](const py::dict& tables) { return layouts_of(model_of<Real>(NumpyTables{tables})); })
@@ -197,12 +197,12 @@ void bind_batch(py::module_& module, const char* name) {
            [](Bound& batch, unsigned fields, const py::object& ctrl, int substeps) {
              if (!fields || (substeps && batch.model.xpbd_substeps))
                refuse("no field, or none that this solver reports");
-             const long rows = std::max(rows_of<DynamicsRows>(batch.model, fields), 1L);
+             const Index rows = std::max(rows_of<DynamicsRows>(batch.model, fields), Index{1});
              return batch.work(substeps ? Work::step : Work::forward, ctrl, std::max(substeps, 1), rows, nullptr,
                                fields);
            })
       .def("measure",
-           [](Bound& batch, long count) {
+           [](Bound& batch, Index count) {
              return batch.work(Work::measure, {}, 1, rows_of<MeasuredRows>(batch.model), nullptr, 0, {}, count);
            })
       .def("share_threads", [](Bound& batch, const Bound& other) { batch.share_threads(other); })

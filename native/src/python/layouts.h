@@ -15,15 +15,15 @@ class RowType {
   using Single = typename LaneOf<Real, 1>::type;
 
   template <class Item>
-  void take(const char* name, Item*&, long count) {
+  void take(const char* name, Item*&, Index count) {
     fields_.append(pybind11::make_tuple(name, type_of(static_cast<const Item*>(nullptr)), pybind11::make_tuple(count)));
   }
 
   template <class Item>
-  void take(Item*&, long) {}  // an unnamed place, of no size
+  void take(Item*&, Index) {}  // an unnamed place, of no size
 
   template <class... Sizes>
-  long add(const char* name, Sizes... shape) {
+  Index add(const char* name, Sizes... shape) {
     fields_.append(pybind11::make_tuple(name, pybind11::dtype::of<Real>(), pybind11::make_tuple(shape...)));
     return 0;
   }

@@ -22,27 +22,27 @@ py::array array_of(py::handle given) {
 }
 
 template <class Item = float>
-Item* data(py::handle given, long size) {
+Item* data(py::handle given, Index size) {
   const py::array array = array_of<Item>(given);
   if (array.size() != size) throw py::value_error("an array has the wrong size");
   return static_cast<Item*>(const_cast<void*>(array.data()));
 }
 
-Matrix matrix(py::handle given, long rows, long columns) {
+Matrix matrix(py::handle given, Index rows, Index columns) {
   return {data(given, rows * columns), rows, columns, columns, 1};
 }
 
 // All axes but the last are its rows.
 Matrix matrix(py::handle given) {
   const py::array array = array_of<float>(given);
-  long rows = 1;
+  Index rows = 1;
   for (int axis = 0; axis < array.ndim() - 1; ++axis) rows *= array.shape(axis);
   return matrix(given, rows, array.shape(array.ndim() - 1));
 }
 
-long size_of(py::handle given) { return py::cast<py::array>(given).size(); }
+Index size_of(py::handle given) { return py::cast<py::array>(given).size(); }
 
-Span<Pair> pairs(py::handle given, long size) {
+Span<Pair> pairs(py::handle given, Index size) {
   const Span<Pair> span{data<Pair>(given, size), static_cast<int>(size)};
   for (const Pair& pair : span)
     for (int index : pair.index)
@@ -61,7 +61,9 @@ class BoundMlp {
     for (const auto& own : layers) {
       const Matrix even = matrix(own.at(2).first), odd = matrix(own.at(3).first);
       if (even.columns + odd.columns != outputs) throw py::value_error("a layer does not fit the one before");
-      const auto basis = [&](int i, long size) { return Basis{pairs(own[i].first, size), pairs(own[i].second, size)}; };
+      const auto basis = [&](int i, Index size) {
+        return Basis{pairs(own[i].first, size), pairs(own[i].second, size)};
+      };
       const Basis in = basis(0, outputs), out = basis(1, outputs = even.rows + odd.rows);
       layers_.push_back({in,
                          out,
@@ -76,10 +78,10 @@ class BoundMlp {
   }
 
   // With room to keep a minibatch of this many samples.
-  Mlp view(long samples = 0) {
+  Mlp view(Index samples = 0) {
     const float* variance = data(variance_, inputs);
     scale_.resize(inputs);
-    for (long i = 0; i < inputs; ++i) scale_[i] = 1 / std::sqrt(variance[i] + least_variance_);
+    for (Index i = 0; i < inputs; ++i) scale_[i] = 1 / std::sqrt(variance[i] + least_variance_);
     auto kept = kept_.begin();
     for (Layer& layer : layers_) {
       for (Block& block : layer.blocks) {
@@ -91,17 +93,17 @@ class BoundMlp {
   }
 
   ForwardJob job(py::handle from, py::handle to) {
-    const long rows = matrix(from).rows;
+    const Index rows = matrix(from).rows;
     return {view(), matrix(from, rows, inputs), matrix(to, rows, outputs)};
   }
 
-  long inputs, outputs;
+  Index inputs, outputs;
 
  private:
   std::vector<std::vector<std::pair<py::array, py::array>>> arrays_;
   py::array mean_, variance_;
   float least_variance_, farthest_;
-  long widest_;
+  Index widest_;
   std::vector<Layer> layers_;
   std::vector<Rows> kept_;
   std::vector<float> scale_;
@@ -112,13 +114,13 @@ struct BoundSoap {
   explicit BoundSoap(const std::vector<py::dict>& given) : arrays(given), rotated(given.size()) {
     for (const py::dict& own : given) {
       const Matrix weights = matrix(own["weights"]);
-      const long rows = weights.rows, columns = weights.columns;
+      const Index rows = weights.rows, columns = weights.columns;
       const auto like = [&](const char* name) { return matrix(own[name], rows, columns); };
-      const auto square = [&](const char* name, long side) {
+      const auto square = [&](const char* name, Index side) {
         return own.contains(name) ? matrix(own[name], side, side) : Matrix{};
       };
       // An odd number of cache lines a row, so that a panel's rows do not all fall in one set of the cache.
-      const long lines = panels(columns) | 1;
+      const Index lines = panels(columns) | 1;
       const Matrix spare{rotated[parameters.size()].at_least(rows * lines), rows, columns, lines * kLanes, 1};
       parameters.push_back({weights, like("gradient"), like("mean"), like("square"), square("left", rows),
                             square("left_spread", rows), square("right", columns), square("right_spread", columns),
@@ -159,7 +161,7 @@ class BoundPasses {
   void act(BoundMlp& mlp, py::array inputs, py::array log_std, unsigned long long seed, py::array means,
            py::array actions, py::array controls, py::array log_probs) {
     const ForwardJob forward = mlp.job(inputs, means);
-    const long rows = forward.inputs.rows, count = mlp.outputs;
+    const Index rows = forward.inputs.rows, count = mlp.outputs;
     const ActJob job{forward,
                      data(log_std, count),
                      seed,
@@ -172,16 +174,16 @@ class BoundPasses {
   // Gives the figures, then log_std's gradient, then the sum of the other gradients' squares.
   py::tuple gradient(BoundMlp& actor, BoundMlp& critic, py::dict samples, py::array chosen, py::array log_std,
                      py::array anchor_log_std, std::array<float, 6> weights) {
-    const long rows = size_of(samples["valid"]), count = chosen.size(), actions = actor.outputs;
+    const Index rows = size_of(samples["valid"]), count = chosen.size(), actions = actor.outputs;
     const bool* valid = data<bool>(samples["valid"], rows);
     const long long* indices = data<long long>(chosen, count);
-    long counted = 0;
-    for (long i = 0; i < count; ++i) {
+    Index counted = 0;
+    for (Index i = 0; i < count; ++i) {
       if (indices[i] < 0 || indices[i] >= rows) throw py::index_error("a minibatch names a sample that is not there");
       counted += valid[indices[i]];
     }
     if (!count || critic.outputs != 1) throw py::value_error("a minibatch needs a sample, and a critic one output");
-    const long width = kFigures + actions, step = panels(width) * kLanes;
+    const Index width = kFigures + actions, step = panels(width) * kLanes;
     const auto column = [&](const char* name) { return data(samples[name], rows); };
     const auto [clip, value_clip, value_weight, bound_weight, action_weight, most_correction] = weights;
     const Minibatch batch{actor.view(count),
@@ -197,7 +199,7 @@ class BoundPasses {
                           valid,
                           indices,
                           count,
-                          1.0f / std::max(counted, 1L),
+                          1.0f / std::max(counted, Index{1}),
                           data(log_std, actions),
                           data(anchor_log_std, actions),
                           clip,
@@ -209,8 +211,8 @@ class BoundPasses {
                           {sums_.at_least(panels(count) * panels(width)), panels(count), width, step, 1}};
     std::vector<double> totals(width);
     const double squares = unlocked([&] { return passes_.gradient(batch); });
-    for (long panel = 0; panel < batch.sums.rows; ++panel)
-      for (long i = 0; i < width; ++i) totals[i] += batch.sums.data[panel * step + i];
+    for (Index panel = 0; panel < batch.sums.rows; ++panel)
+      for (Index i = 0; i < width; ++i) totals[i] += batch.sums.data[panel * step + i];
     return py::make_tuple(std::vector(totals.begin(), totals.begin() + kFigures),
                           py::array_t<double>(actions, &totals[kFigures]), squares);
   }
@@ -234,7 +236,7 @@ class BoundPasses {
     const bool* mask = valid ? data<bool>(*valid, rows.rows) : nullptr;
     py::array_t<double> mean(rows.columns), variance(rows.columns);
     double *means = mean.mutable_data(), *variances = variance.mutable_data();
-    const long count = unlocked([&] { return learning::moments(passes_.pool, rows, mask, means, variances); });
+    const Index count = unlocked([&] { return learning::moments(passes_.pool, rows, mask, means, variances); });
     return py::make_tuple(count, mean, variance);
   }
 

@@ -23,7 +23,7 @@ struct Shapes {
   py::dict by_name;
 
   template <class... Sizes>
-  long add(const char* name, Sizes... shape) {
+  Index add(const char* name, Sizes... shape) {
     return by_name[name] = py::make_tuple(shape...), 0;
   }
 };

@@ -75,7 +75,7 @@ class Search {
   }
 
   py::tuple rollout(int world) const {
-    const long steps = rollouts_.last_steps();
+    const Index steps = rollouts_.last_steps();
     require(0 <= world && world < rollouts_.worlds && steps, "world");
     Array<Real> states({steps + 1, rollouts_.columns}), controls(Shape{steps, n_.motors});
     Array<Real> residuals(Shape{steps + 1, rollouts_.cost.residual_count()});
@@ -92,7 +92,7 @@ class Search {
     rows_of(jacobians, {jacobians.shape(0), n_.x, n_.z}, "jacobians");
     const View<Real> out = writable(jacobians);
     const py::gil_scoped_release release;
-    rollouts_.pool().run(slots.size, [&](long i, int thread) {
+    rollouts_.pool().run(slots.size, [&](Index i, int thread) {
       [[maybe_unused]] const FlushDenormals<Single<Real>> flush;
       rollouts_.linearise(x[i], u[i], steps[i], {out[slots[i]], n_.z}, thread);
     });

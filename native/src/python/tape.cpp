@@ -37,11 +37,11 @@ struct alignas(64) Register {
 // (worlds, columns), contiguous along one of them. If that is not the worlds, it passes through `turned`.
 struct Matrix {
   float* data;
-  long columns, stride;
+  Index columns, stride;
   bool writable, by_world, stored = false;
-  long turned = 0;  // the first of its registers
+  Index turned = 0;  // the first of its registers
 
-  float* column(Register* registers, long index, long start) const {
+  float* column(Register* registers, Index index, Index start) const {
     return by_world ? registers[turned + index].of : data + index * stride + start;
   }
 };
@@ -79,17 +79,17 @@ void apply(float* __restrict result, const float* first, const float* second, Fu
 }
 
 // to[j][i] = from[i][j], four by four where possible, which compiles to shuffles.
-void transpose(float* to, long to_stride, const float* from, long from_stride, long rows, long columns) {
+void transpose(float* to, Index to_stride, const float* from, Index from_stride, Index rows, Index columns) {
   using Four = float __attribute__((vector_size(16)));
-  const long whole_rows = rows / 4 * 4, whole_columns = columns / 4 * 4;
-  for (long i = 0; i < whole_rows; i += 4) {
-    for (long j = 0; j < whole_columns; j += 4) {
-      const auto row = [&](long k) {
+  const Index whole_rows = rows / 4 * 4, whole_columns = columns / 4 * 4;
+  for (Index i = 0; i < whole_rows; i += 4) {
+    for (Index j = 0; j < whole_columns; j += 4) {
+      const auto row = [&](Index k) {
         Four values;  // copied, because rows are not aligned
         std::memcpy(&values, from + (i + k) * from_stride + j, sizeof values);
         return values;
       };
-      const auto put = [&](long k, Four values) { std::memcpy(to + (j + k) * to_stride + i, &values, sizeof values); };
+      const auto put = [&](Index k, Four values) { std::memcpy(to + (j + k) * to_stride + i, &values, sizeof values); };
       const Four a = row(0), b = row(1), c = row(2), d = row(3);
       const Four p{a[0], b[0], a[1], b[1]}, q{c[0], d[0], c[1], d[1]};
       const Four r{a[2], b[2], a[3], b[3]}, s{c[2], d[2], c[3], d[3]};
@@ -97,13 +97,13 @@ void transpose(float* to, long to_stride, const float* from, long from_stride, l
       put(2, Four{r[0], r[1], s[0], s[1]}), put(3, Four{r[2], r[3], s[2], s[3]});
     }
   }
-  for (long i = 0; i < rows; ++i) {
-    for (long j = i < whole_rows ? whole_columns : 0; j < columns; ++j)
+  for (Index i = 0; i < rows; ++i) {
+    for (Index j = i < whole_rows ? whole_columns : 0; j < columns; ++j)
       to[j * to_stride + i] = from[i * from_stride + j];
   }
 }
 
-void execute(const Instruction& step, Register* registers, const Matrix* arrays, Streams& streams, long start,
+void execute(const Instruction& step, Register* registers, const Matrix* arrays, Streams& streams, Index start,
              int count) {
   float* result = registers[step.result].of;
   if (step.operation == kUniform) return streams.draw(result, step.first, step.second, count);
@@ -144,7 +144,7 @@ void execute(const Instruction& step, Register* registers, const Matrix* arrays,
 [[gnu::target_clones("avx2", "default"), gnu::flatten]]
 #endif
 void run_some(const Instruction* begin, const Instruction* end, Register* registers, const std::vector<Matrix>& arrays,
-              Streams streams, long start, int count) {
+              Streams streams, Index start, int count) {
   for (const Matrix& array : arrays) {
     if (!array.by_world || array.stored) continue;
     transpose(registers[array.turned].of, kWorlds, array.data + start * array.stride, array.stride, count,
@@ -166,15 +166,15 @@ void run_some(const Instruction* begin, const Instruction* end, Register* regist
 }
 
 // An input of another type or arrangement is copied into `copies`.
-Matrix matrix_of(const py::handle& item, long worlds, py::list& copies) {
+Matrix matrix_of(const py::handle& item, Index worlds, py::list& copies) {
   auto array = item.cast<py::array>();
   if (!array.ndim() || array.shape(0) != worlds) throw py::value_error("the arrays must have the worlds first");
-  constexpr long size = sizeof(float);
-  const long last = array.ndim() - 1, columns = worlds ? array.size() / worlds : 0;
-  const long step = last ? array.strides(last) : size;  // from column to column
+  constexpr Index size = sizeof(float);
+  const Index last = array.ndim() - 1, columns = worlds ? array.size() / worlds : 0;
+  const Index step = last ? array.strides(last) : size;  // from column to column
   const bool by_world = worlds > 1 && array.strides(0) != size;
   bool even = py::isinstance<py::array_t<float>>(array) && (!by_world || step == size || columns == 1);
-  for (long axis = 1; axis < last; ++axis)
+  for (Index axis = 1; axis < last; ++axis)
     even &= array.strides(axis) == array.strides(axis + 1) * array.shape(axis + 1);
   if (!even) {
     copies.append(array = py::array_t<float, py::array::c_style | py::array::forcecast>(array));
@@ -184,8 +184,8 @@ Matrix matrix_of(const py::handle& item, long worlds, py::list& copies) {
           array.writeable(), by_world};
 }
 
-bool fits(const Instruction& step, long registers, const std::vector<Matrix>& arrays) {
-  const auto below = [](long index, long count) { return 0 <= index && index < count; };
+bool fits(const Instruction& step, Index registers, const std::vector<Matrix>& arrays) {
+  const auto below = [](Index index, Index count) { return 0 <= index && index < count; };
   if (!below(step.operation, kUniform + 1) || !below(step.result, registers)) return false;
   if (step.operation == kConstant || step.operation == kUniform) return true;
   if (step.operation > kStore) return below(step.first, registers) && below(step.second, registers);
@@ -196,9 +196,9 @@ bool fits(const Instruction& step, long registers, const std::vector<Matrix>& ar
 template <class Number>
 using Array = py::array_t<Number, py::array::c_style>;
 
-void run(const Array<int>& program, long register_count, const py::list& items, const Array<uint64_t>& keys,
+void run(const Array<int>& program, Index register_count, const py::list& items, const Array<uint64_t>& keys,
          const Array<int64_t>& steps, const py::object& threads) {
-  const long worlds = keys.size();
+  const Index worlds = keys.size();
   if (steps.size() != worlds) throw py::value_error("each world needs one key and one step");
   std::vector<Matrix> arrays;
   py::list copies;
@@ -207,7 +207,7 @@ void run(const Array<int>& program, long register_count, const py::list& items, 
   if (!std::all_of(begin, end, [&](const Instruction& step) { return fits(step, register_count, arrays); })) {
     throw py::value_error("the program does not fit its registers and arrays");
   }
-  long total = std::max(register_count, 0L);
+  Index total = std::max(register_count, Index{0});
   for (Matrix& array : arrays) array.turned = total, total += array.by_world * array.columns;
   for (const Instruction* step = begin; step < end; ++step) {
     if (step->operation == kStore) arrays[step->first].stored = true;
@@ -216,12 +216,12 @@ void run(const Array<int>& program, long register_count, const py::list& items, 
   ThreadPool alone(1);
   ThreadPool& pool = threads.is_none() ? alone : *threads.cast<py::capsule>().get_pointer<ThreadPool>();
   const py::gil_scoped_release release;
-  pool.run((worlds + kWorlds - 1) / kWorlds, [&](long part, int) {
+  pool.run((worlds + kWorlds - 1) / kWorlds, [&](Index part, int) {
     static thread_local std::vector<Register> registers;  // kept, so that it is not zeroed at every call
     registers.resize(std::max<size_t>(registers.size(), total));
-    const long start = part * kWorlds;
+    const Index start = part * kWorlds;
     run_some(begin, end, registers.data(), arrays, {keys.data() + start, steps.data() + start}, start,
-             static_cast<int>(std::min<long>(kWorlds, worlds - start)));
+             static_cast<int>(std::min<Index>(kWorlds, worlds - start)));
   });
 }
 
@@ -240,8 +240,8 @@ void copy_rows(const py::list& targets, const py::list& sources, const Array<int
       continue;
     }
     const bool wide = target.ndim() == 2 && !packed;
-    const long columns = target.size() / std::max<long>(target.shape(0), 1), size = target.itemsize();
-    const long to_step = wide ? target.strides(1) : size, from_step = wide ? source.strides(1) : size;
+    const Index columns = target.size() / std::max<Index>(target.shape(0), 1), size = target.itemsize();
+    const Index to_step = wide ? target.strides(1) : size, from_step = wide ? source.strides(1) : size;
     for (const int64_t *world = worlds.data(), *end = world + worlds.size(); columns && world < end; ++world) {
       if (*world < 0) throw py::index_error("there is no such world");
       char* to = static_cast<char*>(target.mutable_data(*world));  // checks the index
@@ -249,9 +249,9 @@ void copy_rows(const py::list& targets, const py::list& sources, const Array<int
       if (to_step == size && from_step == size) {
         std::memcpy(to, from, columns * size);
       } else if (size == sizeof(float)) {
-        for (long i = 0; i < columns; ++i) std::memcpy(to + i * to_step, from + i * from_step, sizeof(float));
+        for (Index i = 0; i < columns; ++i) std::memcpy(to + i * to_step, from + i * from_step, sizeof(float));
       } else {
-        for (long i = 0; i < columns; ++i) std::memcpy(to + i * to_step, from + i * from_step, size);
+        for (Index i = 0; i < columns; ++i) std::memcpy(to + i * to_step, from + i * from_step, size);
       }
     }
   }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/kernel.h"
+#include "runtime/processor.h"
 
 namespace surefoot {
 
@@ -15,9 +16,8 @@ extern const Kernels scalar_kernels, baseline_kernels, avx2_kernels, avx512_kern
 inline std::vector<std::pair<std::string, const Kernels*>> available_kernels() {
   std::vector<std::pair<std::string, const Kernels*>> found;
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq"))
-    found.emplace_back("avx512", &avx512_kernels);
-  if (__builtin_cpu_supports("avx2")) found.emplace_back("avx2", &avx2_kernels);
+  if (processor.avx512) found.emplace_back("avx512", &avx512_kernels);
+  if (processor.avx2) found.emplace_back("avx2", &avx2_kernels);
   found.emplace_back("sse2", &baseline_kernels);
 #elif defined(__aarch64__)
   found.emplace_back("neon", &baseline_kernels);

@@ -31,7 +31,7 @@ template <class Lane, class Real>
 void scan_ground(const Block<Lane>& block, const Job<Real>& job, const Worlds<Real>& worlds) {
   for (int lane = 0; lane < worlds.count; ++lane) {
     const GroundHeight<Lane> ground(block.model, at(*block.parameters.ground, lane));
-    for (long i = (worlds.first + lane) * job.out_stride, end = i + job.out_stride; i < end; ++i) {
+    for (Index i = (worlds.first + lane) * job.out_stride, end = i + job.out_stride; i < end; ++i) {
       job.out[i] = Real(ground.below(job.points[3 * i], job.points[3 * i + 1], job.points[3 * i + 2]));
     }
   }

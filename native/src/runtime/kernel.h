@@ -25,7 +25,7 @@ struct Job {
   const Real* control;  // a row for each world
   int substeps;
   Real* out;  // a column for each world, padded to whole blocks. A step measures into it, unless it is null.
-  long out_stride;
+  Index out_stride;
   bool pushed;
   Stopwatch* stopwatch;
   unsigned fields = 0;  // of `DynamicsRows`. If there are any, a step writes those in place of the measurements.
@@ -42,7 +42,7 @@ template <class Real>
 // One block of worlds: each number of a world's row is spread over `width` lanes.
 template <class Real>
 struct Worlds {
-  long first;
+  Index first;
   int count;
   Real* state;
   const Real* parameters;

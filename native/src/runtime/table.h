@@ -5,6 +5,8 @@
 #include <memory>
 #include <new>
 
+#include "math/index.h"
+
 namespace surefoot {
 
 struct AlignedDelete {
@@ -19,20 +21,21 @@ template <class Real>
 class Table {
  public:
   // All zero. Until `spread` is called, every world shares one block.
-  Table(long columns, int width) : columns_(columns), width_(width), memory_(allocate(sizeof(Real) * columns * width)) {
+  Table(Index columns, int width)
+      : columns_(columns), width_(width), memory_(allocate(sizeof(Real) * columns * width)) {
     std::fill_n(block(0), columns * width, Real(0));
   }
 
   // Gives every world of a block this row.
-  void fill(const Real* row, long index = 0) {
+  void fill(const Real* row, Index index = 0) {
     Real* cell = block(index);
-    for (long column = 0; column < columns_; ++column) cell = std::fill_n(cell, width_, row[column]);
+    for (Index column = 0; column < columns_; ++column) cell = std::fill_n(cell, width_, row[column]);
   }
 
-  void spread(long blocks) {
+  void spread(Index blocks) {
     if (!shared_) return;
     AlignedMemory memory = allocate(sizeof(Real) * columns_ * width_ * blocks);
-    for (long i = 0; i < blocks; ++i) {
+    for (Index i = 0; i < blocks; ++i) {
       std::copy_n(block(0), columns_ * width_, static_cast<Real*>(memory.get()) + i * columns_ * width_);
     }
     memory_ = std::move(memory);
@@ -40,31 +43,31 @@ class Table {
   }
 
   bool shared() const { return shared_; }
-  long columns() const { return columns_; }
-  Real* block(long index) const {
+  Index columns() const { return columns_; }
+  Real* block(Index index) const {
     return static_cast<Real*>(memory_.get()) + (shared_ ? 0 : index * columns_ * width_);
   }
 
-  void read(long world, long first, long count, Real* row) const {
+  void read(Index world, Index first, Index count, Real* row) const {
     const Real* cell = locate(world, first);
-    for (long i = 0; i < count; ++i) row[i] = cell[i * width_];
+    for (Index i = 0; i < count; ++i) row[i] = cell[i * width_];
   }
 
-  void write(long world, long first, long count, const Real* row) {
+  void write(Index world, Index first, Index count, const Real* row) {
     Real* cell = locate(world, first);
-    for (long i = 0; i < count; ++i) cell[i * width_] = row[i];
+    for (Index i = 0; i < count; ++i) cell[i * width_] = row[i];
   }
 
-  void copy(long from, long to) {
+  void copy(Index from, Index to) {
     const Real* source = locate(from, 0);
     Real* target = locate(to, 0);
-    for (long i = 0; i < columns_ * width_; i += width_) target[i] = source[i];
+    for (Index i = 0; i < columns_ * width_; i += width_) target[i] = source[i];
   }
 
  private:
-  Real* locate(long world, long column) const { return block(world / width_) + column * width_ + world % width_; }
+  Real* locate(Index world, Index column) const { return block(world / width_) + column * width_ + world % width_; }
 
-  long columns_;
+  Index columns_;
   int width_;
   bool shared_ = true;
   AlignedMemory memory_;

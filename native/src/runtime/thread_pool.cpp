@@ -20,15 +20,15 @@ using Clock = std::chrono::steady_clock;
 struct ThreadPool::Crew {
   // A thread starts on its own share, which is then still in its cache from the last call, and goes on to the others'.
   struct alignas(128) Share {
-    std::atomic<long> next;
-    long end;
+    std::atomic<Index> next;
+    Index end;
   };
 
-  const long process = getpid();
+  const int process = getpid();
   std::vector<Share> shares;
   std::vector<std::thread> workers;
   const Task* task = nullptr;
-  std::atomic<unsigned long> round{0};  // odd while there is work to take
+  std::atomic<size_t> round{0};  // odd while there is work to take
   std::atomic<int> working{0};
   std::atomic<bool> stopping{false};
   std::mutex mutex;
@@ -52,14 +52,14 @@ struct ThreadPool::Crew {
   void work(int thread) {
     for (size_t i = 0; i < shares.size(); ++i) {
       Share& share = shares[(thread + i) % shares.size()];
-      for (long index; (index = share.next++) < share.end;) (*task)(index, thread);
+      for (Index index; (index = share.next++) < share.end;) (*task)(index, thread);
     }
   }
 
   void serve(int thread) {
-    for (unsigned long done = 0;;) {
+    for (size_t done = 0;;) {
       const auto called = [&] {
-        const unsigned long now = round;
+        const size_t now = round;
         return stopping || (now % 2 && now != done);
       };
       // Waking takes about 50 microseconds, so stay awake while the caller may be only between two steps.
@@ -87,15 +87,15 @@ void ThreadPool::abandon_inherited_crew() {
   if (crew_ && crew_->process != getpid()) static_cast<void>(crew_.release());
 }
 
-void ThreadPool::run(long count, const Task& task) {
+void ThreadPool::run(Index count, const Task& task) {
   const auto began = Clock::now();
   divide(count, task);
   seconds_ += std::chrono::duration<double>(Clock::now() - began).count();
 }
 
-void ThreadPool::divide(long count, const Task& task) {
+void ThreadPool::divide(Index count, const Task& task) {
   if (threads_ == 1 || count == 1) {
-    for (long index = 0; index < count; ++index) task(index, 0);
+    for (Index index = 0; index < count; ++index) task(index, 0);
     return;
   }
   abandon_inherited_crew();

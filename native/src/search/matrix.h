@@ -8,6 +8,9 @@
 #include <cstring>
 #include <vector>
 
+#include "math/index.h"
+#include "runtime/processor.h"
+
 namespace surefoot::search {
 
 constexpr int kGroup = 8;
@@ -17,10 +20,10 @@ constexpr int padded(int count) { return (count + kGroup - 1) / kGroup * kGroup;
 template <class Real>
 struct View {
   Real* data;
-  long stride;
+  Index stride;
 
-  Real* operator[](long row) const { return data + row * stride; }
-  View from(long row, long column) const { return {data + row * stride + column, stride}; }
+  Real* operator[](Index row) const { return data + row * stride; }
+  View from(Index row, Index column) const { return {data + row * stride + column, stride}; }
   operator View<const Real>() const { return {data, stride}; }
 };
 
@@ -49,7 +52,7 @@ template <class Work>
 
 template <class Work>
 auto vectorised(const Work& work) {
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? with_avx2(work) : work();
+  return processor.avx2 && processor.fma ? with_avx2(work) : work();
 }
 #else
 template <class Work>

@@ -107,14 +107,14 @@ class Poses {
     batch.run({work, controls, substeps, out.data(), stride_, false, nullptr});
   }
 
-  Vector<Real> vector(const std::vector<Real>& table, long row, int world) const {
+  Vector<Real> vector(const std::vector<Real>& table, Index row, int world) const {
     const Real* first = &table[row * stride_ + world];
     const Real values[3] = {first[0], first[stride_], first[2 * stride_]};
     return Vector<Real>::of(values);
   }
 
   MeasuredRows rows_;
-  long stride_;
+  Index stride_;
   std::vector<Real> measured_, axes_;
 };
 

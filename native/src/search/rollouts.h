@@ -66,7 +66,7 @@ class Rollouts {
   // One of the last rollouts.
   void read(int world, View<Real> states, View<Real> controls, View<Real> residuals) const {
     for (int t = 0; t <= last_steps(); ++t) {
-      const long row = t * worlds + world;
+      const Index row = t * worlds + world;
       states_[t].read(world, 0, columns, states[t]);
       std::copy_n(&residuals_[row * residuals.stride], residuals.stride, residuals[t]);
       if (t < last_steps()) std::copy_n(&controls_[row * sizes.motors], sizes.motors, controls[t]);
@@ -75,7 +75,7 @@ class Rollouts {
 
   // Each state's cost as a quadratic form. The worlds serve to pose that many states at once.
   void quadratise(int first, int count, View<const Real> states, View<const Real> residuals, Real* out) {
-    const long size = sizes.x * sizes.x;
+    const Index size = sizes.x * sizes.x;
     for (int begin = 0; begin < count; begin += worlds) {
       const int end = std::min(begin + worlds, count);
       for (int t = begin; t < end; ++t) batch_.state.write(t - begin, 0, moving_, states[t]);
@@ -133,7 +133,7 @@ class Rollouts {
 
   const Sizes sizes;
   const int worlds;
-  const long columns;  // of a state
+  const Index columns;  // of a state
   Cost<Real> cost;
 
  private:

@@ -27,8 +27,8 @@ struct ThreadPool::Crew {};
 ThreadPool::ThreadPool(int threads) : threads_(threads) {}
 ThreadPool::~ThreadPool() = default;
 
-void ThreadPool::run(long count, const Task& task) {
-  for (long index = 0; index < count; ++index) task(index, 0);
+void ThreadPool::run(Index count, const Task& task) {
+  for (Index index = 0; index < count; ++index) task(index, 0);
 }
 
 void Stopwatch::start() {}

@@ -24,9 +24,9 @@ struct Frame {
 
 // The frame, each link, and how far each point on the ground has moved from where it stuck.
 template <class Lane, class Real>
-SUREFOOT_INLINE long state_size(const Model<Real>& model) {
-  const long bytes = sizeof(Frame<Lane>) + sizeof(Link<Lane>) * model.bodies.size +
-                     sizeof(Vec3<Lane>) * model.candidates[kGround].size;
+SUREFOOT_INLINE Index state_size(const Model<Real>& model) {
+  const Index bytes = sizeof(Frame<Lane>) + sizeof(Link<Lane>) * model.bodies.size +
+                      sizeof(Vec3<Lane>) * model.candidates[kGround].size;
   return model.xpbd_substeps ? bytes / sizeof(Lane) : 0;
 }
 

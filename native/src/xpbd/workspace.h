@@ -74,7 +74,7 @@ struct Scratch {
 
   template <class Real>
   Scratch(const Model<Real>& model, Arena<Lane>& arena) {
-    const auto take = [&](long count, auto*&... arrays) { ((arena.take(arrays, count), arena.fence()), ...); };
+    const auto take = [&](Index count, auto*&... arrays) { ((arena.take(arrays, count), arena.fence()), ...); };
     take(model.bodies.size + 1, constants, predicted, relative, openings);
     take(model.candidates[kGround].size, point, radius, touches);
   }
