@@ -13,6 +13,7 @@ from surefoot.envs.mdp.blocks import BLOCKS
 from surefoot.envs.mdp.randomisation import USUAL
 from surefoot.envs.mdp.settings import Settings
 from surefoot.envs.mdp.terms import TERMINATIONS, TERMS
+from surefoot.envs.tasks import robot_imitation
 from surefoot.native.util.files import replacing
 
 PAGES = ("environments.md", "velocity.md")
@@ -42,13 +43,17 @@ def blocks(task: str = "") -> str:
     if task:
         meanings |= {block.__name__: f"See [Blocks]({page_of_common(task)}#blocks)." for block in BLOCKS}
         meanings["objective"] = meaning(own.logic.objective)
-    names = [
-        *dict.fromkeys([*own.observe, *own.privileged, *(block.__name__ for block in own.blocks)] if task else meanings)
-    ]
+    offered = [block.__name__ for block in own.blocks if block.__module__ != robot_imitation.__name__]
+    names = [*dict.fromkeys([*own.observe, *own.privileged, *offered] if task else meanings)]
     sizes = layouts(own.name, observe=names, history=1)
     rows = [[f"`{name}`", *(s[name].stop - s[name].start for s in sizes.values()), meanings[name]] for name in names]
     whole = ["All", *(layout.size for layout in sizes.values()), ""]
     return table(["Block", *sizes, "Meaning"], rows if own.privileged else [*rows, whole])
+
+
+def robot_blocks(_: str = "") -> str:
+    offered = (*robot_imitation.SENSED_BLOCKS, robot_imitation.offset)
+    return table(["Block", "Meaning"], [[f"`{block.__name__}`", meaning(block)] for block in offered])
 
 
 def terms(task: str = "") -> str:
@@ -92,7 +97,9 @@ def sensors(_: str = "") -> str:
 
 def with_tables(text: str) -> str:
     """A table follows a comment that names its function and task."""
-    makers = {maker.__name__: maker for maker in (blocks, terms, ends, reports, options, randomisation, sensors)}
+    makers = {
+        maker.__name__: maker for maker in (blocks, robot_blocks, terms, ends, reports, options, randomisation, sensors)
+    }
     return re.sub(r"(<!-- (\w+) ?(\w*) -->\n)(\|.*\n)*", lambda found: found[1] + makers[found[2]](found[3]), text)
 
 

@@ -28,6 +28,9 @@ model.opt.timestep = about["control_dt"] / substeps
 joints = [model.joint(name).id for name in about["joint_names"]]
 angles, dofs, data = model.jnt_qposadr[joints], model.jnt_dofadr[joints], mujoco.MjData(model)
 data.qpos[:7], data.qpos[angles] = about["root_pose"], about["default_positions"]
+if clips := about.get("clips"):  # a controller that follows a clip starts as that does, and ends with it
+    data.qvel[:6], data.qvel[dofs] = clips[0]["root_velocity"], clips[0]["joint_velocities"]
+    arguments.seconds = arguments.seconds if clips[0]["loop"] else min(arguments.seconds, clips[0]["seconds"])
 
 state, velocities = np.zeros(about["state_size"]), []
 for _ in range(round(arguments.seconds / about["control_dt"])):

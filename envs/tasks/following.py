@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,10 +12,7 @@ from ..mdp.batch import Batch, Memory
 from ..mdp.task import Start, TaskLogic
 from ..util.arrays import closeness, mean, squared_length, total
 from ..util.options import Options, listed, number, one_of, option
-from .motion_library import Clip, Library, gather, markers_of
-
-if TYPE_CHECKING:
-    from ...motion import Motion
+from .motion_library import PERSON, Clip, Library, Performer, gather, markers_of
 
 LEAST_LEFT = 0.5  # s of a clip after a random start
 FORGETTING = 0.1  # the newest episode's share in a clip's rate of failure
@@ -57,9 +54,12 @@ class Following(TaskLogic):
         if options.read and options.motion is None:
             raise ValueError("read is for the files that motion names, and it names none. Leave it out.")
         self._ahead = np.array([0, *options.lookahead])
-        self.use(Library(list(gather(options.motion, options.read or {}, options.mirror, self.fit))))
+        self.use(Library(list(gather(options.motion, options.read or {}, options.mirror, self.fit, self.performer()))))
 
-    def fit(self, name: str, motion: "Motion") -> Iterable[Clip]:
+    def performer(self) -> Performer:
+        return PERSON
+
+    def fit(self, name: str, motion: Any) -> Iterable[Clip]:
         """With the `tables`, a `preview`, and the `depth` by which each pose is under the ground."""
         raise NotImplementedError
 
@@ -100,6 +100,8 @@ class Following(TaskLogic):
             memory[f"reference_{table}"] = library.read(table, rows[:, 0])
         memory["reference_qpos"][:, :3] += memory["travels"][:, 0]
         memory["previews"] = library.read("preview", rows[:, 1:])
+        if "cues" in library.tables:
+            memory["cues"] = library.read("cues", rows[:, 1:])
         memory["phase"] = (frames / library.lasts[clips] % 1).astype(np.float32)
         return rows[:, 0]
 

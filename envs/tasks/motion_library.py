@@ -30,37 +30,55 @@ class Library:
         self.names, self.rigs = [clip.name for clip in clips], [clip.rig for clip in clips]
         self.loops = np.array([clip.loop for clip in clips])
         self.lasts = np.array([len(clip.tables["qpos"]) - 1 for clip in clips])
-        self._firsts = np.cumsum(self.lasts + 1) - (self.lasts + 1)
+        self.firsts = np.cumsum(self.lasts + 1) - (self.lasts + 1)
         self.tables = {key: np.concatenate([clip.tables.pop(key) for clip in clips]) for key in list(clips[0].tables)}
         roots = self.tables["positions"][:, 0]
-        self._travels = (roots[self._firsts + self.lasts] - roots[self._firsts]) * np.array([1, 1, 0], np.float32)
+        self._travels = (roots[self.firsts + self.lasts] - roots[self.firsts]) * np.array([1, 1, 0], np.float32)
 
     def locate(self, clips: np.ndarray, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The tables' rows, and how far (..., 3) each has been carried on by whole loops."""
         lasts = self.lasts[clips]
         cycles = frames // lasts * self.loops[clips]
-        rows = self._firsts[clips] + np.minimum(frames - cycles * lasts, lasts)
+        rows = self.firsts[clips] + np.minimum(frames - cycles * lasts, lasts)
         return rows, self._travels.take(clips, axis=0) * cycles[..., None].astype(np.float32)
 
     def read(self, table: str, rows: np.ndarray) -> np.ndarray:
         return self.tables[table].take(rows, axis=0)
 
 
-def gather(
-    sources: Any, read: Mapping[str, Any], mirror: bool, fit: "Callable[[str, Motion], Iterable[Fitted]]"
-) -> Iterator[Fitted]:
-    """What `fit` makes of each named clip. Among several files, one that cannot be used is left out with a warning."""
+class Performer(NamedTuple):
+    """How its clips are read from a source with the readers' options, and how one is mirrored."""
+
+    load: Callable[[Any, Mapping[str, Any]], Iterable[Any]]
+    mirrored: Callable[[Any], Any]
+
+
+def _person_clips(source: Any, read: Mapping[str, Any]) -> list["Motion"]:
     from ...motion import Motion, load_all  # the readers are slow to import
 
-    items, problems = _items(sources), []
+    return [source] if isinstance(source, Motion) else load_all(source, **read)
+
+
+PERSON = Performer(_person_clips, lambda motion: motion.mirrored())
+
+
+def gather(
+    sources: Any,
+    read: Mapping[str, Any],
+    mirror: bool,
+    fit: Callable[[str, Any], Iterable[Fitted]],
+    performer: Performer = PERSON,
+) -> Iterator[Fitted]:
+    """What `fit` makes of each named clip. Among several files, one that cannot be used is left out with a warning."""
+    items, problems = _items(sources, performer is not PERSON), []
     for item in items:
         name = ""
         try:
-            for motion in [item] if isinstance(item, Motion) else load_all(item, **read):
+            for motion in performer.load(item, read):
                 name = f"{item}:{motion.name}" if isinstance(item, os.PathLike) else motion.name
                 yield from fit(name, motion)
                 if mirror:
-                    yield from fit(f"{name} (mirrored)", motion.mirrored())
+                    yield from fit(f"{name} (mirrored)", performer.mirrored(motion))
         except ValueError as error:
             problems.append(ValueError(f"{name}: {error}") if name else error)
     if len(problems) == len(items):
@@ -76,7 +94,7 @@ def markers_of(rig: Rig) -> np.ndarray:
     return np.array([index for index, own in enumerate(kinds) if index not in parents or own == ["hinge"]])
 
 
-def _items(sources: Any) -> list[Any]:
+def _items(sources: Any, robots: bool) -> list[Any]:
     """Each file, motion or array."""
     from ...motion import find_motions
     from ...motion.builtin import builtin_walk
@@ -85,7 +103,7 @@ def _items(sources: Any) -> list[Any]:
         return [builtin_walk()]
     items: list[Any] = []
     for source in sources if isinstance(sources, list | tuple) else [sources]:
-        items += find_motions(source) if isinstance(source, str | os.PathLike) else [source]
+        items += find_motions(source, robots=robots) if isinstance(source, str | os.PathLike) else [source]
     if not items:
         raise ValueError("motion is empty. Give a file, a folder or a Motion, or leave it out for the built-in walk.")
     return items

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
+from ...envs.tasks.robot_imitation import is_for_robot
 from ...envs.util.options import Options, listed, number, one_of, option, whole
 from ...native.util.arguments import whole_number
 
@@ -76,6 +77,9 @@ _WALK |= {"growth": 4_000_000, "target_kl": 0.1}
 # A robot's noisy sensors and its history make a gradient noisy: with steps as long as Walk's, a biped never strides.
 _VELOCITY = {"hidden": (128, 128), "noise": 0.25, "steps": 8, "minibatch": 512, "episode_steps": 400, "discount": 0.965}
 _VELOCITY |= {"gae_lambda": 0.8, "target_kl": 0.025, "last_kl": 0.4, "entropy_weight": 0.002}
+# Imitate, on a robot that knows only its sensors and its clip.
+_ROBOT_CLIP = {"hidden": (128, 128), "noise": 0.25, "discount": 0.97, "gae_lambda": 0.8}
+_ROBOT_CLIP |= {"growth": 3_000_000, "target_kl": 0.06}
 
 TUNED: dict[str, dict[str, Any]] = {
     "surefoot/Stand-v0": {"episode_steps": 150},
@@ -96,10 +100,14 @@ TUNED: dict[str, dict[str, Any]] = {
 }
 
 
-def default_hyperparameters(env_id: str, given: Mapping[str, Any]) -> Hyperparameters:
+def default_hyperparameters(
+    env_id: str, given: Mapping[str, Any], options: Mapping[str, Any] | None = None
+) -> Hyperparameters:
+    """`given` are the trainer's settings, and `options` the task's."""
     known = [own.name for own in fields(Hyperparameters)]
     if unknown := [name for name in given if name not in known]:
         raise ValueError(f"The trainer has no setting {unknown[0]!r}. It has: {', '.join(known)}.")
     shared_memory: dict[str, Any] = {"critic": ()} if given.get("policy") == "mamba" else {}
     as_given: dict[str, Any] = {"growth": 0} if given.keys() & {"steps", "minibatch"} else {}
-    return Hyperparameters(**TUNED.get(env_id, {}) | shared_memory | as_given | dict(given))
+    tuned = _ROBOT_CLIP if env_id == "surefoot/Imitate-v0" and is_for_robot(options or {}) else TUNED.get(env_id, {})
+    return Hyperparameters(**tuned | shared_memory | as_given | dict(given))

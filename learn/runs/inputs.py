@@ -122,7 +122,7 @@ def files_in(option: str, path: str) -> list[Path]:
         from ...motion import find_motions  # the readers are slow to import
 
         with suppress(ValueError, OSError):  # the environment says what is wrong
-            return _with_named(find_motions(path), _companions)
+            return _with_named(find_motions(path, robots=True), _companions)
         return []
     file = Path(path)
     if option in MODEL_OPTIONS:

@@ -62,7 +62,7 @@ def make_run_config(
         if folder.exists() and any(not own.name.startswith(".") for own in folder.iterdir()):
             raise ValueError(f"{folder} has files in it, but is not a run. Name a new folder.")
         minutes = minutes if minutes or samples else MINUTES
-        chosen = default_hyperparameters(env_id, settings)
+        chosen = default_hyperparameters(env_id, settings, options)
         return RunConfig(env_id, options, run_checksums(env_id, options, folder), chosen, seed or 0, minutes, samples)
     stored = read_settings(folder)
     precision = {name: settings[name] for name in ("bfloat16",) if name in settings}  # it may have another processor

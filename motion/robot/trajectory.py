@@ -61,6 +61,14 @@ def robot_trajectory(motion: RobotMotion) -> ReferenceTrajectory:
     )
 
 
+def needed_torques(robot: Robot, qpos: np.ndarray, qvel: np.ndarray, fps: float) -> np.ndarray:
+    """(frames, servos): about those that would move the robot so, within their limits and without its joints' own."""
+    kinematics = ForwardKinematics(robot.level_rig, len(qpos))
+    kinematics.pose(qpos, qvel)
+    torques = find_support(kinematics, fps, bearing=_bearing(robot)).torques[:, 6 + robot.driven]
+    return torques.clip(-robot.torque_limits, robot.torque_limits)
+
+
 def scene_for(motion: RobotMotion) -> Rig:
     """With the scene's obstacles, unless the clip passes through them."""
     robot = motion.robot

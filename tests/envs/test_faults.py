@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from surefoot.envs import TASKS, make_sb3
+from surefoot.envs.tasks.robot_imitation import SENSED_BLOCKS
 from surefoot.native import Rig
 
 from .common import (
@@ -140,7 +141,7 @@ def test_copies_continue_identically_and_independently(task, maker):
 
 @every_task
 def test_after_a_same_step_reset_every_block_describes_the_new_episode(task):
-    blocks = ALL_BLOCKS + [block.__name__ for block in TASKS[task].blocks]
+    blocks = ALL_BLOCKS + [block.__name__ for block in TASKS[task].blocks if block not in SENSED_BLOCKS]
     envs, unused = (make_vec(task, observe=blocks, autoreset_mode="same_step", max_episode_steps=6) for _ in range(2))
     envs.reset(seed=0)
     unused.reset(seed=0)

@@ -6,6 +6,7 @@ import pytest
 from surefoot.envs import TASKS
 from surefoot.envs.mdp.blocks import BLOCKS
 from surefoot.envs.mdp.terms import TERMINATIONS, TERMS
+from surefoot.envs.tasks.robot_imitation import SENSED_BLOCKS
 from surefoot.envs.util.tape import Tape
 from surefoot.native import _tape
 
@@ -23,7 +24,7 @@ def test_every_function_gives_what_its_numpy_code_gives(task, rig):
             task,
             70,
             **({"rig": rig} if rig else {}),
-            observe=[form(block) for block in BLOCKS + own.blocks],
+            observe=[form(block) for block in BLOCKS + own.blocks if block not in SENSED_BLOCKS],
             reward={form(term): 1 for term in TERMS + own.terms},
             terminate=[form(ending) for ending in TERMINATIONS + own.terminations],
         )

@@ -16,6 +16,7 @@ from ....envs.tasks.gait import clock
 from ....envs.tasks.stride import STILL
 from ....envs.tasks.velocity import Velocity
 from ...ppo.networks import Network
+from . import clips
 from .graph import write_graph
 
 FORMAT = 1
@@ -23,12 +24,17 @@ BLOCKS = (*sensing.SENSED, blocks.action, clock)  # those that the file's inputs
 
 
 class Controller(nn.Module):
-    """A row of `state` is: 1 once an episode has begun, the clock's phase, the last action, the history, the memory."""
+    """A row of `state` is: 1 once an episode has begun, the clock's phase, the last action, the history, the memory.
+
+    For clips, the phase is the frame, and their own numbers come last.
+    """
 
     def __init__(self, network: Network, config: EnvConfig, layout: Any) -> None:
         super().__init__()
         self.network, self._config, earlier = network, config, layout.get("history", slice(0, 0))
         self.sizes = [1, 1, config.rig.nu, earlier.stop - earlier.start, network.blank_state(1).shape[1]]
+        self._clips = clips.ClipTables(config) if clips.follows_clips(config) else None
+        self.sizes.append(clips.STATE if self._clips else 0)
         self._home, self._centre, self._span, self._low, self._high = torch.tensor(
             np.array([_home(config), config.action_map.centre, config.action_map.span, *_target_ranges(config)]),
             dtype=torch.float32,
@@ -43,10 +49,13 @@ class Controller(nn.Module):
         speeds: Tensor,
         state: Tensor,
     ) -> tuple[Tensor, Tensor]:
-        config, (begun, phase, action, history, memory) = self._config, state.split(self.sizes, 1)
+        config, (begun, phase, action, history, memory, own_state) = self._config, state.split(self.sizes, 1)
         values = {sensing.gyro: angular_velocity, sensing.gravity: gravity, sensing.command: command}
         values |= {sensing.joint_positions: positions - self._home, sensing.joint_velocities: speeds}
-        values[blocks.action] = action
+        values[blocks.action], centre = action, self._centre
+        if self._clips:
+            compared, centre, own_state = self._clips(values, begun, phase, own_state)
+            values, phase = values | compared, phase + 1
         if clock in (read := _blocks(config).values()):
             angle, moving = math.tau * phase, command.square().sum(1, keepdim=True) > STILL**2
             values[clock] = torch.cat([angle.cos(), angle.sin()], 1) * moving.float()
@@ -59,8 +68,8 @@ class Controller(nn.Module):
             history = observation[:, : self.sizes[3]]
         action, memory = self.network.act(observation, memory, begun[:, 0] == 0)
         action = self.network.to_bounds(action)
-        targets = (self._centre + self._span * action).maximum(self._low).minimum(self._high)
-        parts = (torch.ones_like(begun), phase, action, history, memory)
+        targets = (centre + self._span * action).maximum(self._low).minimum(self._high)
+        parts = (torch.ones_like(begun), phase, action, history, memory, own_state)
         return targets, torch.cat([own for own, size in zip(parts, self.sizes, strict=True) if size], 1)
 
 
@@ -79,6 +88,7 @@ def write_controller(network: Network, envs: Any, metadata: dict[str, str], path
         "control_dt": config.dt,
         "root_pose": config.anatomy.home[:7].tolist() if config.rig.floating else None,
         "state_size": sum(controller.sizes),
+        **(clips.described_clips(config) if clips.follows_clips(config) else {}),
     }
     widths = dict.fromkeys(("angular_velocity", "gravity", "command"), 3)
     widths |= {"joint_positions": len(servos), "joint_velocities": len(servos), "state": sum(controller.sizes)}
@@ -89,13 +99,14 @@ def write_controller(network: Network, envs: Any, metadata: dict[str, str], path
 
 def _obstacle(config: Any, layout: Any) -> str | None:
     """Why the file could not do what the environment does."""
-    known = {name for name, own in _blocks(config).items() if own in BLOCKS} | {"history"}
+    offered = (*BLOCKS, *clips.BLOCKS) if (following := clips.follows_clips(config)) else BLOCKS
+    known = {name for name, own in _blocks(config).items() if own in offered} | {"history"}
     if unknown := [name for name in layout if name not in known]:
-        names = ", ".join(own.__name__ for own in BLOCKS)
+        names = ", ".join(own.__name__ for own in offered)
         return f"its actor reads {', '.join(unknown)}, but the file's inputs give only the blocks {names}"
     if "clock" in layout and type(config.logic).post_physics_step is not Velocity.post_physics_step:
         return "its task has a post_physics_step of its own, and so may keep another clock than Velocity's"
-    if type(config.logic).control_centre is not TaskLogic.control_centre:
+    if type(config.logic).control_centre is not TaskLogic.control_centre and not following:
         return "its task moves the joints' targets too"
     rig, joints = config.rig, {own.name: own for own in config.rig.joints}
     for own in rig.actuators:
