@@ -1,5 +1,7 @@
 """What the search minimises: the weights of the tracking cost, and its targets along a reference."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ...motion.body.joints import length
@@ -20,18 +22,28 @@ TRACKING = CostWeights(
 # For the retry before a fall: the feet may step, and the posture counts for more than the place.
 RECOVERY = TRACKING._replace(huber_delta=0.03, posture=2.0, com_velocity=0.1, stance_foot=0.1)
 LEAN_FRACTION = 0.7  # how much of the estimated lean is asked for
-LEAST_STANCE_WEIGHT = 0.3  # the share of its weight that `stance_foot` has where the clip does not slip
 LARGEST_LEAN = 0.3  # m
 FASTEST = (12.0, 25.0)  # m/s and rad/s. A clip that pops has far more, which would outweigh all else
-FULL_SLIP = 0.3  # m/s, from which it has all
 
 
-def targets_of(reference: ReferenceTrajectory) -> Targets:
+class Tuning(NamedTuple):
+    tracking: CostWeights
+    recovery: CostWeights
+    least_stance: float  # the share of its weight that `stance_foot` has where the clip does not slip
+    full_slip: float  # m/s, from which it has all
+
+
+PERSON = Tuning(TRACKING, RECOVERY, 0.3, 0.3)
+# A robot's clip has no capture noise, and its quick, light feet would follow a glide for less.
+ROBOT = Tuning(TRACKING._replace(com_velocity=0.15, capture_point=0.5, stance_foot=1.2), RECOVERY, 0.03, 0.5)
+
+
+def targets_of(reference: ReferenceTrajectory, tuning: Tuning = PERSON) -> Targets:
     support, layout = reference.support, reference.layout
     feet = [body for foot in layout.feet for body in foot]
     sides = [side for side, foot in enumerate(layout.feet) for _ in foot]
     slips = support.slips[:, sides]
-    firmness = np.interp(length(slips), (0, FULL_SLIP), (LEAST_STANCE_WEIGHT, 1))
+    firmness = np.interp(length(slips), (0, tuning.full_slip), (tuning.least_stance, 1))
     fastest = np.repeat(FASTEST, (3, reference.rig.nv - 3))
     return Targets(
         reference.positions,

@@ -8,7 +8,7 @@ from ...motion.tracking.trajectory import ReferenceTrajectory
 from ...native import Rig, Simulator
 from ...native.kinematics import Coordinates
 from ...native.search import TrajectorySearch
-from .cost import TRACKING, targets_of
+from .cost import PERSON, Tuning, targets_of
 
 STEP_LENGTHS = np.array([1, 0.7, 0.45, 0.28, 0.15, 0.07, 0.025, 0], np.float32)  # the line search, one to a lane
 REGULARISATION_FACTORS = (0.4, 0.7, 2, 3, 4, 6, 8, 10)  # for each step length, when it wins
@@ -53,12 +53,13 @@ class Optimiser:
         seed: int,
         threads: int,
         smooth: Rig | None = None,
+        tuning: Tuning = PERSON,
     ) -> None:
-        rig, targets = reference.rig, targets_of(reference)
+        rig, targets, self.tuning = reference.rig, targets_of(reference, tuning), tuning
         self.reference, self.staleness, self.rng = reference, staleness, np.random.default_rng(seed)
         self.simulator, self.coordinates = Simulator(rig, len(STEP_LENGTHS), threads=threads), Coordinates(rig)
         self.search = TrajectorySearch(self.simulator, targets, reference.substeps, horizon)
-        self.search.weigh(TRACKING)
+        self.search.weigh(tuning.tracking)
         if smooth:
             self.search.differentiate_on(Simulator(smooth, len(STEP_LENGTHS), threads=threads))
         self.misled = False  # whether the last iteration did badly on old Jacobians

@@ -18,6 +18,7 @@ from ...motion.tracking.trajectory import ReferenceTrajectory
 from ...native import Rig, Simulator
 from ...native.model.parts import Softness
 from .correction import Performance, Restart
+from .cost import ROBOT
 from .falls import LOST
 from .finishing import share_of_input
 from .ilqr import Optimiser
@@ -26,6 +27,7 @@ from .search import Effort, Run, search
 VERSION = 1  # changes whenever the same clip, robot, effort and seed would get another error
 TWIN_SUBSTEPS = 4
 EARLY, FIRMING = 0.005, 0.012  # m: how soon the twin's ground begins to push, and the depth over which it firms up
+CLOSE_MM, SHORT = 3.0, 10.0  # mm and s. Over a longer clip, good and bad luck even out
 NEAR_MM, LEAST_TRAVEL = 60.0, 0.85  # for a clip to count as performed
 STRIDE = 0.5  # s between the points of the root's path, so that its sway is no travel
 IN_PLACE = 0.1  # m of travel, under which there is none to cover
@@ -60,11 +62,21 @@ class RobotCorrection(Performance[RobotMotion]):
 
 
 def correct_robot_clip(clip: RobotMotion, effort: Effort, seed: int, threads: int) -> RobotCorrection:
-    """What is reported is a replay of the controls, and nothing of the search's."""
+    """A robot at its limits can be led astray by one bad footfall. So where the effort allows for backtracking, a
+    fall or a short clip with some error gets a second search, and the better one is kept."""
     reference = robot_trajectory(clip)
+    optimiser = Optimiser(reference, effort.longest, effort.staleness, seed, threads, smooth_twin(reference), ROBOT)
+    first = _as_correction(clip, reference, search(optimiser, effort))
+    if not effort.far_horizon or not (first.fell or (first.error_mm > CLOSE_MM and clip.duration <= SHORT)):
+        return first
+    second = _as_correction(clip, reference, search(optimiser, effort))  # its random numbers have moved on
+    return min(first, second, key=lambda own: (len(own.falls), own.error_mm))
+
+
+def _as_correction(clip: RobotMotion, reference: ReferenceTrajectory, runs: list[Run]) -> RobotCorrection:
+    """What is reported is a replay of the controls, and nothing of the search's."""
     rig, step = reference.rig, reference.substeps * reference.rig.dt
-    optimiser = Optimiser(reference, effort.longest, effort.staleness, seed, threads, smooth_twin(reference))
-    runs, simulator = search(optimiser, effort), Simulator(rig, 1, threads=1)
+    simulator = Simulator(rig, 1, threads=1)
     times, qpos = np.arange(len(clip.qpos)) / clip.fps, np.empty(clip.qpos.shape)
     starts, falls, torques = [], [], []
     for run in runs:

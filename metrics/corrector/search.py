@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .cost import RECOVERY, TRACKING
 from .falls import DOWN, first_failure
 from .ilqr import Optimiser, Plan
 
@@ -71,7 +70,7 @@ def _run_from(optimiser: Optimiser, begin: int, effort: Effort) -> Run:
     first = begin
     far_until = careful_until = begin - 2 * COMMITTED_STEPS  # up to these, plans look far ahead, and have freer feet
     while first < reference.steps and fall is None:
-        optimiser.search.weigh(RECOVERY if first <= careful_until else TRACKING)
+        optimiser.search.weigh(optimiser.tuning.recovery if first <= careful_until else optimiser.tuning.tracking)
         plan = plan_ahead(optimiser, plan, first, effort.far_horizon if first <= far_until else effort.horizon, effort)
         fall = first_failure(reference, first, plan.deviations[: COMMITTED_STEPS + 1])
         fall = first if fall is None and math.isinf(plan.cost) else fall

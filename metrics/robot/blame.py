@@ -105,7 +105,7 @@ def _speeds(rules: Rules) -> Iterator[_Finding]:
         speeds = rules.speeds[:, index]
         for frames in runs(maximum_filter1d(speeds, 1 + 2 * round(0.04 * clip.fps)) > limit, 1):
             peak, body = float(speeds[frames].max()), (int(robot.links.dof_bodies[6 + index]),)
-            words = f"{name} runs out of speed: the clip asks for {peak:.1f} rad/s, and its top speed is {limit:g}"
+            words = f"{name} runs out of speed: the clip asks for {peak:.1f} rad/s, and its top speed is {limit:.3g}"
             stretch = RobotStretch(*_seconds(frames, clip.fps), "speed", words, body, name, peak, limit)
             yield _Finding(stretch, 0.05 * speeds[frames][speeds[frames] > limit].sum() / limit / clip.fps + 0.02)
 

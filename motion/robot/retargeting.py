@@ -31,6 +31,7 @@ KNEE_BEND, ELBOW_BEND = 0.3, 0.1  # rad, at least: a straight knee must snap to 
 LIMIT_MARGIN = 0.02  # rad
 WIDENING = 0.35  # the share of the hips' greater width by which the feet are put further apart
 CLEARANCE = 0.005  # m, between shapes
+MOST_ABDUCTION = 0.25  # rad
 HAND_DOWN = (0.1, 0.3)  # m: a person's wrist this low is on the floor, and this high is free of it
 
 
@@ -160,16 +161,37 @@ def _arm_goals(solved: RobotMotion, limbs: Limbs, person: Array, scale: float) -
     links, goals = solved.robot.links, []
     positions, rotations = (own[:, limbs.chest] for own in solved.measure("positions", "rotations"))
     shoulders, elbows, wrists = (pair(person, joint).swapaxes(0, 1) for joint in ("shoulder", "elbow", "wrist"))
-    for arm, shoulder, elbow, wrist in zip(limbs.arms, shoulders, elbows, wrists, strict=True):
+    axes = rotations @ links.rotations[limbs.chest].T @ limbs.axes
+    for sign, arm, shoulder, elbow, wrist in zip((1, -1), limbs.arms, shoulders, elbows, wrists, strict=True):
         start = positions + rotations @ (
             (arm.start.place - links.positions[limbs.chest]) @ links.rotations[limbs.chest]
         )
-        middle = start + arm.bones[0] * direction(elbow - shoulder)
-        end = middle + arm.bones[1] * direction(wrist - elbow)
+        upper, lower = direction(elbow - shoulder), direction(wrist - elbow)
+        hanging = (direction(wrist - shoulder) * -axes[..., 2]).sum(axis=1, keepdims=True).clip(0) ** 2
+        outward = sign * _abduction(solved.robot, limbs) * hanging * axes[..., 1]
+        middle = start + arm.bones[0] * direction(upper + outward)
+        end = middle + arm.bones[1] * direction(lower + outward)
         down = np.interp(wrist[:, 2], HAND_DOWN, (1, 0))
         end += down[:, None] * (scale * (wrist - (0, 0, HAND_DOWN[0] / 2)) - end)
         goals += [_Goal(arm.middle, middle, ELBOW * (1 - down / 2)), _Goal(arm.end, end, HAND + down * (2 - HAND))]
     return goals
+
+
+def _abduction(robot: Robot, limbs: Limbs) -> float:
+    """The radians by which a hanging arm must be held out to pass the hips. Otherwise it is caught behind them."""
+    links, arm, rods = robot.links, limbs.arms[0], _build(robot)[1].rods
+    of_arms = links.below[[links.dof_bodies[own.dofs[0]] for own in limbs.arms]].any(axis=0)
+    widest = max(
+        (
+            (links.positions[body] + links.rotations[body] @ end - arm.start.place) @ limbs.axes[:, 1] + radius
+            for body, *ends, radius in rods
+            for end in ends
+            if not of_arms[body]
+        ),
+        default=0,
+    )
+    thickness = max((rod.radius for rod in rods if links.below[arm.middle.body, rod.body]), default=0)
+    return float(np.clip((widest + thickness) / arm.bones.sum(), 0, MOST_ABDUCTION))
 
 
 def _markers(robot: Robot, goals: list[_Goal]) -> Markers:

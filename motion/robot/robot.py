@@ -44,7 +44,7 @@ class Robot:
     rig: Rig
     standing: np.ndarray  # a `qpos` on flat feet, at height 0
     soles: tuple[Sole, ...]
-    top_speeds: np.ndarray  # (joints,)
+    top_speeds: np.ndarray  # (joints,): as stated, or else the usual one, or where damping takes the whole torque
     notes: tuple[str, ...]
 
     def __repr__(self) -> str:
@@ -130,7 +130,9 @@ def _prepared(_identity: int, rig: Rig) -> Robot:
     rig = with_servos(rig, _with_gains(Links(rig, standing), drives, strength))
     if rig.integrator in ("Euler", "RK4"):  # the servos' damping must be implicit
         rig = rig.replace(integrator="implicitfast")
-    return Robot(rig, standing, soles, np.full(rig.nv - 6, USUAL_TOP_SPEED), (*added, *notes))
+    limits = {servo.joint: servo.forcerange[1] for servo in rig.actuators}
+    damped = [limits.get(own.name, math.inf) / own.damping if own.damping else math.inf for own in rig.joints[1:]]
+    return Robot(rig, standing, soles, np.minimum(damped, USUAL_TOP_SPEED), (*added, *notes))
 
 
 def _stance(rig: Rig) -> tuple[np.ndarray, tuple[Sole, ...]]:

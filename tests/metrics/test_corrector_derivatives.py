@@ -83,7 +83,7 @@ def residuals(step, state, terminal, velocities_at=None):
     com_velocity = centre @ qvel - REFERENCE.centre_velocity[step]
     capture_point = mean + com_velocity / PENDULUM_FREQUENCY - errors[FEET].mean(axis=0)
     slips, stance = support.slips[step, [0, 0, 1, 1]], support.stance[step, [0, 0, 1, 1]]
-    firmness = np.interp(np.linalg.norm(slips, axis=1), (0, 0.3), (terms.LEAST_STANCE_WEIGHT, 1))
+    firmness = np.interp(np.linalg.norm(slips, axis=1), (0, 0.3), (terms.PERSON.least_stance, 1))
     change = difference(reference_state(step), state)
     lean = support.lean[step] * min(terms.LARGEST_LEAN / np.linalg.norm(support.lean[step]), 1)
     return {
