@@ -53,7 +53,8 @@ def through_file(motion: RobotMotion) -> RobotMotion:
 def summary(fixes: list[RobotCorrection]) -> str:
     errors = [fix.error_mm for fix in fixes]
     performed, fell = sum(fix.performed for fix in fixes), sum(fix.fell for fix in fixes)
-    return f"{performed} of {len(fixes)} performed, {fell} fell; median {np.median(errors):.1f} mm, worst {max(errors):.1f}"
+    sizes = f"median {np.median(errors):.1f} mm, worst {max(errors):.1f}"
+    return f"{performed} of {len(fixes)} performed, {fell} fell; {sizes}"
 
 
 def walks() -> None:
@@ -69,9 +70,7 @@ def walks() -> None:
         qpos = file.qpos.copy()
         qpos[:, :2] += SLIDE * np.outer(np.arange(len(qpos)) / file.fps, (np.cos(turn), np.sin(turn)))
         ratios.append(corrected(through_file(file.with_qpos(qpos))).error_mm / fix.error_mm)
-    print(
-        f"  Sliding at {SLIDE} m/s: {min(ratios):.1f} to {max(ratios):.0f} times their error, median {np.median(ratios):.1f}"
-    )
+    print(f"  Sliding at {SLIDE} m/s: at least {min(ratios):.1f} times their error, median {np.median(ratios):.1f}")
 
 
 def kinds() -> None:
@@ -132,16 +131,15 @@ def imitate() -> None:
                 on_update=lambda row, _, log=log: log.append(row),
             )
             minutes = (time.process_time() - began) / 60
-            enough = next((f"{row['samples']:,.0f}" for row in log if row["survival"] >= 0.9), "no")
-            print(
-                f"{name}, {clip.duration:.1f} s: {minutes:.1f} min. 90% of its episodes end well after {enough} samples"
-            )
+            print(f"{name}, {clip.duration:.1f} s: {minutes:.1f} min")
+            for share in (0.5, 0.9):
+                last = max(row["samples"] for row in log if not row["survival"] >= share)
+                print(f"  Under {share:.0%} of its training's episodes end well until {last / 1e6:.1f} million samples")
             # With nothing random, every episode from the first frame would be the same one.
             for starts, own in (("anywhere", {}), ("the first frame", {"random_start": False, "sensor_noise": 1.0})):
                 figures = learn.evaluate(policy, engine="mujoco", episodes=100, options=own, threads=1)
-                print(
-                    f"  In MuJoCo, from {starts}: {figures['survival']:.0%} reach the end, {1000 * figures['pose_error']:.0f} mm"
-                )
+                survival, error = figures["survival"], 1000 * figures["pose_error"]
+                print(f"  In MuJoCo, from {starts}: {survival:.0%} reach the end, with a pose error of {error:.0f} mm")
 
 
 if __name__ == "__main__":

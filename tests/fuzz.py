@@ -1,6 +1,6 @@
 """Damage good input at random, and judge what each parser makes of it. The tests run a few cases; for more:
 
-python -m tests.fuzz [--seconds 300] [--seed 0] [mjcf bvh amc asf gltf glb fbx server client]
+python -m tests.fuzz [--seconds 300] [--seed 0] [mjcf bvh amc asf gltf glb fbx csv server client]
 
 A case fails on any error but the documented one, if it takes PATIENCE seconds, or if its result is wrong: MuJoCo must
 step a rig as it steps the file. Motion formats have no such judge, so each kind of damage that changed a motion without
@@ -27,11 +27,13 @@ import numpy as np
 
 from surefoot.envs import RemoteEnv
 from surefoot.motion import Motion, load
+from surefoot.motion.robot import load_robot_motion, save_robot_motion
 from surefoot.native import Rig
 
 from .envs import test_remote as remote
 from .motion.bodies import SPARSE, rig, walk, z_up
 from .motion.documents import Fbx, Gltf, acclaim
+from .motion.robot.robots import humanoid, robot_walk
 from .native.peers import assert_written_faithfully
 from .native.rigs import GYM
 
@@ -134,6 +136,26 @@ def motion(suffix, folder):
     yield case
 
 
+@contextmanager
+def robot_table(folder):
+    seeds, path = [], folder / "case.csv"
+    for layout in ("lafan1", "bones"):
+        save_robot_motion(robot_walk().excerpt(0, 0.1 if layout == "bones" else 0.3), path, layout)
+        seeds.append(b"".join(path.read_bytes().splitlines(keepends=True)[:7]))
+
+    def case(rng):
+        seed = rng.choice(seeds)
+        path.write_bytes(damage(seed, rng, words_of(seed), rng.choice([1, 1, 2, 5])))
+        try:
+            found = load_robot_motion(path, humanoid())
+        except ValueError:
+            return "refused"
+        assert np.isfinite(found.positions).all() and found.fps > 0
+        return "read"
+
+    yield case
+
+
 def damage_in_place(data, rng):
     """So that a binary file's lengths mostly stay true."""
     at = rng.randrange(rng.choice([24, len(data), *[data.index(b"BIN\0")] * 6]))
@@ -203,7 +225,7 @@ def damage_frame(frame, rng):
 
 
 TARGETS = {"mjcf": mjcf, **{kind: partial(motion, kind) for kind in ("bvh", "amc", "asf", "gltf", "glb", "fbx")}}
-TARGETS |= {"server": server, "client": client}
+TARGETS |= {"csv": robot_table, "server": server, "client": client}
 
 
 def main():

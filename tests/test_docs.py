@@ -22,6 +22,7 @@ from surefoot.motion.keyframed import builtin_attack
 from surefoot.motion.rewriting.layouts import as_humanml3d
 
 from .cli.conftest import run  # noqa: F401
+from .motion.robot.robots import humanoid_text
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
@@ -33,6 +34,7 @@ QUICKER |= {
     "--bake": "--generations 2 --bake",
     "--clip Slash": "--clip Slash --effort fast",
     "--episodes 50": "--episodes 2 --set max_episode_steps=10",
+    "--minutes 3": "--samples 500 --worlds 16",
     "seconds 4": "seconds 0.3",
 }
 
@@ -88,6 +90,18 @@ def test_the_guide_to_a_robots_controller(follow):
     Path("go2").mkdir()
     Path("go2/scene.xml").write_bytes(TASKS["Velocity"].defaults["rig"].read_bytes())
     assert follow("A robot's controller")["about"]["torque_limits"] == [25, 25, 35] * 4
+
+
+def test_the_guide_to_a_robots_motion(follow):
+    pytest.importorskip("onnx")
+    Path("g1").mkdir()
+    Path("g1/scene.xml").write_text(humanoid_text())
+    WALK.excerpt(0, 0.5).save("walk.bvh")
+    follow("A robot's motion")
+    assert (
+        np.loadtxt("walk.csv", delimiter=",").shape == (16, 30) and "simulated robot" in Path("walk.html").read_text()
+    )
+    assert Path("walk.onnx").is_file()
 
 
 def test_the_guide_to_reinforcement_learning(follow):

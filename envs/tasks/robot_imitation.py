@@ -82,9 +82,11 @@ def robot_poses(motion: "RobotMotion", dt: float, loop: bool) -> tuple[np.ndarra
 
     A loop is stretched to a whole number of steps.
     """
+    from ...motion.body.skeleton import check_size
     from ...motion.robot.trajectory import needed_torques
 
     steps = max(round(motion.duration / dt) if loop else int(motion.duration / dt + 1e-6), 3)
+    check_size(steps, len(motion.rig.bodies))
     qpos = motion.at(np.arange(steps + 1) * (motion.duration / steps if loop else dt))
     qpos[:, 7:] = qpos[:, 7:].clip(*motion.robot.ranges)
     qvel = Coordinates(motion.rig).speeds(qpos, 1 / dt, loop)

@@ -18,6 +18,7 @@ MOST = 6
 NOTABLE_MM = 10.0  # real walks stay well under it
 PAST = 0.05  # rad: a limit gives about this much under load
 SATURATED, SATURATION_TIME = 0.95, 0.12  # of a torque limit; s, for most of which a servo must be there
+SUSTAINED = 0.25  # s at a limit, which is to blame even where the other joints make up for it
 LAGGING = 0.2  # rad by which a saturated joint must miss the clip's angle; a quarter of it near an error
 CLEAR, SLIDING, ALOFT = 0.03, 0.15, 0.6  # m that the eye sees; m/s; s, which is longer than a robot's jump
 FAULTS = {
@@ -140,7 +141,7 @@ def _errors(correction: RobotCorrection) -> tuple[Array, np.ndarray]:
 
 
 def _torques(correction: RobotCorrection, near_error: np.ndarray, down: np.ndarray) -> Iterator[_Finding]:
-    """A servo at its limit is to blame only where the robot strays from the clip, or that joint does."""
+    """A servo at its limit for a moment, as at a footfall, is to blame only where that joint strays from the clip."""
     clip, robot = correction.clip, correction.clip.robot
     steps = (
         np.rint(np.arange(len(clip.qpos)) / clip.fps / correction.dt).astype(int).clip(max=len(correction.torques) - 1)
@@ -153,7 +154,8 @@ def _torques(correction: RobotCorrection, near_error: np.ndarray, down: np.ndarr
     )
     for servo, (index, limit) in enumerate(zip(robot.driven, robot.torque_limits.tolist(), strict=True)):
         for frames in runs((shares[:, servo] > 0.5) & ~down, 1):
-            if lags[frames, servo].max() > LAGGING / (4 if near_error[frames].any() else 1):
+            lasts = frames.stop - frames.start > SUSTAINED * clip.fps
+            if lasts or lags[frames, servo].max() > LAGGING / (4 if near_error[frames].any() else 1):
                 name, body = robot.joint_names[index], (int(robot.links.dof_bodies[6 + index]),)
                 behind = f"{math.degrees(lags[frames, servo].max()):.0f}° from the clip"
                 words = f"{name} runs out of torque: it is at its limit of {limit:g} N m, and up to {behind}"

@@ -8,6 +8,7 @@ import numpy as np
 from ...native import Rig, Simulator
 from ...native.body.feet import treading_spheres
 from ...native.kinematics import Coordinates, ForwardKinematics
+from ..body.skeleton import check_size
 from ..tracking.inverse_dynamics import SUPPORT_FRACTION, Bearing, Support, find_support
 from ..tracking.trajectory import BodyLayout, ReferenceTrajectory
 from .motion import RobotMotion
@@ -26,6 +27,7 @@ def robot_trajectory(motion: RobotMotion) -> ReferenceTrajectory:
     substeps = max(round(CONTROL_STEP / rig.dt), 1)
     step = substeps * rig.dt
     steps = max(math.ceil(motion.duration / step - 1e-6), 3)
+    check_size(steps * FINE, len(rig.bodies))
     origin = motion.qpos[0, :3] * (1, 1, 0) * (not rig.terrain)
     first = motion.smoothed(SMOOTHING) if motion.fps > FINE / step else motion  # before any frame is left out
     fine = RobotMotion(robot, first.at(np.arange(steps * FINE + 1) * step / FINE), FINE / step)

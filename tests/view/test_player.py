@@ -5,7 +5,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from surefoot.motion import Motion
+from surefoot.view import contact_sheet
+from surefoot.view.performers import supports_of
 from surefoot.view.web.player import pack_panel, player_page
+
+from ..metrics.test_flags import sitting
 
 MARKUP = '</script><img src=x onerror="window.broken = 1"> & \u2028 "é"'
 NEXT_FRAME = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
@@ -107,3 +112,11 @@ def test_a_page_can_load_other_panels(tab, tmp_path, wave):
     show(tab, tmp_path, [pack_panel(wave)])
     tab.evaluate("(panels) => player.load(panels)", [pack_panel(wave.excerpt(0, 1))] * 3)
     assert (tab.locator("figure").count(), tab.evaluate("player.duration")) == (3, 1)
+
+
+def test_a_seat_is_drawn_on_request(tab, tmp_path):
+    clip = Motion.from_positions(sitting(25), 20)
+    show(tab, tmp_path, [pack_panel(clip, supports=supports_of(clip)), pack_panel(clip)])
+    seated, alone = (pixels(tab, index=index) for index in (0, 1))
+    assert (seated[..., 0] > seated[..., 2] + 30).sum() > 50 and not (alone[..., 0] > alone[..., 2] + 30).any()
+    assert (contact_sheet(clip, 1, supports=True) != contact_sheet(clip, 1)).any()

@@ -13,8 +13,9 @@ from ..robot import Robot
 from .recording import JointOrder, QuaternionOrder
 
 PAST = 0.1  # rad: further past a limit than a retargeting leaves a joint
-MOST_PAST = 2  # joints that may be so for a quarter of a clip, before their order is in doubt
+MOST_PAST = 2  # kinds of joint that may be so for a quarter of a clip, before their order is in doubt
 CLEARLY, FITS = 0.03, 0.06  # of a misfit: a difference that decides, and the most that needs no rival
+DOUBTFUL, UNLIKE = 0.09, 0.2  # misfits that a wrong order of joints always reaches, and mostly
 LEANING = 0.7  # the cosine of a tilt from which the root is not upright
 
 
@@ -24,6 +25,7 @@ class Misfit(NamedTuple):
     total: float  # about in metres: 0.02 for a real clip
     upright: bool
     past: list[str]  # the joints that are far and long past their limits
+    scrambled: bool  # more than a fault of one joint, or of one on each side, would explain
 
 
 def breadth_first(robot: Robot) -> np.ndarray:
@@ -92,7 +94,9 @@ def misfit(robot: Robot, qpos: Array, fps: float, bodies: Array | None) -> Misfi
         apart = length(posed.positions[:count, :, None] - bodies[frames, None])
         parts.append(3 * min(apart.min(axis=1).mean(), apart.min(axis=2).mean()))  # either may have more bodies
     often = np.flatnonzero((past > PAST).mean(axis=0) > 0.25)
-    return Misfit(float(sum(parts)), bool(ups[:, 0].mean() > LEANING), [robot.joint_names[own] for own in often])
+    total, kinds = float(sum(parts)), len(set(np.diff(robot.ranges, axis=0)[0, often].round(3)))
+    scrambled = kinds > MOST_PAST or (kinds == MOST_PAST and total > UNLIKE)
+    return Misfit(total, bool(ups[:, 0].mean() > LEANING), [robot.joint_names[own] for own in often], scrambled)
 
 
 def is_clearly_better(one: Misfit, other: Misfit) -> bool:
@@ -102,9 +106,11 @@ def is_clearly_better(one: Misfit, other: Misfit) -> bool:
 def choose_joint_order(misfits: dict[JointOrder, Misfit], usual: JointOrder | None) -> JointOrder:
     """The layout's `usual` one, unless the data are clearly against it."""
     best, worst = sorted(misfits, key=lambda order: misfits[order].total)
-    decided = is_clearly_better(misfits[best], misfits[worst]) or len(misfits[worst].past) > MOST_PAST
+    decided = is_clearly_better(misfits[best], misfits[worst]) or (
+        misfits[worst].scrambled and not misfits[best].scrambled
+    )
     order = best if decided else usual
-    if order and len(misfits[order].past) <= MOST_PAST:
+    if order and not misfits[order].scrambled:
         return order
     fault = (
         f"in the one that fits best, {_some(past)} are far past their limits" if (past := misfits[best].past) else ""

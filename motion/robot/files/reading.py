@@ -51,7 +51,7 @@ def load_robot_motion(
     """
     robot = load_robot(rig)
     with naming(path):
-        recording = _read(Path(path), len(robot.joint_names))
+        recording = _read(Path(path), robot.joint_names)
         check_frames(len(recording.angles))
         for values in (recording.positions, recording.quaternions, recording.angles, recording.bodies):
             check_finite(np.zeros(0) if values is None else values)
@@ -85,12 +85,12 @@ def read_for_robot(
     return clips
 
 
-def _read(path: Path, joints: int) -> Recording:
+def _read(path: Path, joints: list[str]) -> Recording:
     if suffix_of(path) in TABLES:
         return read_table(decode(read_bytes(path)), joints)
     if suffix_of(path) in CONTAINERS and holds_robot_motion(content := read_container(path)):
         with damaged("array"):
-            return read_arrays(content, joints)
+            return read_arrays(content, len(joints))
     raise ValueError(
         "this is no robot's motion. That is a .csv table, or arrays under root_pos, root_rot and dof_pos, or under "
         "joint_pos, body_pos_w and body_quat_w. For a person's, use load and retarget_to_robot."
@@ -175,6 +175,8 @@ def _ordered(
             order = orders.choose_joint_order(fits, "model" if alike else recording.joint_order)
             described = "the model's order" if order == "model" else "Isaac's order, breadth first"
             notes.append(f"Joints: in {described}, guessed from the data. Overrule it with joints=.")
+            if fits[order].total > orders.DOUBTFUL:
+                notes.append("In that guessed order the robot does not stand well. Is the clip poor, or the order?")
         columns, layout = known[order], "beyondmimic" if layout == "mjlab" and order == "isaac" else layout
     usual = recording.quaternion_order
     if layout == "bones":  # which has angles

@@ -20,9 +20,9 @@ _ROOT_PART = re.compile(r"(.*[^a-z])?(q|quat|pos|rot|p|r|t)?[xyzw]", re.IGNORECA
 _NUMBERED = re.compile(r"[a-z_ ]*[\[(]?\d+[\])]?", re.IGNORECASE)
 
 
-def read_table(text: str, joints: int) -> Recording:
-    """`joints` is how many the robot has, by which a table without names is known."""
-    header, values = _cells(text)
+def read_table(text: str, joint_names: list[str]) -> Recording:
+    """`joint_names` are the robot's. A table without names is known by their number."""
+    (header, values), joints = _cells(text), len(joint_names)
     if header and set(map(str.lower, BONES_ROOT)) <= set(map(str.lower, header)):
         return _bones(header, values)
     fps = None
@@ -30,7 +30,9 @@ def read_table(text: str, joints: int) -> Recording:
         if kind == "clock":
             fps = _rate(values[:, 0])
         header, values = header and header[1:], values[:, 1:]
-    names = header[7:] if header and not all(map(_NUMBERED.fullmatch, header[7:])) else None
+    names = header[7:] if header else None
+    if names and all(map(_NUMBERED.fullmatch, names)) and set(names).isdisjoint(joint_names):
+        names = None
     if values.shape[1] < 8 or (names is None and values.shape[1] != 7 + joints):
         raise ValueError(
             f"it has {values.shape[1]} columns, but this robot's motion takes {7 + joints}: the root's position and "
