@@ -20,7 +20,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from training_history import History, with_history
 from training_judges import STEPS, Figures, Narrowed, imitating, running, standing, walking
 
 from surefoot.envs import RemoteEnv, make_sb3
@@ -28,7 +27,7 @@ from surefoot.envs.mdp.blocks import BLOCKS
 from surefoot.envs.mdp.imports import ALLOW
 from surefoot.learn import Policy, load_policy, train
 from surefoot.learn.ppo.hyperparameters import default_hyperparameters
-from surefoot.learn.runs.env_factory import make_envs, task_id
+from surefoot.learn.runs.env_factory import task_id
 from surefoot.learn.runs.run_folder import read_log
 from surefoot.native.util.files import replacing
 
@@ -47,7 +46,7 @@ class Arm:
     judge: Callable[[Policy], Figures] | None = None
     options: dict[str, Any] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
-    source: str = "local"  # or "server", "envpool", "history", or "sb3" for stable-baselines3's own PPO
+    source: str = "local"  # or "server", "envpool", or "sb3" for stable-baselines3's own PPO
     samples: float | None = None  # an end that comes before the minutes are up
 
 
@@ -80,8 +79,7 @@ def experiments(clip: Path | None) -> dict[str, dict[str, Arm]]:
             for name in ("in-turn", "overlap")
         },
         "mamba": both_policies(CREATURE),
-        "mamba-blind": both_policies(blind)
-        | {"history": Arm("Stand", 10, lambda own: standing(with_history(own)), blind, {"critic": ()}, "history", 1e6)},
+        "mamba-blind": both_policies(blind) | {"history": both_policies(blind | {"history": 2})["mlp"]},
     }
 
 
@@ -113,9 +111,6 @@ def trial(arm: Arm, folder: Path, seed: int, scale: float, threads: int) -> Figu
     with ExitStack() as stack:
         if arm.source == "server":
             envs, threads = stack.enter_context(server(arm, worlds)), 1
-        elif arm.source == "history":
-            plain = make_envs(task_id(arm.task), worlds, threads, arm.options | {"max_episode_steps": STEPS})
-            envs = History(stack.enter_context(closing(plain)))
         elif arm.source == "envpool":
             import envpool
 
@@ -136,7 +131,7 @@ def trial(arm: Arm, folder: Path, seed: int, scale: float, threads: int) -> Figu
         figures[f"{name.replace('_', ' ')}, share"] = np.average(log[name], weights=np.diff(log["seconds"], prepend=0))
     if arm.task == "GymHumanoid":
         figures |= first(log, log["return"] >= GOAL, f"a return of {GOAL} in training")
-    elif arm.settings.get("episode_steps") or arm.source == "history":
+    elif arm.settings.get("episode_steps"):
         for seconds in MILESTONES:
             figures |= first(log, log["length"] >= 30 * seconds, f"{seconds} s in training")
     return figures | (arm.judge(load_policy(folder)) if arm.judge else {})

@@ -200,7 +200,7 @@ def first_policy(config: RunConfig, envs: Any, resumed: Policy | None, start: Po
 
 def _symmetry_of(envs: Any, hyper: Hyperparameters) -> Equivariance | None:
     """A wrapper has no mirror: it may change what the numbers mean."""
-    mirror = getattr(envs, "mirror", None) if hyper.symmetry and hyper.policy == "mlp" else None
+    mirror = getattr(envs, "mirror", None) if hyper.symmetry else None
     return Equivariance(mirror) if isinstance(mirror, Mirror) else None
 
 

@@ -41,10 +41,10 @@ def find_mirror(config: EnvConfig) -> Mirror | None:
     if any(part is None for part in frame + exact):
         return None
     observations = frame * config.settings.history + exact * config.settings.append_privileged
-    return Mirror(probes.actions, _joined(observations), _joined(exact) if exact else None)
+    return Mirror(probes.actions, joined(observations), joined(exact) if exact else None)
 
 
-def _joined(parts: Iterable[Any]) -> SignedPermutation:
+def joined(parts: Iterable[Any]) -> SignedPermutation:
     """Of blocks side by side."""
     indices, signs, size = [], [], 0
     for part in parts:

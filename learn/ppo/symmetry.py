@@ -6,14 +6,17 @@ it is an ordinary `nn.Linear`, and is stored as one.
 """
 
 import copy
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
+from torch.nn.utils.parametrize import is_parametrized, register_parametrization
 
 from ...envs.body.symmetry import SignedPermutation
-from ...envs.core.mirror import Mirror
+from ...envs.core.mirror import Mirror, joined
+from .mamba import Mamba, ObservationMamba, ResidualMamba
 from .networks import Network
 from .normaliser import Normaliser
 
@@ -71,6 +74,21 @@ class MirroredLinear(nn.Module):
         return linear(values, **self.multiplied_out())
 
 
+class MirroredChannels(nn.Module):
+    """A parametrisation: each column is the mean of itself and its mirror image."""
+
+    def __init__(self, mirror: SignedPermutation) -> None:
+        super().__init__()
+        self.mirror = mirror
+
+    def forward(self, values: Tensor) -> Tensor:
+        return (values + _image(values, self.mirror)) / 2
+
+
+def _image(values: Tensor, mirror: SignedPermutation) -> Tensor:
+    return values[..., torch.as_tensor(mirror.index)] * torch.as_tensor(mirror.sign).to(values)
+
+
 @torch.no_grad()
 def plain_state(network: Network) -> dict[str, Tensor]:
     """Its `state_dict`, as that of a network of ordinary layers."""
@@ -79,6 +97,10 @@ def plain_state(network: Network) -> dict[str, Tensor]:
         if isinstance(layer, MirroredLinear):
             state = {key: own for key, own in state.items() if not key.startswith(f"{name}.")}
             state |= {f"{name}.{key}": own for key, own in layer.multiplied_out().items()}
+        elif is_parametrized(layer):
+            for key in layer.get_submodule("parametrizations"):  # pyright: ignore[reportGeneralTypeIssues]
+                del state[f"{name}.parametrizations.{key}.original"]
+                state[f"{name}.{key}"] = getattr(layer, key)
     return state
 
 
@@ -89,9 +111,12 @@ class Equivariance:
 
     @torch.no_grad()
     def tied(self, network: Network) -> Network:
-        """The nearest MLP that commutes with the mirror, and will whatever it learns."""
+        """The nearest network that commutes with the mirror, and will whatever it learns."""
         tied = copy.deepcopy(network)
-        features = _tie_all(tied.rest, _tie_all(tied.first, Basis(self.observations)))
+        features = _tie_all(tied.first, Basis(self.observations))
+        if tied.memory:
+            features = _tie_mamba(tied.memory, self.observations, self._channels(tied.memory))
+        features = _tie_all(tied.rest, features)
         tied.mean = MirroredLinear(tied.mean, features, Basis(self.actions))  # pyright: ignore[reportAttributeAccessIssue]
         if tied.critic:
             features = _tie_all(tied.critic, Basis(self.critic if tied.privileged else self.observations))
@@ -102,6 +127,8 @@ class Equivariance:
         return tied
 
     def holds_for(self, network: Network) -> bool:
+        if isinstance(network.memory, ResidualMamba):
+            return False
         tied = plain_state(self.tied(network))
         return all(torch.allclose(tied[name], own, ROUNDING, ROUNDING) for name, own in network.state_dict().items())
 
@@ -109,6 +136,23 @@ class Equivariance:
         _symmetrise(network.observations, self.observations)
         if network.privileged:
             _symmetrise(network.privileged, self.critic)
+        if isinstance(network.memory, ObservationMamba):
+            _symmetrise(network.memory.channels, self._channels(network.memory))
+
+    def _channels(self, memory: Mamba) -> SignedPermutation:
+        """Each is mirrored as the observation that it begins with. Any further one is its own image."""
+        return joined([self.observations, identity(memory.width - len(self.observations.index))])
+
+
+def _tie_mamba(memory: Any, inputs: SignedPermutation, channels: SignedPermutation) -> Basis:
+    """A channel is linear in its x, and so follows its sign. Gates and step sizes are only swapped; B and C stay."""
+    swapped = channels._replace(sign=abs(channels.sign))
+    memory.widen = MirroredLinear(memory.widen, Basis(inputs), Basis(joined([channels, swapped])))
+    memory.select = MirroredLinear(memory.select, Basis(channels), Basis(identity(memory.select.out_features)))
+    memory.step_size = MirroredLinear(memory.step_size, Basis(identity(memory.rank)), Basis(swapped))
+    for name, mirror in {"taps": swapped, "tap_bias": channels, "log_rates": swapped, "skip": swapped}.items():
+        register_parametrization(memory, name, MirroredChannels(mirror))
+    return Basis(joined([inputs, channels]))
 
 
 def _tie_all(layers: nn.Sequential, inputs: Basis) -> Basis:
@@ -122,6 +166,6 @@ def _tie_all(layers: nn.Sequential, inputs: Basis) -> Basis:
 def _symmetrise(normaliser: Normaliser, mirror: SignedPermutation) -> None:
     """As if it had also seen the mirror image of everything."""
     mean, variance, partner = normaliser.mean, normaliser.variance, torch.as_tensor(mirror.index)
-    image = mean[partner] * torch.as_tensor(mirror.sign).to(mean)
+    image = _image(mean, mirror)
     variance.copy_((variance + variance[partner]) / 2 + ((mean - image) / 2) ** 2)
     mean.copy_((mean + image) / 2)

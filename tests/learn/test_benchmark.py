@@ -6,8 +6,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from .common import Cue
-
 pytestmark = pytest.mark.unsanitized
 
 
@@ -41,9 +39,3 @@ def test_an_experiment_is_measured_once(benchmark, tmp_path, monkeypatch, capsys
     monkeypatch.delattr(training, "trial")
     training.main()
     assert capsys.readouterr().out == first and "| last with zero actions, share | 0 |" in first
-
-
-def test_a_history_holds_the_observation_before_but_none_of_the_last_episode(benchmark):
-    envs = benchmark("training_history").History(Cue(16, hide=True))
-    seen = np.stack([envs.reset(seed=0)[0], *(envs.step(np.zeros((16, 1)))[0] for _ in range(5))])
-    assert (abs(seen).transpose(1, 0, 2) == [[0.5, 0.5], [0, 0.5], [0, 0], [0, 0], [0, 0], [0.5, 0.5]]).all()

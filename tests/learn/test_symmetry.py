@@ -23,11 +23,13 @@ def lopsidedness(policy):
     envs = policy.make_envs(8, 1)
     mirror, seen = envs.mirror, envs.reset(seed=0)[0]
     seen += np.random.default_rng(0).normal(0, 0.05, seen.shape)
-    actions, others = policy.predict(seen)[0], policy.predict(mirror.observations(seen))[0]
+    before = seen[::-1]  # for a memory to hold
+    actions = policy.predict(seen, policy.predict(before)[1])[0]
+    others = policy.predict(mirror.observations(seen), policy.predict(mirror.observations(before))[1])[0]
     return abs(others - mirror.actions(actions)).max() / abs(actions).max()
 
 
-@pytest.mark.parametrize("settings", [{}, {"critic": []}, {"overlap": True, "hidden": [9, 4]}])
+@pytest.mark.parametrize("settings", [{}, {"critic": []}, {"policy": "mamba"}, {"overlap": True, "hidden": [9, 4]}])
 def test_a_policy_treats_both_sides_alike(settings, tmp_path):
     train("Walk", tmp_path, samples=200, threads=1, **TINY | settings)
     policy = train("Walk", tmp_path, samples=400, threads=1)
