@@ -14,12 +14,14 @@ import mujoco
 import numpy as np
 import onnxruntime
 
-from surefoot.learn import evaluate, train
+from surefoot.learn import Policy, evaluate, train
+from surefoot.learn.runs.playback import play
 from surefoot.native.diagnostics.reference import compile_file
 
 SECONDS, LATE, TOLERANCE = 10, 0.02, 0.2
 FORWARD = {2: 0.8, 4: 1.0}  # m/s, by the number of feet
 COMMANDS = [(0, 0, 0), (-0.5, 0, 0), (0, 0.4, 0), (0.5, 0, 0.6)]
+CLIMBERS, FLIGHTS = 32, [("stairs_up", 0.5), ("stairs_up", 0.9), ("stairs_down", 0.6)]
 
 
 def on_a_bare_floor(model: mujoco.MjModel) -> mujoco.MjModel:
@@ -63,6 +65,21 @@ def errors(model: mujoco.MjModel, session: onnxruntime.InferenceSession, command
     return np.array([np.hypot(*miss[:2]), abs(miss[2])])
 
 
+def climbs(policy: Policy, kind: str, speed: float, threads: int | None) -> int:
+    """How many of `CLIMBERS` take the highest flight of new stairs in `SECONDS`, from its platform's middle."""
+    options = {"terrain": kind, "terrain_seed": 1, "forward": speed, "sideways": 0, "turn": 0, "push": 0}
+    envs = policy.make_envs(CLIMBERS, threads, max_episode_steps=50 * SECONDS, **options)
+    config, worlds = envs._episodes.config, np.arange(CLIMBERS)
+    origins, qpos = config.options.ground.origins[-1, worlds % 8], np.tile(config.anatomy.home, (CLIMBERS, 1))
+    halves = np.pi / 4 * (worlds // 8) + np.random.default_rng(0).uniform(-0.1, 0.1, CLIMBERS)  # of the headings
+    qpos[:, :3] = origins + np.array([0, 0, config.anatomy.height + 0.01])
+    qpos[:, 3:7] = np.outer(np.cos(halves), [1, 0, 0, 0]) + np.outer(np.sin(halves), [0, 0, 0, 1])
+    arrived = np.zeros(CLIMBERS, bool)
+    for step in play(policy, envs, envs.reset(seed=1, options={"qpos": qpos})[0]):
+        arrived |= step.running & (abs(envs.simulator.measure().ground_height) < 0.01)  # a tile's rim is at 0
+    return int(arrived.sum())
+
+
 def experiment(file: Path, seed: int, folder: Path, arguments: argparse.Namespace) -> None:
     options = {"rig": file} | ({"terrain": arguments.terrain} if arguments.terrain else {})
     began = time.process_time()
@@ -79,6 +96,8 @@ def experiment(file: Path, seed: int, folder: Path, arguments: argparse.Namespac
     verdict = "follows" if worst.max() <= TOLERANCE else "falls" if np.isinf(worst[0]) else "lags"
     row = f"{folder.name:44} {policy.training['seconds']:5.0f} s, {used:5.0f} of processor: {verdict:7}"
     row += f" {worst[0]:.2f} m/s {worst[1]:.2f} rad/s"
+    for kind, speed in FLIGHTS if arguments.terrain else ():
+        row += f"; {kind} at {speed} m/s: {climbs(policy, kind, speed, arguments.threads)} of {CLIMBERS}"
     if arguments.episodes:
         both = evaluate(policy, engine="mujoco", episodes=arguments.episodes, threads=arguments.threads)
         for name in ("survival", "tracking_error"):

@@ -39,6 +39,7 @@ class Anatomy:
         self._find_feet(standing, feet, welds=feet_at != "origins")
         self.foot_offsets = self._find_offsets(standing, feet_at)
         """The point that stands for each foot, in its body's frame. A sole's is its middle."""
+        self.rotations = standing.rotations[0]
         self.places = standing.positions[0] - standing.positions[0, 0]
         self._foot_places = self.foot_positions(standing).T[0] - standing.centre_of_mass[0]
         self.floor = self._find_floor(standing) if rig.terrain else 0.0
@@ -134,6 +135,12 @@ class Anatomy:
         """At home, from the centre of mass, which on a symmetric rig counts as in the middle."""
         paired = self.symmetry and self.symmetry.among(self.feet) is not None
         return self._foot_places - [0, self._foot_places[:, 1].mean() if paired else 0, 0]
+
+    @cached_property
+    def leg_joints(self) -> set[str]:
+        """The names of those that move one foot alone."""
+        feet_moved = np.bincount([body for foot in self.feet for body in path_to(self.rig, foot)])
+        return {joint.name for body in np.flatnonzero(feet_moved == 1) for joint in self.rig.bodies[body].joints}
 
     @cached_property
     def straight_knees(self) -> np.ndarray:

@@ -148,7 +148,8 @@ class EnvConfig(Config):
         self.substeps = max(1, math.ceil(self.dt / (settings.dt or rig.task_dt or self._usual_step(rig)) - 1e-6))
         self.physics_dt = self.dt / self.substeps
         self.anatomy = Anatomy(self.rig, feet, feet_at)
-        self.action_map = ActionMap(self.anatomy, settings.action_scale, settings.action_centre, reach)
+        scales = settings.action_scale * self.task.logic.reach_shares(self.anatomy)
+        self.action_map = ActionMap(self.anatomy, scales, settings.action_centre, reach)
 
     def _usual_step(self, rig: Rig) -> float:
         """Springs and closed chains are explicit, so they may need all of the file's fineness."""

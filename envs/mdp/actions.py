@@ -31,8 +31,8 @@ def with_actions(rig: Rig, kind: Any, stiffness: float) -> Rig:
 class ActionMap:
     """control = centre + span * action."""
 
-    def __init__(self, anatomy: Anatomy, scale: float, servo_centre: str, reach: np.ndarray | None = None) -> None:
-        """`reach` is each control's change for an action of 1, in place of half its range."""
+    def __init__(self, anatomy: Anatomy, scale: Any, servo_centre: str, reach: np.ndarray | None = None) -> None:
+        """An action of 1 changes a control by `scale` (one, or one for each) times its `reach` or half its range."""
         self._anatomy, rig = anatomy, anatomy.rig
         joints = {joint.name: joint for joint in rig.joints}
         self.servos = np.array([bool(own.kp and own.gain) for own in rig.actuators])

@@ -55,6 +55,11 @@ class TaskLogic:
         """The rig in the surroundings in which it is simulated. The anatomy is found before this."""
         return rig
 
+    @staticmethod
+    def reach_shares(anatomy: Anatomy) -> np.ndarray | float:
+        """Multiplies what an action of 1 does, for all actuators or for each."""
+        return 1.0
+
     def start(self, draws: np.ndarray) -> Start:
         """From `draws` alone, a row for each world. By default it is at rest on the ground, in the home pose."""
         count, anatomy = len(draws), self.anatomy

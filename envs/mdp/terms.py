@@ -33,11 +33,7 @@ def support(batch: Batch) -> np.ndarray:
 
 def balance(batch: Batch) -> np.ndarray:
     """The capture point is over the feet as at home; 1/2 when off by a tenth of the standing height."""
-    anatomy = batch.anatomy
-    capture = batch.centre_of_mass.T + batch.centre_velocity.T * math.sqrt(anatomy.height / anatomy.gravity)
-    middle = np.add.reduce(anatomy.foot_positions(batch.measured).swapaxes(0, 1)) / len(anatomy.feet)
-    error = batch.in_heading_frame((middle - capture).T).T - column(anatomy.foot_places.mean(axis=0))
-    return closeness(squared_length(error[:2]), 0.1 * anatomy.height)
+    return closeness(squared_length(capture_error(batch)), 0.1 * batch.anatomy.height)
 
 
 def pose(batch: Batch) -> np.ndarray:
@@ -76,6 +72,14 @@ def foot_slip(batch: Batch) -> np.ndarray:
 def fallen(batch: Batch) -> np.ndarray:
     """The root is under 60% of its target height or tilted by 60 degrees, or more than the lower legs touches down."""
     return batch.fallen
+
+
+def capture_error(batch: Batch) -> np.ndarray:
+    """(2, N): how far the feet's middle is ahead and to the left of its place about the capture point."""
+    anatomy = batch.anatomy
+    capture = batch.centre_of_mass.T + batch.centre_velocity.T * math.sqrt(anatomy.height / anatomy.gravity)
+    middle = np.add.reduce(anatomy.foot_positions(batch.measured).swapaxes(0, 1)) / len(anatomy.feet)
+    return (batch.in_heading_frame((middle - capture).T).T - column(anatomy.foot_places.mean(axis=0)))[:2]
 
 
 def velocity_error(batch: Batch) -> np.ndarray:

@@ -1,27 +1,36 @@
 """Velocity's blocks and terms, which draw any biped or quadruped into a regular gait. Docstrings are in the manual."""
 
+import math
+
 import numpy as np
 
 from ..mdp.batch import Batch
 from ..mdp.sensing import SCALES, unsensed
-from ..mdp.terms import velocity_error
+from ..mdp.terms import capture_error, velocity_error
 from ..util.arrays import closeness, column, mean, near, ramp, side_by_side, squared_length, total
-from .stride import arch, foot_clearances, lead, moving, stride_errors, swing
+from .stride import arch, foot_clearances, foot_grounds, lead, lifts, moving, stride_errors
 
 SOFT_RANGE = 0.9  # of a joint's range
+SOLE = 0.08  # of the standing height: about how far the ankles alone can shift the centre of pressure
+FEEDBACK, MOST_EXCESS = 0.5, 0.6  # of Raibert's rule: in a pendulum's times, and the m/s to which it answers
 
 
 def stance_height(batch: Batch) -> np.ndarray:
     """The root's, over the mean of the ground under its feet. On stairs it is steadier than that below the root."""
-    ground = batch.anatomy.foot_positions(batch.measured)[2] - foot_clearances(batch)
-    return batch.positions[:, 0, 2] - mean(ground)
+    return batch.positions[:, 0, 2] - mean(foot_grounds(batch))
+
+
+def unbalanced(batch: Batch) -> np.ndarray:
+    """From 0 to 1 as the capture point leaves the feet, so that only a step can prevent a fall."""
+    room = column(abs(batch.logic.foot_places).max(axis=0) / 2 + SOLE * batch.anatomy.height)
+    return np.clip(np.sqrt(squared_length(capture_error(batch) / room)) - 1, 0, 1)
 
 
 @unsensed
 def clock(batch: Batch) -> np.ndarray:
-    """The cosine and sine of the stride's phase, or zeros while the command is to stand still."""
+    """The cosine and sine of the stride's phase, and 1 unless the command is to stand still."""
     angle = 2 * np.pi * batch.phase
-    return side_by_side(np.stack([np.cos(angle), np.sin(angle)]) * moving(batch))
+    return side_by_side(np.cos(angle), np.sin(angle), moving(batch))
 
 
 def motion(batch: Batch) -> np.ndarray:
@@ -50,22 +59,18 @@ def track_turn(batch: Batch) -> np.ndarray:
     return 0.6 * ramp(abs(now), 2.0) + 0.4 * closeness(recent**2, 0.2)
 
 
-def stepping(batch: Batch) -> np.ndarray:
-    """The feet are on the ground or off it as the clock says. One that should swing gains as it bears less."""
-    share = batch.anatomy.weight / len(batch.anatomy.feet)
-    swinging = (swing(batch) < 1).astype(np.float32)
-    return mean(np.where(swinging, 1 - np.sqrt(np.clip(batch.foot_loads.T / (2 * share), 0, 1)), batch.foot_contacts.T))
-
-
 def foot_arch(batch: Batch) -> np.ndarray:
     """Each swinging foot follows an arch as high as `swing_height`. 0 when the feet are off by half of that."""
-    return ramp(mean(abs(foot_clearances(batch) / batch.logic.swing_height - arch(batch))), 0.5)
+    misses = abs(np.clip(arch(batch), *lifts(batch)) - arch(batch))
+    return ramp(mean(misses), 0.5)
 
 
 def foot_placement(batch: Batch) -> np.ndarray:
-    """Each foot keeps to a stride of the commanded length (Raibert's rule); 0 when off by 40% of the height."""
-    x, y = stride_errors(batch, batch.logic.foot_places, batch.logic.cadence)
-    return ramp(mean(np.sqrt(x * x + 2 * y * y)), 0.4 * batch.anatomy.height)
+    """Each foot keeps to the commanded stride, moved ahead of any excess speed (Raibert); 0 at 40% of the height."""
+    anatomy, (x, y) = batch.anatomy, stride_errors(batch, batch.logic.foot_places, batch.logic.cadence)
+    excess = np.clip(batch.mean_velocity.T[:2] - batch.command.T[:2], -MOST_EXCESS, MOST_EXCESS)
+    ahead, aside = FEEDBACK * math.sqrt(anatomy.height / anatomy.gravity) * excess
+    return ramp(mean(np.sqrt((x - ahead) ** 2 + 2 * (y - aside) ** 2)), 0.4 * anatomy.height)
 
 
 def level_feet(batch: Batch) -> np.ndarray:
@@ -96,18 +101,6 @@ def level_root(batch: Batch) -> np.ndarray:
 def root_height(batch: Batch) -> np.ndarray:
     """The root is at its target height over the feet's ground; 1/2 when off by 7% of its standing height."""
     return near((stance_height(batch) - batch.target_height) ** 2, 0.07 * batch.anatomy.height)
-
-
-def dragging(batch: Batch) -> np.ndarray:
-    """Cost: the share of `swing_height` by which a biped's foot is under its arch. Else it would not risk a step."""
-    shortfalls = np.maximum(arch(batch) - np.maximum(foot_clearances(batch), 0) / batch.logic.swing_height, 0)
-    return total(shortfalls) * (len(batch.anatomy.feet) == 2)
-
-
-def slip(batch: Batch) -> np.ndarray:
-    """Cost: the mean over the feet of the level speed in m/s of those on the ground, each at most 1."""
-    speeds = np.sqrt(squared_length(batch.anatomy.foot_velocities(batch.measured)[:2]))
-    return mean(np.minimum(speeds, 1) * batch.foot_contacts.T)
 
 
 def action_acceleration(batch: Batch) -> np.ndarray:

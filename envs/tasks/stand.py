@@ -12,7 +12,7 @@ from ..util.arrays import side_by_side
 from ..util.options import Options, Span, number, option, span
 from ..util.rng import within
 
-EASE = 0.97  # of the standing height: the knees are not locked
+EASE = 0.97  # of the standing height: the knees are not locked, and servos sag under the load
 # For each radian of disturbance: the root's speeds in m/s or rad/s, and the joints'.
 ROOT_SPEED, JOINT_SPEED = 2.0, 5.0
 

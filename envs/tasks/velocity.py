@@ -9,29 +9,30 @@ from typing import Any
 import numpy as np
 
 from ...native import Rig
-from ...native.body.feet import path_to
-from ...native.kinematics import ForwardKinematics
 from ...native.rotations import multiply
+from ..body.anatomy import Anatomy
 from ..body.symmetry import SignedPermutation, Symmetry
 from ..mdp.batch import Batch, Memory
 from ..mdp.sensing import sensor
 from ..mdp.task import Start, Task, TaskLogic
 from ..mdp.terms import velocity_error
 from ..terrain import Terrain, make_terrain
-from ..util.arrays import column, squared_length
+from ..util.arrays import column, total
 from ..util.options import Options, Span, number, one_of, option, span, whole
 from ..util.rng import within
 from . import gait
 from .curriculum import Curriculum
-from .stride import STILL, foot_phases
+from .stand import EASE
+from .stride import STILL, dragging, foot_grounds, foot_phases, moving, stepping, swinging
 
 # For a biped, and for any other robot.
 CADENCES = 0.45, 0.4  # strides in a pendulum's time, sqrt(height / g)
 LIFTS = 0.1, 0.22  # of the standing height
 TRACKS = 0.14, math.inf  # of it: the farthest that a foot is put aside. A biped with a wide track must lurch
 UPPER_REACH = 0.25  # of an action's usual reach: with all of it, a humanoid learns to swing its trunk about
-EASE = 0.97  # of the standing height: servos sag under the load
 MEMORY = 0.25  # s over which `mean_velocity` is taken
+PACE = 0.7  # of the commanded travel: an episode that makes less counts against the curriculum
+OVER_STEPS = 1.5  # in steps of the terrain: a blind foot must be above one for most of its swing
 SINGLE = 0.25  # the share of a command's three numbers that are 0, so that walking straight is practised
 SCAN = np.stack(np.meshgrid(np.linspace(-0.8, 0.8, 17), np.linspace(-0.5, 0.5, 11), indexing="ij"), axis=-1)
 
@@ -41,7 +42,7 @@ class VelocityOptions(Options):
     forward: Span = option((-0.8, 1.2), "The commanded forward speed in m/s, or a range.", span(-20, 20))
     sideways: Span = option((-0.6, 0.6), "The commanded speed to the left in m/s, or a range.", span(-20, 20))
     turn: Span = option((-1.0, 1.0), "The commanded turn to the left in rad/s, or a range.", span(-10, 10))
-    standing: float = option(0.15, "The share of commands to stand still, if all three ranges hold zero.", number(0, 1))
+    standing: float = option(0.2, "The share of commands to stand still, if all three ranges hold zero.", number(0, 1))
     command_interval: float = option(4.0, "Seconds between commands; 0 keeps the first.", number(0, 1e6))
     cadence: float | None = option(
         None, "Strides a second. The default is √(g / height) times 0.45 for a biped, else 0.4.", number(0.1, 10)
@@ -49,7 +50,7 @@ class VelocityOptions(Options):
     swing_height: float | None = option(
         None,
         "How high a foot is lifted, in metres. The default is 10% of a biped's height, 22% of any other's, and "
-        "enough for the terrain's steps.",
+        "at least 1.5 of the terrain's steps.",
         number(0.001, 10),
     )
     terrain: Any = option(
@@ -78,36 +79,35 @@ class Velocity(TaskLogic):
             raise ValueError(
                 "Velocity needs a rig with a free root and two feet or more. If it has them, name them in feet."
             )
-        self.draws = 12 + rig.nq + rig.nv
+        self.draws = 7 + rig.nq + rig.nv
         self._ranges = (options.forward, options.sideways, options.turn)
         ground = options.ground if options.ground and options.ground.shapes else None
         self._curriculum = ground and Curriculum(ground, options.curriculum)
         self.shared = self._curriculum.shared if self._curriculum else {}
         cadence, lift, track = (own[len(anatomy.feet) > 2] for own in (CADENCES, LIFTS, TRACKS))
         self.cadence = options.cadence or cadence * math.sqrt(anatomy.gravity / anatomy.height)
-        self.swing_height = options.swing_height or max(lift * anatomy.height, 1.2 * options.step_height * bool(ground))
+        over_steps = OVER_STEPS * options.step_height if ground else 0
+        self.swing_height = options.swing_height or max(lift * anatomy.height, over_steps)
         self.foot_phases = foot_phases(anatomy)
-        home = ForwardKinematics(rig, 1).pose(anatomy.home[None], np.zeros((1, rig.nv)))
-        places = anatomy.foot_positions(home)[:2, :, 0].T - home.centre_of_mass[0, :2]
-        self.foot_places = places - places.mean(axis=0) * [0, anatomy.symmetry is not None]
-        self.foot_places[:, 1] = self.foot_places[:, 1].clip(-track * anatomy.height, track * anatomy.height)
-        self.foot_axes = home.rotations[0, anatomy.feet].swapaxes(1, 2).astype(np.float32)
-        legs = [path_to(rig, foot) for foot in anatomy.feet]
-        of_legs = {
-            own.name for i, body in enumerate(rig.bodies) if sum(i in leg for leg in legs) == 1 for own in body.joints
-        }
-        self.posture_weights = column(self._posture_weights(home.rotations[0], of_legs))
-        self.action_map.span *= np.where([own.joint in of_legs for own in rig.actuators], 1, UPPER_REACH)
+        farthest = np.array([math.inf, track * anatomy.height])
+        self.foot_places = anatomy.foot_places[:, :2].clip(-farthest, farthest)
+        self.foot_axes = anatomy.rotations[anatomy.feet].swapaxes(1, 2).astype(np.float32)
+        self.posture_weights = column(self._posture_weights())
 
-    def _posture_weights(self, rotations: np.ndarray, of_legs: set[str]) -> np.ndarray:
+    def _posture_weights(self) -> np.ndarray:
         """A stride needs the legs' joints that turn about the sideways axis, and their others only a little."""
-        rig = self.anatomy.rig
+        anatomy, rig = self.anatomy, self.anatomy.rig
         weights = np.zeros(rig.nv)
-        for index, body in enumerate(rig.bodies[1:], 1):
+        for body, axes in zip(rig.bodies[1:], anatomy.rotations[1:], strict=True):
             for joint in body.joints:
-                sideways = rotations[index, 1] @ (np.eye(3) if joint.nv == 3 else np.array(joint.axis)[:, None])
-                weights[rig.qvel_slices[joint.name]] = 0.3 * (1 - sideways**2) + 0.01 if joint.name in of_legs else 1
+                sideways = axes[1] @ (np.eye(3) if joint.nv == 3 else np.array(joint.axis)[:, None])
+                is_of_leg = joint.name in anatomy.leg_joints
+                weights[rig.qvel_slices[joint.name]] = 0.3 * (1 - sideways**2) + 0.01 if is_of_leg else 1
         return weights / (rig.nv - 6)
+
+    @staticmethod
+    def reach_shares(anatomy: Anatomy) -> np.ndarray:
+        return np.where([own.joint in anatomy.leg_joints for own in anatomy.rig.actuators], 1, UPPER_REACH)
 
     @staticmethod
     def scene(rig: Rig, options: VelocityOptions) -> Rig:
@@ -115,13 +115,13 @@ class Velocity(TaskLogic):
 
     def start(self, draws: np.ndarray) -> Start:
         anatomy, count = self.anatomy, len(draws)
-        shakes, speeds = np.hsplit(2 * draws[:, 12:] - 1, [anatomy.rig.nq])
+        shakes, speeds = np.hsplit(2 * draws[:, 7:] - 1, [anatomy.rig.nq])
         qpos, half = np.tile(anatomy.home, (count, 1)), np.pi * draws[:, 1:2]
         if not anatomy.rig.equalities:  # which a disturbed pose would tear open
             qpos[:, anatomy.hinge_positions] += 0.1 * shakes[:, anatomy.hinge_positions]
         turn = np.hstack([np.cos(half), 0.03 * shakes[:, 4:6], np.sin(half)])
         qpos[:, 3:7] = multiply(turn, qpos[:, 3:7])
-        memory: Memory = {name: np.zeros(count, np.float32) for name in ("phase", "lag")}
+        memory: Memory = {name: np.zeros(count, np.float32) for name in ("phase", "progress")}
         memory["target_height"] = np.full(count, EASE * anatomy.height, np.float32)
         memory["mean_velocity"] = np.zeros((count, 3), np.float32)
         memory["earlier_change"], memory["action_bend"] = np.zeros((2, count, anatomy.rig.nu), np.float32)
@@ -132,23 +132,31 @@ class Velocity(TaskLogic):
             qpos[:, :3] += places
             memory |= tiles
         clearance = 0.1 * anatomy.height * draws[:, 6] ** 2
-        return Start(np.clip(qpos, *anatomy.limits), 0.3 * speeds * draws[:, 7:8], clearance, memory)
+        return Start(np.clip(qpos, *anatomy.limits), 0.3 * speeds * draws[:, :1], clearance, memory)
 
     def begin(self, batch: Batch) -> None:
         batch.memory["command"] = self._draw_command(batch)
+        if self._curriculum:
+            batch.memory["footholds"] = foot_grounds(batch).T
+
+    def striding(self, batch: Batch) -> np.ndarray:
+        """Told to stand, it steps to the clock as far as its balance needs. Without one, a biped never learns to."""
+        return np.maximum(moving(batch), gait.unbalanced(batch))
 
     def post_physics_step(self, batch: Batch) -> None:
         now = np.concatenate([batch.travel_velocity[:, :2], batch.angular_velocities[:, 0, 2:]], axis=1)
         recent = batch.mean_velocity + (now - batch.mean_velocity) * (1 - math.exp(-self.dt / MEMORY))
         due = batch.every(self.options.command_interval)[:, None]
         batch.memory.update(
-            lag=batch.lag + np.sqrt(squared_length(recent.T[:2] - batch.command.T[:2])),
+            progress=batch.progress + total(batch.command.T[:2] * (now.T[:2] - PACE * batch.command.T[:2])),
             command=np.where(due, self._draw_command(batch), batch.command),
             phase=(batch.phase + self.cadence * self.dt) % 1,
             mean_velocity=recent,
             action_bend=batch.activation_change - batch.earlier_change,
             earlier_change=batch.activation_change,
         )
+        if self._curriculum:
+            batch.memory["footholds"] = np.where(swinging(batch) > 0, batch.footholds.T, foot_grounds(batch)).T
 
     def _draw_command(self, batch: Batch) -> np.ndarray:
         shares, may_rest = batch.uniform("command", 7), np.array([low <= 0 <= high for low, high in self._ranges])
@@ -158,14 +166,16 @@ class Velocity(TaskLogic):
 
     def learn(self, memory: Memory, ended: np.ndarray, failed: np.ndarray) -> None:
         if self._curriculum and ended.any():
-            self._curriculum.learn(memory, ended, ~failed & (memory["lag"] < 0.3 * memory["steps"]))
+            self._curriculum.learn(memory, ended, ~failed & (memory["progress"] >= 0))
 
     def mirrored(self, memory: Memory, symmetry: Symmetry) -> Memory | None:
         """Each foot does what its partner did, so the clock is half a stride on."""
         if any(low != -high for low, high in self._ranges[1:]) or not (actions := self.action_map.mirror):
             return None
-        mirrored = {name: memory[name] for name in ("lag", "terrain_level", "terrain_column") if name in memory}
+        mirrored = {name: memory[name] for name in ("progress", "terrain_level", "terrain_column") if name in memory}
         mirrored |= {name: actions(memory[name]) for name in ("earlier_change", "action_bend")}
+        if self._curriculum and (feet := symmetry.among(self.anatomy.feet)) is not None:
+            mirrored["footholds"] = memory["footholds"][:, feet]
         return mirrored | {"phase": (memory["phase"] + 0.5) % 1, "mean_velocity": memory["mean_velocity"] * [1, -1, -1]}
 
     def meaning(self) -> dict[str, Any]:
@@ -201,17 +211,17 @@ VELOCITY = Task(
     observe=SENSED,
     privileged=(*SENSED, gait.motion, gait.footfalls),
     reward={
-        gait.track_velocity: 4.0,
+        gait.track_velocity: 5.5,
         gait.track_turn: 2.0,
-        gait.stepping: 2.0,
+        stepping: 2.0,
         gait.foot_arch: 4.0,
         gait.foot_placement: 3.5,
         gait.level_feet: 0.8,
         gait.posture: 0.8,
         gait.level_root: 0.8,
         gait.root_height: 0.3,
-        gait.dragging: -8.0,
-        gait.slip: -0.6,
+        dragging: -16.0,
+        "foot_slip": -1.5,
         "torque": -0.6,
         "activation_rate": -0.5,
         gait.action_acceleration: -0.25,

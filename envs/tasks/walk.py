@@ -14,7 +14,7 @@ from ..util import rng
 from ..util.arrays import closeness, column, mean, near, side_by_side, squared_length
 from ..util.options import Span, number, option, span
 from .stand import Stand, StandOptions
-from .stride import arch, foot_clearances, foot_phases, stride_errors, swing
+from .stride import arch, dragging, foot_clearances, foot_phases, moving, stepping, stride_errors, swinging
 
 LIFT = 0.1  # of the standing height
 STANCE_BEND, SWING_BEND = 0.2, 1.0  # rad
@@ -48,6 +48,7 @@ class Walk(Stand):
         may_stand = all(low <= 0 <= high for low, high in self._ranges)
         self._standing = STANDING * may_stand if options.standing is None else options.standing
         self.foot_phases = foot_phases(anatomy)
+        self.swing_height = LIFT * anatomy.height
 
     def start(self, draws: np.ndarray) -> Start:
         start, keys = super().start(draws), rng.episode_keys(draws)
@@ -62,6 +63,9 @@ class Walk(Stand):
         """Strides a second."""
         height, speed = self.anatomy.height, np.sqrt(squared_length(batch.command.T[:2]))
         return CADENCE * math.sqrt(self.anatomy.gravity / height) + CADENCE_PER_SPEED / height * speed
+
+    def striding(self, batch: Batch) -> np.ndarray:
+        return moving(batch)
 
     def post_physics_step(self, batch: Batch) -> None:
         drawn = self._commands(rng.uniform(batch.key, batch.steps, rng.Purpose.COMMAND, 5))
@@ -106,12 +110,12 @@ def turn(batch: Batch) -> np.ndarray:
 
 def gait(batch: Batch) -> np.ndarray:
     """The share of the feet that are on the ground or off it as the clock says. Told to stand, all belong on it."""
-    return mean(abs(batch.foot_contacts.T - (swing(batch) < 1)))
+    return mean(abs(batch.foot_contacts.T - swinging(batch)))
 
 
 def foot_lift(batch: Batch) -> np.ndarray:
     """Each swinging foot follows an arch a tenth of the standing height high; 1/2 when off by 40% of that."""
-    lift, clearances = LIFT * batch.anatomy.height, foot_clearances(batch)
+    lift, clearances = batch.logic.swing_height, foot_clearances(batch)
     return closeness(2 * mean((clearances - lift * arch(batch)) ** 2), 0.4 * lift)
 
 
@@ -145,16 +149,18 @@ WALK = Task(
     observe=("root", "joints", "activations", "feet", "objective"),
     reward={
         "alive": 0.1,
-        "velocity": 0.7,
+        "velocity": 1.2,
         "turn": 0.25,
         "gait": 0.3,
+        stepping: 0.8,
         "foot_lift": 0.3,
         "footing": 0.5,
         "knee_bend": 0.3,
-        "carriage": 0.25,
-        "height": 0.1,
-        "upright": 0.1,
-        "pose": 0.1,
+        "carriage": 0.4,
+        "height": 0.2,
+        "upright": 0.2,
+        "pose": 0.2,
+        dragging: -2.0,
         "torque": -0.1,
         "activation_rate": -0.1,
         "foot_slip": -0.1,

@@ -75,8 +75,9 @@ _HUMANOID |= {"action_weight": 0.0}
 _WALK = {"hidden": (128, 128), "noise": 0.25, "episode_steps": 300, "discount": 0.96}
 _WALK |= {"growth": 4_000_000, "target_kl": 0.1}
 # A robot's noisy sensors and its history make a gradient noisy: with steps as long as Walk's, a biped never strides.
-_VELOCITY = {"hidden": (128, 128), "noise": 0.25, "steps": 8, "minibatch": 512, "episode_steps": 400, "discount": 0.965}
+_VELOCITY = {"hidden": (128, 128), "noise": 0.25, "episode_steps": 400, "discount": 0.965}
 _VELOCITY |= {"gae_lambda": 0.8, "target_kl": 0.025, "last_kl": 0.4, "entropy_weight": 0.002}
+_VELOCITY |= {"steps": 32, "growth": 24_000_000}
 # Imitate, on a robot that knows only its sensors and its clip.
 _ROBOT_CLIP = {"hidden": (128, 128), "noise": 0.25, "discount": 0.97, "gae_lambda": 0.8}
 _ROBOT_CLIP |= {"growth": 3_000_000, "target_kl": 0.06}

@@ -34,7 +34,7 @@ def test_an_action_of_zero_holds_the_home_pose_at_50_hz():
     observations, _, terminated, _, info = run(envs, [still(envs)] * 100)[-1]
     assert envs.dt == 0.02 and not terminated.any()
     np.testing.assert_allclose(envs.simulator.activations, np.tile([0, 0.8, -1.6], (8, 4)), atol=1e-6)  # the targets
-    assert not observations[:, envs.layout["clock"]].any()
+    assert not observations[:, envs.layout["clock"]][:, 2].any()
     assert (info["reward_stepping"] == 1).all() and not info["reward_collision"].any()
 
 
@@ -56,7 +56,7 @@ def test_the_clock_starts_at_zero_and_keeps_the_cadence():
     seen = [envs.reset(seed=0)[0], *(step[0] for step in run(envs, [still(envs)] * 50))]
     angles = 2 * np.pi * 1.5 * 0.02 * np.arange(51)
     np.testing.assert_allclose(
-        np.array(seen)[:, 0, envs.layout["clock"]].T, [np.cos(angles), np.sin(angles)], atol=2e-5
+        np.array(seen)[:, 0, envs.layout["clock"]].T, [np.cos(angles), np.sin(angles), np.ones(51)], atol=2e-5
     )
 
 
@@ -108,12 +108,39 @@ def test_a_bipeds_feet_are_paid_for_being_level_whichever_way_it_faces():
     assert terms_at(envs, qpos, rest, [0, 0, 0])["level_feet"] == pytest.approx(1 - 2 * math.sin(0.1) / 0.5, abs=1e-4)
 
 
-@pytest.mark.parametrize(("rig", "cost"), [("humanoid", 1), (None, 0)])
-def test_a_biped_pays_for_a_foot_that_stays_down_in_the_middle_of_its_swing(rig, cost):
+@pytest.mark.parametrize("rig", ["humanoid", None])
+def test_feet_that_stay_down_in_their_swing_cost_unless_it_is_told_to_stand_and_has_its_balance(rig):
     envs = exact(rig=rig)
     home, rest = envs._episodes.config.anatomy.home, np.zeros(envs.rig.nv)
-    assert terms_at(envs, home, rest, [1, 0, 0], phase=0.22)["dragging"] == pytest.approx(cost, abs=1e-4)
-    assert terms_at(envs, home, rest, [0, 0, 0], phase=0.22)["dragging"] == 0
+    pushed = 2 * np.eye(envs.rig.nv)[1]
+    for qvel, forward, cost in [(rest, 1, 0.5), (rest, 0, 0), (0.05 * pushed, 0, 0), (pushed, 0, 0.5)]:
+        assert terms_at(envs, home, qvel, [forward, 0, 0], phase=0.22)["dragging"] == pytest.approx(cost, abs=1e-4)
+
+
+def test_the_feet_belong_ahead_of_a_speed_that_was_not_commanded():
+    envs = exact()
+    home, rest = envs._episodes.config.anatomy.home, np.zeros(envs.rig.nv)
+    for excess, counted in [(0, 0), (0.3, 0.3), (-2, 0.6)]:
+        paid = terms_at(envs, home, rest, [0, 0, 0], mean_velocity=[excess, 0, 0])["foot_placement"]
+        assert paid == pytest.approx(1 - 0.5 * math.sqrt(HEIGHT / 9.81) * counted / (0.4 * HEIGHT), abs=1e-3)
+
+
+@pytest.mark.parametrize(("rise", "shortfall"), [(0.15, 0), (0.06, 0.6), (0, 1), (-0.1, 1)])
+def test_a_foot_that_has_risen_onto_a_stair_keeps_the_credit_for_its_lift(rise, shortfall):
+    envs = exact(terrain="stairs")  # whose first tile is level, and whose arch is 15 cm high
+    anatomy = envs._episodes.config.anatomy
+    footholds = np.full(4, -rise)
+    terms = terms_at(envs, anatomy.home, np.zeros(18), [1, 0, 0], phase=0.22, footholds=footholds)
+    assert terms["dragging"] == pytest.approx(shortfall / 2, abs=1e-3)
+    assert terms["foot_arch"] == pytest.approx(1 - shortfall, abs=1e-3)
+
+
+def test_a_foothold_is_the_ground_on_which_the_foot_last_stood():
+    envs = exact(terrain="stairs", forward=1)
+    envs.reset(seed=0)
+    envs._episodes.memory["footholds"][:] = -1
+    envs.step(still(envs))
+    np.testing.assert_allclose(np.sort(envs.footholds[0]), [-1, -1, 0, 0], atol=0.005)
 
 
 def test_episodes_start_on_every_tile_and_on_its_ground():
@@ -167,6 +194,7 @@ def test_the_mirror_covers_the_history_and_the_critic():
     qpos, qvel = envs.rig.home[None] + np.eye(19)[2], rng.normal(size=(1, 18))
     both = {"qpos": np.vstack([qpos, symmetry.qpos(qpos)]), "qvel": np.vstack([qvel, symmetry.qvel(qvel)])}
     envs.reset(seed=0, options=both)
+    envs._episodes.memory["phase"][1] = 0.5
     for action in 0.2 * rng.normal(size=(4, 12)):
         (first, second), rewards = envs.step(np.array([action, mirror.actions(action)]))[:2]
     critic = envs.observe("critic")

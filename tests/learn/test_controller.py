@@ -34,7 +34,7 @@ def opened(path):
 )
 def test_fed_the_sensors_it_gives_the_environments_targets(kind, options, tmp_path):
     policy = train("Velocity", tmp_path, samples=200, options={"rig": dog(), **options}, policy=kind, **TINY)
-    policy.network.mean.weight.data.normal_(0, 0.3, generator=torch.Generator().manual_seed(0))  # some actions clip
+    policy.network.mean.weight.data.normal_(0, 0.4, generator=torch.Generator().manual_seed(0))  # some actions clip
     policy.save_controller(tmp_path / "a.onnx")
     session, about = opened(tmp_path / "a.onnx")
     envs = policy.make_envs(5, randomise=False, standing=0.3, command_interval=0.2, max_episode_steps=25)

@@ -34,13 +34,14 @@ def untrained(folder, kind="mlp", **options):
 
 @pytest.fixture(scope="module")
 def trotter(tmp_path_factory):
-    """The built-in quadruped, whose legs follow the clock. That runs only while there is a command."""
+    """The built-in quadruped, whose legs follow the clock while there is a command."""
     policy = untrained(tmp_path_factory.mktemp("run"), observe=["clock", "command"], history=1)
     network, envs = policy.network, policy.make_envs()
     for tensor in (*network.parameters(), network.observations.mean):
         tensor.data.zero_()
     network.observations.variance.fill_(1)
-    network.first[0].weight.data[:4, :2] = torch.tensor([(1, 0), (-1, 0), (0, 1), (0, -1)])
+    network.first[0].weight.data[:4, :3] = torch.tensor([(1, 0, 1), (-1, 0, 1), (0, 1, 1), (0, -1, 1)])
+    network.first[0].bias.data[:4] = -1
     spans = envs.unwrapped._episodes.config.action_map.span
     for leg, sign in enumerate((1, -1, -1, 1)):
         lift = torch.tensor([0, 0, sign > 0, sign < 0]).float()

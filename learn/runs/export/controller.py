@@ -58,7 +58,7 @@ class Controller(nn.Module):
             values, phase = values | compared, phase + 1
         if clock in (read := _blocks(config).values()):
             angle, moving = math.tau * phase, command.square().sum(1, keepdim=True) > STILL**2
-            values[clock] = torch.cat([angle.cos(), angle.sin()], 1) * moving.float()
+            values[clock] = torch.cat([angle.cos(), angle.sin(), moving.float()], 1)
             phase = phase + config.logic.cadence * config.dt
             phase = phase - phase.floor()
         frame = torch.cat([getattr(own, "sensor_scale", 1) * values[own] for own in read], 1)
