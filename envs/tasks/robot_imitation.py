@@ -87,7 +87,7 @@ def robot_poses(motion: "RobotMotion", dt: float, loop: bool) -> tuple[np.ndarra
 
     steps = max(round(motion.duration / dt) if loop else int(motion.duration / dt + 1e-6), 3)
     check_size(steps, len(motion.rig.bodies))
-    qpos = motion.at(np.arange(steps + 1) * (motion.duration / steps if loop else dt))
+    qpos = motion.at(np.linspace(0, motion.duration if loop else steps * dt, steps + 1))
     qpos[:, 7:] = qpos[:, 7:].clip(*motion.robot.ranges)
     qvel = Coordinates(motion.rig).speeds(qpos, 1 / dt, loop)
     torques = needed_torques(motion.robot, qpos, qvel, 1 / dt)

@@ -180,7 +180,7 @@ def _arm_goals(solved: RobotMotion, limbs: Limbs, person: Array, scale: float) -
 def _abduction(robot: Robot, limbs: Limbs) -> float:
     """The radians by which a hanging arm must be held out to pass the hips. Otherwise it is caught behind them."""
     links, arm, rods = robot.links, limbs.arms[0], _build(robot)[1].rods
-    of_arms = links.below[[links.dof_bodies[own.dofs[0]] for own in limbs.arms]].any(axis=0)
+    of_arms = np.logical_or(*(links.below[links.dof_bodies[own.dofs[0]]] for own in limbs.arms))
     widest = max(
         (
             (links.positions[body] + links.rotations[body] @ end - arm.start.place) @ limbs.axes[:, 1] + radius

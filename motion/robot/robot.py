@@ -115,6 +115,10 @@ def _prepared(_identity: int, rig: Rig) -> Robot:
         plane = replace(widest, kind="plane", size=(), pos=ZERO, quat=IDENTITY, vertices=(), field=None)
         rig = without_terrain(rig.replace(ground=plane, terrain=tuple(own for own in rig.terrain if own is not widest)))
         notes.append("The scene's ground is no plane, so a level floor of its material takes its place.")
+    if not rig.ground and not any(geom.contype or geom.conaffinity for geom in rig.geoms):
+        bodies = (replace(own, geoms=tuple(replace(geom, contype=1) for geom in own.geoms)) for own in rig.bodies)
+        rig = rig.replace(bodies=tuple(bodies))
+        notes.append("The file leaves its contacts to a scene, so every shape is assumed to meet the floor alone.")
     rig, added = free_on_a_floor(rig)
     if ball := next((joint for joint in rig.joints[1:] if joint.nq > 1), None):
         raise ValueError(

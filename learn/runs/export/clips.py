@@ -31,7 +31,7 @@ class ClipTables(nn.Module):
         self._firsts, self._lasts = torch.tensor(library.firsts), torch.tensor(library.lasts)
         self._loops, self._dt = torch.tensor(library.loops), config.dt
         self._count = len(library.lasts)
-        self._ahead = torch.tensor([0, 1, *config.options.lookahead])
+        self._ahead = torch.tensor([0, 1, *config.logic.options.lookahead])
 
     def forward(self, sensed: dict[Any, Tensor], begun: Tensor, frame: Tensor, own: Tensor) -> Any:
         """The blocks' values, the targets for an action of 0, and the next `own` state."""

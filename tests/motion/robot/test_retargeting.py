@@ -52,6 +52,12 @@ def test_a_file_without_a_plane_gets_a_floor(world, note):
     assert note in " ".join(clip.notes) and clip.qpos == pytest.approx(robot_walk().qpos, abs=1e-4)
 
 
+def test_a_file_that_leaves_its_contacts_to_a_scene_stands_on_its_shapes():
+    text = humanoid_text(world="").replace("<geom solref", '<geom contype="0" conaffinity="0" solref')
+    rules = Rules(retarget_to_robot(WALK, Rig.from_mjcf(text)))
+    assert "meet the floor alone" in " ".join(rules.clip.notes) and abs(rules.clearances.min(axis=1)).mean() < 0.003
+
+
 def test_what_cannot_take_a_persons_motion_says_why():
     with pytest.raises(ValueError, match="stands on 4 feet"):
         retarget_to_robot(WALK, dog())
