@@ -9,3 +9,4 @@ file(TO_CMAKE_PATH "${zig}" zig)
 set(CMAKE_CXX_COMPILER "${zig}" c++)
 # Without a target, zig would use every instruction of the machine that builds. Without -g0, it adds debugging data.
 set(CMAKE_CXX_FLAGS_INIT "-target ${ZIG_TARGET} -g0")
+set(CMAKE_LINK_DEPENDS_USE_LINKER OFF)  # zig takes only some of a linker's options
