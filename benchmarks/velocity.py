@@ -14,6 +14,7 @@ import mujoco
 import numpy as np
 import onnxruntime
 
+from surefoot.envs.terrain.tiles import STEPS
 from surefoot.learn import Policy, evaluate, train
 from surefoot.learn.runs.playback import play
 from surefoot.native.diagnostics.reference import compile_file
@@ -65,8 +66,8 @@ def errors(model: mujoco.MjModel, session: onnxruntime.InferenceSession, command
     return np.array([np.hypot(*miss[:2]), abs(miss[2])])
 
 
-def climbs(policy: Policy, kind: str, speed: float, threads: int | None) -> int:
-    """How many of `CLIMBERS` take the highest flight of new stairs in `SECONDS`, from its platform's middle."""
+def climbs(policy: Policy, kind: str, speed: float, threads: int | None) -> np.ndarray:
+    """The steps that each of `CLIMBERS` takes in `SECONDS` on the highest flight of new stairs, from its platform."""
     options = {"terrain": kind, "terrain_seed": 1, "forward": speed, "sideways": 0, "turn": 0, "push": 0}
     envs = policy.make_envs(CLIMBERS, threads, max_episode_steps=50 * SECONDS, **options)
     config, worlds = envs._episodes.config, np.arange(CLIMBERS)
@@ -74,10 +75,10 @@ def climbs(policy: Policy, kind: str, speed: float, threads: int | None) -> int:
     halves = np.pi / 4 * (worlds // 8) + np.random.default_rng(0).uniform(-0.1, 0.1, CLIMBERS)  # of the headings
     qpos[:, :3] = origins + np.array([0, 0, config.anatomy.height + 0.01])
     qpos[:, 3:7] = np.outer(np.cos(halves), [1, 0, 0, 0]) + np.outer(np.sin(halves), [0, 0, 0, 1])
-    arrived = np.zeros(CLIMBERS, bool)
+    risen = np.zeros(CLIMBERS)
     for step in play(policy, envs, envs.reset(seed=1, options={"qpos": qpos})[0]):
-        arrived |= step.running & (abs(envs.simulator.measure().ground_height) < 0.01)  # a tile's rim is at 0
-    return int(arrived.sum())
+        risen = np.maximum(risen, step.running * abs(envs.simulator.measure().ground_height - origins[:, 2]))
+    return np.rint(risen / config.options.step_height)
 
 
 def experiment(file: Path, seed: int, folder: Path, arguments: argparse.Namespace) -> None:
@@ -97,7 +98,8 @@ def experiment(file: Path, seed: int, folder: Path, arguments: argparse.Namespac
     row = f"{folder.name:44} {policy.training['seconds']:5.0f} s, {used:5.0f} of processor: {verdict:7}"
     row += f" {worst[0]:.2f} m/s {worst[1]:.2f} rad/s"
     for kind, speed in FLIGHTS if arguments.terrain else ():
-        row += f"; {kind} at {speed} m/s: {climbs(policy, kind, speed, arguments.threads)} of {CLIMBERS}"
+        steps = climbs(policy, kind, speed, arguments.threads)
+        row += f"; {kind} at {speed} m/s: {np.sum(steps == STEPS)} of {CLIMBERS}, {steps.mean():.1f} steps"
     if arguments.episodes:
         both = evaluate(policy, engine="mujoco", episodes=arguments.episodes, threads=arguments.threads)
         for name in ("survival", "tracking_error"):
