@@ -10,7 +10,7 @@ from .flags import AsJson, Device, Seed, Threads
 from .train_scorer import Sources
 
 if TYPE_CHECKING:
-    from ..metrics.scorer.data import Data, Example
+    from ..metrics.scorer.training.data import Data, Example
 
 
 class Split(StrEnum):
@@ -40,10 +40,10 @@ def evaluate_scorer(
     """Test a scorer beside the baselines. DATA may also be one .npy of any model's (better, worse) scores."""
     from ..learn.devices import default_threads, torch_threads, usable_device
     from ..metrics.report import tables
-    from ..metrics.scorer.data import read_data
-    from ..metrics.scorer.evaluation import CLASS, POOLED, baselines, evaluate, evaluation_cells
     from ..metrics.scorer.network import load_checkpoint
-    from ..metrics.scorer.training import predict
+    from ..metrics.scorer.training.data import read_data
+    from ..metrics.scorer.training.evaluation import CLASS, POOLED, baselines, evaluate, evaluation_cells
+    from ..metrics.scorer.training.trainer import predict
     from ..metrics.scoring import open_scorer
 
     if split and not any(map(Path.is_dir, sources)):
@@ -77,7 +77,7 @@ def evaluate_scorer(
 def _scored_pairs(path: Path) -> tuple["Data", dict[str, Any]]:
     import numpy as np
 
-    from ..metrics.scorer.data import Data, Example
+    from ..metrics.scorer.training.data import Data, Example
     from ..motion.body.checks import as_array
     from ..motion.io.formats.containers import read_container
 
@@ -89,7 +89,7 @@ def _scored_pairs(path: Path) -> tuple["Data", dict[str, Any]]:
 
 
 def _real_examples(folder: str) -> list["Example"]:
-    from ..metrics.scorer.data import Example
+    from ..metrics.scorer.training.data import Example
     from ..motion import find_motions, load_all
 
     files = find_motions(folder)

@@ -41,6 +41,7 @@ def score(
     from ..metrics.report.page import WORST_SHOWN, write_report
     from ..metrics.robot.jobs import RobotScoring
     from ..metrics.robot.scoring import shown_robot_columns
+    from ..metrics.scoring import parts_line
     from ..metrics.scoring_job import ScoringJob, find_files
 
     settings = corrector.for_job(simulate or supports)
@@ -70,8 +71,9 @@ def score(
             ),
             nl=False,
         )
-        for line in [*(scored[0].get("supports") or ()), *scored[0]["blame"]] if len(scored) == 1 else ():
-            typer.echo(line)
+        for row in scored if len(scored) == 1 else ():
+            for line in [*parts_line(row), *(row.get("supports") or ()), *row["blame"]]:
+                typer.echo(line)
     if out and files:
         write_text(out, tables.RECORDS[out.suffix.lower()](rows))
     if report and files and isinstance(job, RobotScoring):

@@ -22,6 +22,9 @@ def train_scorer(
     validate: Annotated[
         list[Path] | None, typer.Option(metavar="DATA", help="Keep the epoch that does best on this; repeatable.")
     ] = None,
+    start: Annotated[
+        str | None, typer.Option(metavar="FILE", help='Begin from this scorer\'s weights, or from the "shipped" ones.')
+    ] = None,
     paper: Annotated[bool, typer.Option("--paper", help="The paper's network and settings, on MotionPercept.")] = False,
     width: Annotated[int | None, typer.Option(min=1, metavar="N", help="The network's; 48 by default.")] = None,
     depth: Annotated[int | None, typer.Option(min=1, metavar="N", help="Its levels; 2 by default.")] = None,
@@ -47,17 +50,24 @@ def train_scorer(
     from functools import partial
 
     from ..learn.devices import default_threads, torch_threads, usable_device
-    from ..metrics.scorer.data import files_of, read_data
+    from ..metrics.scorer import weights_file
+    from ..metrics.scorer.module import Scorer
     from ..metrics.scorer.network import PAPER
-    from ..metrics.scorer.progress import progress_files
-    from ..metrics.scorer.training import Settings, train
+    from ..metrics.scorer.training.data import files_of, read_data
+    from ..metrics.scorer.training.progress import progress_files
+    from ..metrics.scorer.training.trainer import Settings, train
 
-    inputs = files_of([*sources, *(validate or ())])
+    if start is not None and (paper or width or depth):
+        raise ValueError("--start fixes the network. Leave out --paper, --width and --depth.")
+    begin = None if start is None else weights_file(None if start == "shipped" else start)
+    first = None if begin is None else Scorer(begin)
+    inputs = [*files_of([*sources, *(validate or ())]), *filter(None, [begin])]
     check_output(out, (".pth" if paper else ".safetensors",), inputs)
     for path in progress_files(out):
         check_output(path, (), inputs)
     weights = given(physical_weight=physical_weight, frame_weight=frame_weight)
     usual = Settings(PAPER, epochs=200, batch=64, learning_rate=4e-5) if paper else Settings()
+    usual = replace(usual, size=first.network.size) if first else usual
     settings = replace(usual, **given(epochs=epochs, batch=batch, learning_rate=learning_rate))
     settings = replace(settings, size=replace(usual.size, **given(width=width, depth=depth)), seed=seed)
     settings = replace(settings, **weights, mse=mse, mixed=mixed)
@@ -71,13 +81,17 @@ def train_scorer(
         raise ValueError("--frame-weight needs errors by frame, which only a label set has. Leave it out.")
     if (physical_weight or mse) and not data.has_errors:
         raise ValueError(f"{'--mse' if mse else '--physical-weight'} needs physical labels, but the data has none.")
-    options = given(width=width, depth=depth, epochs=epochs, batch=batch, learning_rate=learning_rate) | weights
+    options = (
+        given(start=start and Path(start).name)
+        | given(width=width, depth=depth, epochs=epochs, batch=batch, learning_rate=learning_rate)
+        | weights
+    )
     options |= given(
         paper=paper or None, mse=mse or None, mixed_batches=mixed or None, seed=seed or None, threads=threads
     )
     about = {"command": _command(sources, out, validate or [], options | {"device": device}), "note": note}
     with torch_threads(threads or default_threads()):
-        for figures in train(data, out, settings, validation, where, about, partial(typer.echo, err=True)):
+        for figures in train(data, out, settings, validation, where, about, partial(typer.echo, err=True), first):
             line = ", ".join(f"{name} {value:.4g}" for name, value in figures.items() if value is not None)
             typer.echo(json.dumps(figures) if as_json else line, err=not as_json)
     typer.echo(f"Trained on {len(data.examples):,} clips and {len(data.pairs):,} pairs. Wrote {out}.", err=as_json)

@@ -22,6 +22,7 @@ FAULTS = {
     "jitter": "Jitter",
     "popping": "Popping",
     "leaning": "Leaning",
+    "anatomy": "Impossible anatomy",
     "fall": "Fell",
     "tracking": "Hard to follow",
 }
@@ -53,6 +54,13 @@ def error_by_joint(correction: Correction) -> dict[str, float]:
 
 def worst_stretches(correction: Correction) -> list[Stretch]:
     return blame(correction.clip, correction.motion, correction.falls)
+
+
+def with_anatomy(simulated: list[Stretch], measured: list[Stretch]) -> list[Stretch]:
+    """A simulation shows a joint past its range only as one that is hard to follow. The scorer's measures name it."""
+    named = [stretch for stretch in measured if stretch.kind == "anatomy"][:1]
+    vague = [own for own in simulated for other in named if own.start <= other.end and other.start <= own.end]
+    return [*named, *(own for own in simulated if own.kind != "tracking" or own not in vague)][:MOST]
 
 
 def blame(clip: Motion, performance: Motion, falls: Sequence[Sequence[float]]) -> list[Stretch]:

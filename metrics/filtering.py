@@ -10,7 +10,7 @@ from .scoring import COLUMNS, Row
 
 _TESTS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 _CONDITION = re.compile(r"\s*(\w+)\s*([<>]=?)\s*(-?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*")
-_NUMBERS = [*(column.name for column in COLUMNS if column.kind == "measure"), "seconds", "fps"]
+_NUMBERS = [*(column.name for column in COLUMNS if column.kind in ("measure", "part")), "seconds", "fps"]
 _FLAGS = [column for column in COLUMNS if column.kind == "flag"]
 
 

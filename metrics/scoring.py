@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 from ..motion import Motion
 from ..motion.body.joints import Array
 from . import rules
-from .blame import worst_stretches
+from .blame import Stretch, with_anatomy, worst_stretches
 from .flags import is_static, needs_support
 from .jobs.provenance import provenance
 from .jobs.workers import reason
@@ -29,7 +29,7 @@ Row = dict[str, Any]
 @dataclass(frozen=True)
 class Column:
     name: str
-    kind: Literal["measure", "flag", "fact"]  # measures are averaged and flags counted; facts are only passed on
+    kind: Literal["measure", "flag", "part", "fact"]  # measures are averaged and flags counted; the rest is passed on
     title: str = ""
     meaning: str = ""
     unit: str = ""
@@ -44,6 +44,10 @@ def _measure(title: str, meaning: str, unit: str = "", **more: Any) -> Any:
 
 def _flag(title: str, meaning: str) -> Any:
     return field(default=None, metadata={"kind": "flag", "title": title, "meaning": meaning})
+
+
+def _part(title: str) -> Any:
+    return field(default=None, metadata={"kind": "part", "title": title, "higher_is_better": True})
 
 
 def _fact(default: Any = None) -> Any:
@@ -107,9 +111,16 @@ class Score:
     seed: int | None = _fact()
     tracker_version: str | None = _fact()
     faults: tuple[str, ...] = _fact(())
+    physics_score: float | None = _part("Physics")
+    contact_score: float | None = _part("Contact")
+    anatomy_score: float | None = _part("Anatomy")
+    smoothness_score: float | None = _part("Smoothness")
+    style_score: float | None = _part("Style")
     correction: Correction | None = field(default=None, repr=False, compare=False)
     curve: Array | None = field(default=None, repr=False, compare=False)
     """The score of each frame."""
+    costs_mm: Mapping[str, Array] = field(default_factory=dict, repr=False, compare=False)
+    """What each part of the score costs, as (frames, 22)."""
 
     def as_dict(self) -> dict[str, Any]:
         """Every column, as plain JSON data with no NaN."""
@@ -157,7 +168,7 @@ def score(
     threads: int | None = None,
     scorer: ScorerSource = None,
 ) -> Score | list[Score]:
-    """Measure a clip, or each of a list. `simulate` adds the physical error and its blame, by running `correct`.
+    """Measure a clip, or each of a list. `simulate` adds the physical error, by running `correct`.
 
     Choosing a `method` or `supports` simulates too.
     `scorer`, a `Scorer` or its file, takes the place of the shipped one.
@@ -173,10 +184,11 @@ def score(
         made = provenance(method, effort, seed, tracker, supports)
         physical = [made | _physical(correction) for correction in corrections]
     version = learned.version
-    scores = [
-        Score(**_kinematic(clip), **learned.columns(clip), scorer_version=version, **more)
-        for clip, more in zip(clips, physical, strict=True)
-    ]
+    scores = []
+    for clip, more in zip(clips, physical, strict=True):
+        columns = learned.columns(clip)
+        blamed = _blamed(columns.pop("stretches"), more.get("correction"))
+        scores.append(Score(**_kinematic(clip), **columns, **blamed, scorer_version=version, **more))
     return scores[0] if isinstance(motion, Motion) else scores
 
 
@@ -194,7 +206,15 @@ def row_of(file: str, clip: str | None, result: Score | Exception) -> Row:
 
 def shown_columns(rows: Sequence[Row]) -> list[Column]:
     """The measures and flags that any of the rows has."""
-    return [column for column in COLUMNS if column.kind != "fact" and any(row[column.name] is not None for row in rows)]
+    shown = (column for column in COLUMNS if column.kind in ("measure", "flag"))
+    return [column for column in shown if any(row[column.name] is not None for row in rows)]
+
+
+def parts_line(row: Row) -> list[str]:
+    """The parts of a row's score in words, or no line if it has none."""
+    parts = [column for column in COLUMNS if column.kind == "part" and row.get(column.name) is not None]
+    listed = ", ".join(f"{column.title.lower()} {row[column.name]:.0f}" for column in parts)
+    return [f"The score's parts: {listed}."] if parts else []
 
 
 def worst_first(rows: Sequence[Row]) -> list[int]:
@@ -218,7 +238,6 @@ def _kinematic(clip: Motion) -> dict[str, Any]:
 
 
 def _physical(correction: Correction) -> dict[str, Any]:
-    stretches = worst_stretches(correction)
     floor = correction.rig.ground.pos[2] if correction.rig.ground else 0.0
     supports = tuple(own.describe(floor) for own in sorted(correction.supports, key=lambda own: own.seconds))
     return ({"supports": supports} if supports else {}) | {
@@ -227,10 +246,13 @@ def _physical(correction: Correction) -> dict[str, Any]:
         "fell_at": correction.fell_at,
         "falls": correction.falls,
         "correction": correction,
-        "blame": tuple(map(str, stretches)),
-        "faults": tuple(stretch.kind for stretch in stretches),
         "corrector_version": correction.version,
     }
+
+
+def _blamed(measured: list[Stretch], correction: Correction | None) -> dict[str, Any]:
+    stretches = measured if correction is None else with_anatomy(worst_stretches(correction), measured)
+    return {"blame": tuple(map(str, stretches)), "faults": tuple(stretch.kind for stretch in stretches)}
 
 
 def _plain(value: Any) -> Any:

@@ -77,7 +77,7 @@ def _sinking(positions: Array) -> Iterator[Symptom]:
     for frames in runs(depths.max(axis=1) > CLEAR, 1):
         deepest = depths[frames].max(axis=0)
         joints, size = _worst(deepest), float(deepest.max())
-        words = f"{_subject(joints, 'sink')} {_cm(size)} into the floor"
+        words = f"{subject(joints, 'sink')} {_cm(size)} into the floor"
         yield Symptom("sinking", _above_half(depths.max(axis=1), frames), joints, size, words)
 
 
@@ -100,7 +100,7 @@ def _sliding(positions: Array, fps: float) -> Iterator[Symptom]:
                 sorted(joint for side in np.flatnonzero(by_foot >= by_foot.max() / 4) for joint in FEET[side])
             )
             size = float(np.convolve(slips[run], np.ones(math.ceil(STEP * fps))).max())
-            words = f"{_subject(joints, 'slide')} {_cm(distance)}"
+            words = f"{subject(joints, 'slide')} {_cm(distance)}"
             yield Symptom("sliding", slice(run.start, run.stop + 1), joints, size, words)
 
 
@@ -129,7 +129,7 @@ def _jitter(clip: Motion) -> Iterator[Symptom]:
         sizes = length(rough[frames]).mean(axis=0)
         joints = _worst(sizes)
         width = 2 * float(sizes[list(joints)].mean())  # from side to side
-        words = f"{_subject(joints, 'shake')} by {_cm(width)}"
+        words = f"{subject(joints, 'shake')} by {_cm(width)}"
         yield Symptom("jitter", frames, joints, 4 * width, words)  # a body can follow none of it
 
 
@@ -143,7 +143,7 @@ def _popping(clip: Motion) -> Iterator[Symptom]:
         sizes = excess[run].max(axis=0)
         joints = _worst(sizes)
         size = float(np.median(sizes[list(joints)]))
-        words = f"{_subject(joints, 'jump')} {_cm(size)} in one frame"
+        words = f"{subject(joints, 'jump')} {_cm(size)} in one frame"
         yield Symptom("popping", slice(run.start, run.stop + 1), joints, size, words)
 
 
@@ -151,7 +151,7 @@ def _worst(sizes: Array) -> tuple[int, ...]:
     return tuple(map(int, np.flatnonzero(sizes > sizes.max() / 2)))
 
 
-def _subject(joints: Sequence[int], verb: str) -> str:
+def subject(joints: Sequence[int], verb: str) -> str:
     """The smallest part that has all these joints, and the verb to agree with it."""
     part = next(name for name, members in PARTS.items() if set(joints) <= set(members))
     return f"the {part} {verb}" + ("" if part in ("feet", "legs") else "s")

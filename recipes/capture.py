@@ -15,7 +15,10 @@ Split = dict[str, tuple[str, ...]]
 SECONDS = 2.0
 SHORTEST = 1.0  # s: most of the runs are under 2 s
 # Each part has walks, runs, jumps and upper-body actions. Every other subject is for training.
-HELD_OUT: Split = {"validation": ("cmu02", "cmu09"), "test": ("cmu16", "cmu05", "cmu10", "cmu13")}
+HELD_OUT: Split = {
+    "validation": ("cmu02", "cmu09", "reactidle012"),
+    "test": ("cmu16", "cmu05", "cmu10", "cmu13", "cmu131", "reactidle014", "reactidle015"),
+}
 # Few enough classes for a batch to be of one, and full.
 CLASSES = {
     "walk": ("walk", "turn"),
@@ -45,10 +48,13 @@ def manifest(motions: Path, folder: str) -> list[dict[str, str]]:
         return [row for row in csv.DictReader(file, delimiter="\t") if row["file"].startswith(f"{folder}/")]
 
 
-def takes(motions: Path, part: str, most: int | None = None, held_out: Split = HELD_OUT) -> list[Take]:
-    """Takes on flat ground with no known defect, in a fixed random order."""
+def takes(
+    motions: Path, part: str, most: int | None = None, held_out: Split = HELD_OUT, flat: bool = True
+) -> list[Take]:
+    """Takes with no known defect, in a fixed random order: on flat ground, or else with a support or a partner."""
+    wanted = ("flat",) if flat else ("needs_support", "partner")
     part_of = {subject: name for name, subjects in held_out.items() for subject in subjects}
-    rows = [row for row in manifest(motions, "mocap") if row["support"] == "flat"]
+    rows = [row for row in manifest(motions, "mocap") if row["support"] in wanted]
     rows = [row for row in rows if part_of.get(row["subject"], "train") == part]
     rows = [row for row in rows if "DEFECT" not in row["notes"] and "obstacle" not in row["notes"]]
     found = []
@@ -69,5 +75,7 @@ def excerpts(found: list[Take], key: str) -> Iterator[Take]:
     while True:
         take = found[rng.choice(len(found), p=weights / weights.sum())]
         start = rng.uniform(0, max(take.motion.duration - SECONDS - 0.04, 0))
-        motion = take.motion.excerpt(start, start + SECONDS + 0.04).resample(float(rng.choice([20, 20, 30])))
+        motion = take.motion.excerpt(start, start + SECONDS + 0.04).resample(
+            float(rng.choice([20, 20, 20, 30, 30, 60]))
+        )
         yield take._replace(motion=motion)

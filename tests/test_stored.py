@@ -10,9 +10,9 @@ import pytest
 import surefoot.envs  # noqa: F401
 from surefoot.metrics import LabelSet, Scorer
 from surefoot.metrics.jobs.journal import Journal
-from surefoot.metrics.scorer.data import labelled
 from surefoot.metrics.scorer.network import Size, load_checkpoint
-from surefoot.metrics.scorer.training import Settings, train
+from surefoot.metrics.scorer.training.data import labelled
+from surefoot.metrics.scorer.training.trainer import Settings, train
 from surefoot.motion import load
 from surefoot.native import Rig
 
@@ -56,6 +56,12 @@ def test_a_label_set_of_version_2():
     (label,) = LabelSet(STORED / "walks_2.labels")
     assert label.motion.positions == pytest.approx(load(STORED / "walk_1.npz").positions, abs=1e-6)
     assert (label.motion.notes, label.effort, label.tags["file"]) == (("Made of sines.",), "fast", "stored/walk_1.npz")
+
+
+def test_a_label_set_of_version_3_has_errors_by_joint_and_an_older_one_has_none():
+    (label,), (older,) = (LabelSet(STORED / f"walks_{version}.labels") for version in (3, 2))
+    assert label.errors_mm.shape == label.motion.positions.shape[:2] and older.errors_mm is None
+    assert label.errors_mm.mean(axis=1) == pytest.approx(label.frame_errors_mm, rel=1e-5)
 
 
 def test_a_scorers_training_goes_on_from_its_first_epoch(tmp_path):

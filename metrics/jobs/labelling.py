@@ -17,8 +17,8 @@ from .provenance import pin_tracker, provenance
 from .store import Store, key_of
 from .workers import Workers
 
-FORMAT = 2  # adds each record's `digest`, `origin`, `tracker_version` and notes
-FRAME = np.dtype([("positions", "<f4", (len(JOINT_NAMES), 3)), ("error_mm", "<f4")])
+FORMAT = 3  # 2 adds each record's `digest`, `origin`, `tracker_version` and notes, and 3 its errors by joint
+_FIELDS = [("positions", "<f4", (len(JOINT_NAMES), 3)), ("error_mm", "<f4"), ("errors_mm", "<f4", (len(JOINT_NAMES),))]
 Tags = Mapping[str, str | float]
 
 
@@ -39,6 +39,11 @@ class _Task(NamedTuple):
 
 def label_store(path: str | os.PathLike[str]) -> Store:
     return Store(path, "label set", FORMAT)
+
+
+def frames_of(facts: dict[str, Any], data: bytes) -> np.ndarray:
+    """A record's frames. One set may hold records of several formats."""
+    return np.frombuffer(data, _FIELDS if facts.get("by_joint") else _FIELDS[:2])
 
 
 class Labelling:
@@ -136,7 +141,7 @@ class Labelling:
     def _migrated(self, key: str) -> dict[str, Any]:
         """A version 1 label knows its file only by a tag, which files in two folders can share."""
         facts, data = self._store.get(key)
-        motion, tags, positions = facts["motion"], facts["tags"], np.frombuffer(data, FRAME)["positions"]
+        motion, tags, positions = facts["motion"], facts["tags"], frames_of(facts, data)["positions"]
         if isinstance(start := tags.get("start"), float):
             self._spans[tags.get("file"), motion["name"]].append((start, start + (len(positions) - 1) / motion["fps"]))
         return facts | {"digest": key_of(motion["fps"], motion["floor"], data=positions.tobytes())}
@@ -162,7 +167,9 @@ def _scale(facts: dict[str, Any]) -> str:
 def _label(tasks: list[_Task], threads: int, settings: dict[str, Any]) -> list[tuple[dict[str, Any], bytes]]:
     records = []
     for correction in correct([task.entry.motion for task in tasks], threads=threads, **settings):
-        frames = np.empty(len(correction.clip.positions), FRAME)
+        frames = np.empty(len(correction.clip.positions), _FIELDS)
         frames["positions"], frames["error_mm"] = correction.clip.positions, error_by_frame(correction)
-        records.append(({"error_mm": correction.error_mm, "fell_at": correction.fell_at}, frames.tobytes()))
+        frames["errors_mm"] = correction.errors_mm
+        facts = {"error_mm": correction.error_mm, "fell_at": correction.fell_at, "by_joint": True}
+        records.append((facts, frames.tobytes()))
     return records

@@ -11,7 +11,7 @@ import numpy as np
 from ...motion import Motion
 from ...motion.body.checks import FEWEST_FRAMES
 from ..physical_error import EffortName, Method, Tracker
-from .labelling import FRAME, Entry, Labelling, Tags, label_store
+from .labelling import Entry, Labelling, Tags, frames_of, label_store
 from .workers import Workers
 
 
@@ -27,6 +27,8 @@ class Label:
     effort: str  # the search's, or "policy"
     seed: int
     tracker_version: str | None = None  # a digest of the policy's file
+    errors_mm: np.ndarray | None = None
+    """(frames, 22), unless it was stored in format 1 or 2."""
 
     @property
     def fell(self) -> bool:
@@ -47,10 +49,11 @@ class LabelSet:
 
     def __iter__(self) -> Iterator[Label]:
         for facts, data in self._store:
-            frames, about = np.frombuffer(data, FRAME), facts["motion"]
+            frames, about = frames_of(facts, data), facts["motion"]
             motion = Motion(frames["positions"].astype(np.float64), notes=tuple(about.pop("notes", ())), **about)
+            errors = frames["errors_mm"].copy() if facts.pop("by_joint", False) else None
             fields = {name: value for name, value in facts.items() if name not in ("motion", "digest", "origin")}
-            yield Label(motion, frame_errors_mm=frames["error_mm"].copy(), **fields)
+            yield Label(motion, frame_errors_mm=frames["error_mm"].copy(), errors_mm=errors, **fields)
 
     def add(
         self,

@@ -186,7 +186,7 @@ def _on_movement(contrast: Contrast, side: int, won: list[Column], seed: int) ->
 
 
 def _on_faults(contrast: Contrast, side: int) -> list[str]:
-    """The fault that the simulation blames most often in the loser's clips, beyond the winner's."""
+    """The fault that is blamed most often in the loser's clips, beyond the winner's."""
     rows = [[row for own in groups.values() for row in own] for groups in contrast.groups]
     counts = [Counter(fault for row in own for fault in set(row["faults"])) for own in rows]
     excess = {

@@ -13,8 +13,8 @@ from ...motion.body.joints import Array, length
 from ...native.model.parts import Geom
 from ...view.performers import Clip, supports_of
 from ...view.web.player import pack_panel
-from ..blame import Stretch, blame
-from ..scoring import Row, ScorerSource, open_scorer
+from ..blame import Stretch, blame, with_anatomy
+from ..scoring import Row, ScorerSource, open_scorer, parts_line
 from ..symptoms import plain_faults
 
 LONGEST_SHOWN = 20.0  # s of a clip, shared among its stretches
@@ -24,16 +24,17 @@ RATE = 30
 
 def exhibit(row: Row, clip: Motion, corrected: Motion | None, scorer: ScorerSource) -> dict[str, Any]:
     """A long clip has an excerpt for each stretch, or one about its largest error or lowest score."""
+    scored = open_scorer(scorer).columns(clip)
     if corrected is None:
-        curve, stretches = open_scorer(scorer).columns(clip)["curve"], []
+        curve, stretches = scored["curve"], scored["stretches"]
         peak = curve.argmin()
     else:
         curve = 1000 * length(corrected.positions - clip.positions).mean(axis=1)
-        peak, stretches = curve.argmax(), blame(clip, corrected, row["falls"])
+        peak, stretches = curve.argmax(), with_anatomy(blame(clip, corrected, row["falls"]), scored["stretches"])
     supports = supports_of(clip) if row["supports"] else ()
     return {
         "faults": plain_faults(clip),
-        "notes": [*(f"Simulated from {own}." for own in row["supports"] or ()), *row["notes"]],
+        "notes": [*parts_line(row), *(f"Simulated from {own}." for own in row["supports"] or ()), *row["notes"]],
         **excerpts(clip, stretches, int(peak), lambda frames: _excerpt(clip, corrected, curve, frames, supports)),
     }
 

@@ -10,8 +10,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ...motion.body.joints import MIRROR
 from ...native.util.arguments import whole_number
 from ...native.util.files import replacing
+from .measures.signals import mean_over
 
 MASKED = -1e4  # an attention logit; infinity would give NaN where a padded frame sees nothing
 
@@ -63,8 +65,23 @@ class Network(nn.Module):
                 f"(batch, {'frames' if size.reach else f'up to {size.frames}'}, {size.slots}, {size.channels})."
             )
         valid = inputs.new_ones(inputs.shape[:2], dtype=torch.bool) if valid is None else valid
-        latent = self.dstran(inputs, valid).unflatten(2, (size.sides, -1)).mean(2).flatten(2)
-        return self.mlp(latent if size.reach else mean_over(latent, valid[..., None]))
+        return self.decode(self.dstran(inputs, valid).unflatten(2, (size.sides, -1)).flatten(3), valid)
+
+    def decode(self, sides: Tensor, valid: Tensor) -> Tensor:
+        latent = sides.mean(dim=2)
+        return self.mlp(latent if self.size.reach else mean_over(latent, valid[..., None]))
+
+
+class JointNetwork(Network):
+    """Each frame's outputs go on with a logit for each of the 22 joints, which a mirror exchanges left for right."""
+
+    def __init__(self, size: Size) -> None:
+        super().__init__(size)
+        self.joints = nn.Linear(size.slots // size.sides * size.latent, len(MIRROR))
+
+    def decode(self, sides: Tensor, valid: Tensor) -> Tensor:
+        left, right = self.joints(sides).unbind(dim=2)
+        return torch.cat([super().decode(sides, valid), left + right[..., MIRROR]], dim=-1)
 
 
 class Encoder(nn.Module):
@@ -155,11 +172,6 @@ class Mlp(nn.Module):
 
     def forward(self, values: Tensor) -> Tensor:
         return self.fc2(functional.gelu(self.fc1(values)))
-
-
-def mean_over(values: Tensor, valid: Tensor) -> Tensor:
-    """The mean over the valid frames, which are the second axis."""
-    return (values * valid).sum(dim=1) / valid.sum(dim=1)
 
 
 def read_torch(path: str | os.PathLike[str]) -> object:

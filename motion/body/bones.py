@@ -38,7 +38,7 @@ _PLACES = {
     "left_hip": ((-0.04, 0.1), (0.045, 0.15), (-0.14, 0.04)),
     "left_collar": ((-0.08, 0.1), (-0.01, 0.12), (0.0, 0.28)),
 }
-_LONG_CHAINS = [chain for chain in CHAINS if ADULT_LENGTHS[list(chain)].sum() > 0.25]
+LONG_CHAINS = [chain for chain in CHAINS if ADULT_LENGTHS[list(chain)].sum() > 0.25]
 
 
 def bone_lengths(positions: Array) -> Array:
@@ -88,4 +88,4 @@ def length_violations(positions: Array) -> Array:
 
 
 def _size(lengths: Array) -> float:
-    return float(np.median([lengths[list(chain)].sum() / ADULT_LENGTHS[list(chain)].sum() for chain in _LONG_CHAINS]))
+    return float(np.median([lengths[list(chain)].sum() / ADULT_LENGTHS[list(chain)].sum() for chain in LONG_CHAINS]))

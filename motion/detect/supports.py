@@ -80,7 +80,11 @@ def overhang(positions: Array) -> Array:
     The largest is the distance from their convex hull.
     """
     centre = positions[..., :2].mean(axis=1, keepdims=True)  # the joints' mean is near the centre of mass
-    return np.where(positions[..., 2:] < TOUCHING, (centre - positions[..., :2]) @ _AROUND, np.inf).min(axis=1)
+    beyond, touching = np.full((len(positions), _AROUND.shape[1]), np.inf), positions[..., 2] < TOUCHING
+    for joint in np.flatnonzero(touching.any(axis=0)):  # all at once would take 0.6 GB for an hour
+        own = (centre[:, 0] - positions[:, joint, :2]) @ _AROUND
+        np.minimum(beyond, own, out=beyond, where=touching[:, joint, None])
+    return beyond
 
 
 def runs(mask: np.ndarray, fewest: float) -> list[slice]:

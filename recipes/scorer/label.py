@@ -1,6 +1,6 @@
 """Make and label the shipped scorer's data. Run it again to resume, or with more groups to add to the sets.
 
-python -m recipes.scorer.label MOTIONS OUT [--only train ...] [--effort fast] [--groups 560]
+python -m recipes.scorer.label MOTIONS OUT [--only train ...] [--effort fast] [--groups 600]
 
 MOTIONS holds MANIFEST.tsv, mocap/ and generated/. The last is read only for the set `generated`.
 """
@@ -10,6 +10,8 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from surefoot.cli.progress import track
 from surefoot.metrics import LabelSet
@@ -23,36 +25,52 @@ from . import corruptions
 SHARES = {"train": 1.0, "validation": 0.09, "test": 0.15}  # of --groups
 SINGLES = 3  # copies in a group that have one fault
 GENERATED_SECONDS = 4.0
-SETS = (*SHARES, "unseen", "generated")
+SETS = ("generated", *SHARES)
 Tagged = Iterator[tuple[Motion, Tags]]
 
 
-def groups(found: list[capture.Take], part: str, count: int, unseen: bool = False) -> Tagged:
+def groups(found: list[capture.Take], part: str, count: int) -> Tagged:
     """Each is an excerpt and its corrupted copies, of which the last two have several faults at once."""
     for index, take in enumerate(itertools.islice(capture.excerpts(found, part), count)):
-        rng, clean = capture.generator(part, index), take.motion
-        clean = replace(clean, floor=clean.floor_height if rng.random() < 0.3 else None)
+        rng = capture.generator(part, index)
+        clean = _varied(take.motion, rng)
         tags = {"group": f"{part} {index}", "class": take.kind, "subject": take.subject, "file": take.file}
         yield clean, tags | {"fault": "none"}
-        chosen = [corruptions.SEEN[index] for index in rng.permutation(len(corruptions.SEEN))]
-        for fault in [corruptions.UNSEEN] if unseen else chosen[:SINGLES]:
+        chosen = [corruptions.DRAWN[index] for index in rng.permutation(len(corruptions.DRAWN))]
+        for fault in chosen[:SINGLES]:
             motion, size = corruptions.corrupt(clean, fault, rng)
             yield motion, tags | {"fault": fault.__name__, "size": size}
-        if not unseen:
-            yield corruptions.compound(clean, chosen[-3:], rng, 0, 0.5), tags | {"fault": "several"}
-            lively = [fault for fault in chosen if fault not in corruptions.SLOWING]
-            yield corruptions.compound(clean, lively[-rng.integers(2, 6) :], rng, 0.3, 1), tags | {"fault": "severe"}
+        yield corruptions.compound(clean, chosen[-3:], rng, 0, 0.5), tags | {"fault": "several"}
+        lively = [fault for fault in chosen if fault not in corruptions.SLOWING]
+        yield corruptions.compound(clean, lively[-rng.integers(2, 5) :], rng, 0.1, 0.8), tags | {"fault": "severe"}
 
 
-def sampled(path: Path, part: str, count: int) -> Tagged:
-    """The small generators' clips, which have labels but no pairs."""
+def alone(found: list[capture.Take], part: str, count: int) -> Tagged:
+    """Real excerpts with no corrupted copies."""
+    for index, take in enumerate(itertools.islice(capture.excerpts(found, part), count if found else 0)):
+        tags = {"group": f"{part} {index}", "class": take.kind, "subject": take.subject, "file": take.file}
+        yield _varied(take.motion, capture.generator(part, index)), tags
+
+
+def _varied(motion: Motion, rng: np.random.Generator) -> Motion:
+    return replace(motion, floor=motion.floor_height if rng.random() < 0.3 else None)
+
+
+def sampled(path: Path, part: str, count: int, overshoot: float = 0.0) -> Tagged:
+    """The small generators' clips, which have labels but no pairs.
+
+    With `overshoot`, each is pushed away from another by up to that share of their difference, as strong guidance does.
+    """
     from safetensors.torch import load_file
 
     from .generators import draw
 
     samples = load_file(path)
     for index in range(count):
-        name, motion = draw(samples, capture.generator(part, "sample", index))
+        name, motion = draw(samples, rng := capture.generator(part, "sample", index))
+        if overshoot:
+            difference = motion.positions - draw(samples, rng)[1].positions
+            motion = motion.with_positions(motion.positions + rng.uniform(-0.5, 1) * overshoot * difference)
         yield motion, {"group": f"{part} sample {index}", "class": "sampled", "generator": name}
 
 
@@ -70,15 +88,19 @@ def clips(name: str, options: argparse.Namespace) -> Tagged:
     if name == "generated":
         yield from generated(options.motions, options.files)
         return
-    part = "test" if name == "unseen" else name
-    found, count = capture.takes(options.motions, part, options.files), max(round(SHARES[part] * options.groups), 1)
-    yield from groups(found, name, count, unseen=name == "unseen")
+    found, count = capture.takes(options.motions, name, options.files), max(round(SHARES[name] * options.groups), 1)
+    yield from groups(found, name, count)
     if name == "train":
+        yield from alone(found, "real", count)
+        agile = [take for take in found if take.kind in ("floor", "jump", "dance", "run") and take.motion.duration < 15]
+        yield from alone(agile, "agile", count // 2)
+        yield from alone(capture.takes(options.motions, name, options.files, flat=False), "supported", count // 5)
         if not (path := options.out / "samples.safetensors").exists():
             from .generators import generate  # here, so that the labelling processes load no torch
 
             generate(found, options.generator_steps, path)
         yield from sampled(path, name, count)
+        yield from sampled(path, "overshot", count // 2, overshoot=1.0)
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -86,7 +108,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("motions", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("--only", nargs="+", choices=SETS, default=SETS)
-    parser.add_argument("--groups", type=int, default=560, help="of training; each gives 7 clips")
+    parser.add_argument("--groups", type=int, default=600, help="of training; each gives 9 clips")
     parser.add_argument("--effort", choices=("fast", "normal", "thorough"), default="normal")
     parser.add_argument("--generator-steps", type=int, default=2000)
     parser.add_argument("--files", type=int, help="read only so many files for each set, as a trial")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from surefoot.metrics.scorer.augmentation import with_other_skeleton
+from surefoot.metrics.scorer.training.augmentation import with_other_skeleton
 from surefoot.motion import Motion
 
 from .. import capture

@@ -7,9 +7,9 @@ import torch
 
 from surefoot.metrics import LabelSet, Scorer, faults, score
 from surefoot.metrics.rating.ratings import Candidate, Rating, Ratings
-from surefoot.metrics.scorer.data import read_data
 from surefoot.metrics.scorer.network import Size, load_checkpoint
-from surefoot.metrics.scorer.training import Settings, train
+from surefoot.metrics.scorer.training.data import read_data
+from surefoot.metrics.scorer.training.trainer import Settings, train
 from surefoot.motion import load
 
 from ..metrics.scorers import WALK, untrained

@@ -10,10 +10,10 @@ import pytest
 import torch
 
 from surefoot.metrics import Scorer, score
-from surefoot.metrics.scorer import training
-from surefoot.metrics.scorer.data import read_data
-from surefoot.metrics.scorer.evaluation import baselines
 from surefoot.metrics.scorer.network import Size, load_checkpoint
+from surefoot.metrics.scorer.training import trainer
+from surefoot.metrics.scorer.training.data import read_data
+from surefoot.metrics.scorer.training.evaluation import baselines
 
 from ..metrics.mps import StandInMps
 from ..metrics.scorers import WALK, untrained
@@ -51,6 +51,7 @@ def data(run):
         (("a.labels", "--learning-rate", "inf"), "learning_rate is inf"),
         (("a.labels", "--frame-weight", "inf"), "frame_weight is inf"),
         (("a.labels", "--seed", 2**64), "seed is"),
+        (("a.labels", "--start", "shipped"), "--start fixes the network"),
     ],
 )
 def test_training_refuses_an_option_that_it_cannot_obey(run, arguments, message):
@@ -119,7 +120,7 @@ def test_opening_a_file_runs_nothing_that_it_names(run):
 
 
 def test_ctrl_c_exits_with_130_and_the_same_command_goes_on(run, monkeypatch):
-    command, epoch = ("train-scorer", "a.labels", *QUICK[2:], "--epochs", 3, "--json"), training._epoch
+    command, epoch = ("train-scorer", "a.labels", *QUICK[2:], "--epochs", 3, "--json"), trainer._epoch
 
     def interrupted(*arguments):
         if arguments[-1] == 2:
@@ -127,7 +128,7 @@ def test_ctrl_c_exits_with_130_and_the_same_command_goes_on(run, monkeypatch):
         return epoch(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(training, "_epoch", interrupted)
+        patch.setattr(trainer, "_epoch", interrupted)
         assert run(*command)[0] == 130
     Path("a.safetensors.progress").write_bytes(b"")
     code, out, errors = run(*command)
@@ -148,7 +149,7 @@ def test_both_networks_train_and_score_on_a_device_without_float64(run):
             assert run(*command, "--device", "mps")[0] == 0
             assert device.operations > 100
         percept = read_data([Path("percept")])
-        list(training.train(percept, Path("a.pth"), training.Settings(BARE, epochs=1), percept, "mps"))
+        list(trainer.train(percept, Path("a.pth"), trainer.Settings(BARE, epochs=1), percept, "mps"))
         scorer = untrained().to("mps")
         assert score(WALK, scorer=scorer).score == pytest.approx(expected, abs=1e-3)  # its features are in float32
         batch = torch.tensor(WALK.positions[None, :8], dtype=torch.float32, device="mps")
@@ -160,3 +161,15 @@ def test_the_floor_baselines_tell_floating_from_standing_in_data_with_no_floor()
     scores = baselines(read_data([Path("percept")]))
     assert -scores["Penetrate"].min() < 5  # mm; a body whose pelvis were at the floor would have a metre
     assert (scores["Float"][::2] - scores["Float"][1::2]) == pytest.approx(200 * 10 / 60, abs=5)  # the tolerated 5 mm
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_training_starts_from_a_scorer_of_either_version_and_says_so(run, version):
+    first = Scorer(shutil.copy(STORED / f"scorer_{version}.safetensors", "first.safetensors"))
+    command = ("train-scorer", "a.labels", "--start", "first.safetensors", "--epochs", 1, "--learning-rate", 1e-9)
+    run(*command, "-o", "a.safetensors")
+    trained = Scorer("a.safetensors")
+    assert (trained.features, trained.card["start"]["version"]) == (version, first.version)
+    assert score(WALK, scorer=trained).score == pytest.approx(score(WALK, scorer=first).score, abs=1e-3)
+    run(*command, "-o", "first.safetensors")
+    assert Scorer("first.safetensors").version == first.version  # an input is never written over

@@ -10,7 +10,7 @@ from surefoot.learn import load_policy
 from surefoot.metrics import LabelSet, correct
 from surefoot.metrics.jobs import labelling
 from surefoot.metrics.jobs.labels import excerpts
-from surefoot.metrics.scorer.data import labelled, read_data
+from surefoot.metrics.scorer.training.data import labelled, read_data
 
 from ..stored import STORED
 from .poses import SHORT, WALK

@@ -81,10 +81,10 @@ def test_a_checkpoint_computes_what_the_paper_describes(tmp_path):
 def test_moving_turning_mirroring_and_the_rate_leave_even_an_untrained_score_alone():
     scorer = untrained()
     turned = CLIP.with_positions(CLIP.positions @ Rotation.from_euler("z", 2).as_matrix() + (300, -200, 3))
-    same = [CLIP, turned, CLIP.mirrored(), CLIP.resample(20), CLIP.resample(120)]
-    first, *others = (result.score for result in score(same, scorer=scorer))
-    assert others == pytest.approx([first] * 4, abs=1e-3)  # float32
-    assert score(CLIP.resample(30), scorer=scorer).score == pytest.approx(first, abs=0.1)  # interpolation
+    first, *others = (result.score for result in score([CLIP, turned, CLIP.mirrored()], scorer=scorer))
+    assert others == pytest.approx([first] * 2, abs=1e-3)  # float32
+    for fps in (20, 30, 120):  # interpolation, and the tremor between frames
+        assert score(CLIP.resample(fps), scorer=scorer).score == pytest.approx(first, abs=0.1)
     assert abs(score(replace(CLIP, floor=-0.2), scorer=scorer).score - first) > 0.2
 
 
@@ -132,8 +132,8 @@ def test_a_file_keeps_the_scorer(tmp_path, monkeypatch):
     scorer.card = {"command": "by a test"}
     scorer.save(path)
     assert (Scorer(path).card, score(WALK, scorer=path)) == (scorer.card, score(WALK, scorer=scorer))
-    monkeypatch.setattr(module, "FORMAT", 2)
-    with pytest.raises(ValueError, match="has format 1"):
+    monkeypatch.setattr(module, "FORMAT", 1)
+    with pytest.raises(ValueError, match="has format 2"):
         Scorer(path)
     path.write_bytes(path.read_bytes()[:-9])
     with pytest.raises(ValueError, match="damaged"):
@@ -146,6 +146,12 @@ def test_a_scorer_and_ratings_of_the_first_format_still_open():
     ((left, right, choice, _),) = Ratings(STORED / "walks_1.ratings")
     assert (choice, left.kind) == ("right", "walk")
     np.testing.assert_array_equal(right.motion.positions, left.motion.mirrored().positions)
+
+
+def test_a_scorer_of_the_second_format_has_parts_and_one_of_the_first_has_none():
+    old, new = (score(CLIP, scorer=STORED / f"scorer_{version}.safetensors") for version in (1, 2))
+    assert (old.scorer_version[:2], old.anatomy_score, old.costs_mm, old.blame) == ("1-", None, {}, ())
+    assert (new.scorer_version[:2], new.score) == ("2-", pytest.approx(90.37, abs=0.01))  # as it was when written
 
 
 def test_importing_the_metrics_loads_no_torch():

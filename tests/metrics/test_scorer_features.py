@@ -6,13 +6,14 @@ import torch
 from numpy.testing import assert_allclose
 
 from surefoot.metrics.scorer import features
+from surefoot.metrics.scorer.measures import signals
 from surefoot.motion.body.joints import INDEX
 
 from .poses import standing
 
 TIMES = (np.arange(7) - features.MARGIN)[:, None, None] / features.RATE
 POSE = standing(1, lowest=0.02)[0]  # facing +X, with the toes' flesh on the floor
-MASSES = np.array(features._MASS)
+MASSES = np.array(features.MASS)
 CENTRE = MASSES @ POSE
 TURN = np.array([[0.6, 0.8, 0], [-0.8, 0.6, 0], [0, 0, 1]])
 SLOTS = [("knee", "ankle", "foot"), ("shoulder", "elbow", "wrist"), ("hip", "head", "centre")]
@@ -29,8 +30,10 @@ SOFTENING = (0.05 / ACROSS) ** 2 / 2  # 0.5%: by how much the heading's smooth n
 def measured(positions, name=None):
     """A point's features or the whole body's, in SI units, of a clip that is turned and moved first."""
     clip = torch.from_numpy(np.broadcast_to(positions, (7, 22, 3)) @ TURN + (3, -2, 0.5))[None]
-    bones = features._bones(torch.from_numpy(POSE)[None, None])[:, 0]
-    values = features.features(clip, features.ClipConstants(torch.tensor([0.5]).double(), bones))[0, 0].sinh().numpy()
+    bones = features.bone_lengths(torch.from_numpy(POSE)[None, None])[:, 0]
+    values = (
+        features.features(clip, features.ClipConstants(torch.tensor([0.5]).double(), bones))[0][0, 0].sinh().numpy()
+    )
     if name is None:
         values, layout = values[0, 3 * 14 :], BODY
     else:
@@ -115,8 +118,8 @@ def test_the_floor_is_the_lowest_points_30th_percentile_unless_it_is_stated(stat
 
 def test_resampling_is_exact_for_a_parabola_and_a_clip_keeps_its_velocity_past_its_ends():
     frames, count = torch.arange(10.0).double()[None], torch.tensor([10])
-    values, new_count = features.resample(frames**2, count, 1.3)
+    values, new_count = signals.resample(frames**2, count, 1.3)
     assert new_count == 7
     assert_allclose(values[0, 1:], (1.3 * np.arange(1, 7)) ** 2)
     beyond = torch.arange(-3, 13)[None]
-    assert_allclose(features.frames_at(frames, count, beyond), beyond)
+    assert_allclose(signals.frames_at(frames, count, beyond), beyond)

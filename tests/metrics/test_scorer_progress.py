@@ -10,10 +10,10 @@ import pytest
 import torch
 
 from surefoot.metrics import LabelSet, Scorer
-from surefoot.metrics.scorer.data import labelled
 from surefoot.metrics.scorer.network import Network, Size
-from surefoot.metrics.scorer.progress import progress_files
-from surefoot.metrics.scorer.training import Settings, train
+from surefoot.metrics.scorer.training.data import labelled
+from surefoot.metrics.scorer.training.progress import progress_files
+from surefoot.metrics.scorer.training.trainer import Settings, train
 
 from ..stored import STORED
 from .scorers import TINY, sliding_labels
@@ -157,10 +157,13 @@ def test_a_file_of_another_kind_or_a_later_format_is_left_alone(out):
 
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_stored_progress_file_goes_on_only_with_its_own_settings(tmp_path, version):
+    """And with the features that it began with, though the command now asks for today's."""
     shutil.copy(STORED / f"training_{version}.progress", tmp_path / "a.safetensors.progress")
-    size = Size(6, 66, width=2, depth=1, heads=1, mlp_ratio=1, latent=2, hidden=2, outputs=2, reach=2, sides=2)
+    size = Size(
+        6, TINY.channels, width=2, depth=1, heads=1, mlp_ratio=1, latent=2, hidden=2, outputs=2, reach=2, sides=2
+    )
     data, out = labelled(LabelSet(STORED / "walks_1.labels")), tmp_path / "a.safetensors"
     with pytest.raises(ValueError, match="differs in its"):
         next(train(data, out, Settings(size, epochs=2, seed=1)))
     (figures,) = train(data, out, Settings(size, epochs=2))
-    assert figures["epoch"] == 2 and np.isfinite(figures["loss"])
+    assert figures["epoch"] == 2 and np.isfinite(figures["loss"]) and Scorer(out).features == 1

@@ -9,11 +9,11 @@ from scipy import stats
 from recipes.capture import Take
 from recipes.scorer import corruptions, label
 from surefoot.metrics import Scorer, score
-from surefoot.metrics.scorer.batches import draw_batches
-from surefoot.metrics.scorer.data import labelled
-from surefoot.metrics.scorer.evaluation import baselines, evaluate
-from surefoot.metrics.scorer.losses import bradley_terry, pearson_loss
-from surefoot.metrics.scorer.training import Settings, predict, train
+from surefoot.metrics.scorer.training.batches import draw_batches
+from surefoot.metrics.scorer.training.data import labelled
+from surefoot.metrics.scorer.training.evaluation import baselines, evaluate
+from surefoot.metrics.scorer.training.losses import bradley_terry, pearson_loss
+from surefoot.metrics.scorer.training.trainer import Settings, predict, train
 
 from .scorers import TINY, WALK, sliding_labels
 
@@ -103,9 +103,9 @@ def test_each_of_the_recipes_faults_changes_a_clip(fault):
     ).max() > 5e-3
 
 
-def test_the_recipe_repeats_itself_and_keeps_one_fault_out():
+def test_the_recipe_repeats_itself_and_has_every_fault():
     takes = [Take("walk", "walk", "one", WALK)]
     few, many = (list(label.groups(takes, "train", count)) for count in (2, 80))
     assert all(np.array_equal(a[0].positions, b[0].positions) for a, b in zip(few, many, strict=False))
-    names = {fault.__name__ for fault in corruptions.SIZES if fault is not corruptions.UNSEEN}
+    names = {fault.__name__ for fault in corruptions.SIZES}
     assert {tags["fault"] for _, tags in many} == names | {"none", "several", "severe"}

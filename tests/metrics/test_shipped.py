@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from examples.clean_up_by_gradient import clean_up
+from recipes.scorer import broken
 from surefoot.metrics import Scorer, correct, faults, score
 from surefoot.metrics.scorer import SHIPPED
 from surefoot.motion.builtin import builtin_walk
@@ -25,6 +27,18 @@ WALK = builtin_walk(3)
 def test_a_larger_fault_scores_lower(fault, sizes):
     clean, small, large = (own.score for own in score([WALK, *(corrupted(fault, size, WALK) for size in sizes)]))
     assert clean > small > large
+
+
+@pytest.mark.parametrize("fault", broken.KNOWN)
+def test_a_broken_walk_scores_under_50_and_is_blamed_with_no_simulation(fault):
+    result = score(fault(WALK))
+    assert result.score < 50 and result.blame
+
+
+def test_climbing_the_gradient_makes_a_clip_more_physical_and_no_rougher():
+    poor = corrupted(faults.sliding, 0.4, WALK.excerpt(0, 1.5).resample(20))
+    before, after = score([poor, clean_up(poor, Scorer(), steps=100)], simulate=True, effort="fast")
+    assert after.physical_error_mm < before.physical_error_mm and after.jerk < 1.5 * before.jerk
 
 
 def test_a_frozen_walk_does_not_beat_the_walk():

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from ...motion import Motion, load
-from ..jobs.labels import Label, LabelSet
-from ..jobs.store import key_of
-from ..rating import ratings
-from .network import read_torch
+from ....motion import Motion, load
+from ...jobs.labels import Label, LabelSet
+from ...jobs.store import key_of
+from ...rating import ratings
+from ..network import read_torch
 
 CLEAN = "none"  # the `fault` tag of an uncorrupted clip
 CLEAR_RATIO = 1.25  # of two errors, for the lower to be preferred
@@ -31,6 +31,7 @@ class Example:
     fault: str | None = None
     error: float = np.nan  # in mm; from MotionPercept, a z-score
     frame_errors_mm: np.ndarray | None = None
+    joint_errors_mm: np.ndarray | None = None  # (frames, 22)
 
     @cached_property
     def motion(self) -> Motion:
@@ -40,7 +41,8 @@ class Example:
         return motion.with_positions(motion.positions)
 
     def digest(self) -> str:
-        source, curve = self.source, b"" if self.frame_errors_mm is None else self.frame_errors_mm.tobytes()
+        source, errors = self.source, (self.frame_errors_mm, self.joint_errors_mm)
+        curve = b"".join(one.tobytes() for one in errors if one is not None)
         values, rate, floor = (
             (source.positions, source.fps, source.floor) if isinstance(source, Motion) else (source, None, None)
         )
@@ -116,7 +118,7 @@ def labelled(labels: Iterable[Label]) -> Data:
         tags = {name: str(value) for name, value in label.tags.items()}
         group = tags.get("group", f"clip {index}")
         facts = tags.get("class", ""), group, tags.get("subject"), tags.get("fault")
-        data.examples.append(Example(label.motion, *facts, label.error_mm, label.frame_errors_mm))
+        data.examples.append(Example(label.motion, *facts, label.error_mm, label.frame_errors_mm, label.errors_mm))
         groups[group].append(index)
         tracker = f" {label.tracker_version}" if label.tracker_version else ""
         data.correctors.add(f"version {label.corrector_version}, {label.effort}{tracker}")

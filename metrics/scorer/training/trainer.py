@@ -4,7 +4,7 @@ import copy
 import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +13,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ...native.util.arguments import LARGEST, real_number, whole_number
+from ....native.util.arguments import LARGEST, real_number, whole_number
+from ..assessment import on_scale
+from ..features import CHANNELS
+from ..module import SMALL, Scorer
+from ..network import Network, Size, save_checkpoint
 from .batches import as_clips, draw_batches
 from .data import Data, Example
-from .losses import LOG_OFFSET_MM, bradley_terry, error_loss, pearson_loss
-from .module import SMALL, Scorer
-from .network import Network, Size, save_checkpoint
-from .progress import Progress
+from .losses import LOG_OFFSET_MM, bradley_terry, error_loss, pearson_loss, share_loss
+from .progress import Progress, features_begun_with
 from .statistics import agreement
 
 LOGIT_SCALE = 8.0  # the logit of a preference, for each factor of e between two clips' millimetres
@@ -55,23 +57,31 @@ def train(
     settings: Settings,
     validation: Data | None = None,
     device: torch.device | str = "cpu",
-    about: dict[str, str] | None = None,
+    about: dict[str, Any] | None = None,
     notify: Callable[[str], None] = warnings.warn,
+    start: Scorer | None = None,
 ) -> Iterator[dict[str, Any]]:
     """Yield each epoch's figures, and then write `out`: the epoch that was best on `validation`, or else the last.
 
     Each epoch is kept beside `out` until then, and the same call goes on from it with the same result.
-    `about` goes into the model card, and `notify` is told of a damaged progress file.
+    `about` goes into the model card, and `notify` is told of a damaged progress file. Training begins from the
+    weights of `start`, whose size the settings must have.
     """
     _check(data, validation, settings)
+    if settings.size.reach and (begun := features_begun_with(out)) in CHANNELS:
+        settings = replace(settings, size=replace(settings.size, channels=CHANNELS[begun]))
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(settings.seed)
         model = (Scorer if settings.size.reach else Network)(settings.size).to(device)
+    inputs, card = asdict(settings), dict(about or {})
+    if start:
+        model.load_state_dict(start.state_dict())
+        inputs["start"], card["start"] = start.version, {"version": start.version} | start.card
     if isinstance(model, Scorer):
         optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.05)
     else:
         optimiser = torch.optim.Adam(model.parameters(), weight_decay=1e-4)
-    progress = Progress(out, asdict(settings), data, validation)
+    progress = Progress(out, model.features if isinstance(model, Scorer) else 1, inputs, data, validation)
     state = progress.load(notify)
     if state["epoch"]:
         model.load_state_dict(state["model"])
@@ -90,7 +100,7 @@ def train(
         yield figures
 
     model.load_state_dict(state["best"]["model"])
-    card = (about or {}) | {"data": data.sources, "validation": validation and validation.sources}
+    card |= {"data": data.sources, "validation": validation and validation.sources}
     card |= {"settings": asdict(settings), "kept": state["best"]["figures"]}
     if isinstance(model, Scorer):
         model.card = card | {"predicts_error": data.has_frame_errors and settings.frame_weight > 0}
@@ -107,8 +117,8 @@ def predict(model: Model, examples: Sequence[Example]) -> np.ndarray:
     for first in range(0, len(examples), 16):
         some = examples[first : first + 16]
         if isinstance(model, Scorer):
-            clips = as_clips(some, device)
-            scores.append(model(clips.positions, clips.lengths, floor=clips.floors, check=False))
+            clips = as_clips(model, some, device)
+            scores.append(model.assess_bands(clips.bands, clips.floors).score)
         else:
             scores.append(model(_rotations(some, device))[:, 0])
     return torch.cat(scores).cpu().double().numpy()
@@ -165,16 +175,21 @@ def _loss(
 ) -> Tensor:
     device, loss = next(model.parameters()).device, 0.0
     if isinstance(model, Scorer):
-        clips = as_clips(examples, device, rng)
-        result = model.assess(clips.positions, clips.lengths, floor=clips.floors, check=False)
-        error, measured = result.error_mm, clips.errors_mm[:, 0].isfinite()
+        clips = as_clips(model, examples, device, rng)
+        result = model.assess_bands(clips.bands, clips.floors)
+        cost, penalty, measured = result.cost_mm, result.penalty_mm, clips.errors_mm[:, 0].isfinite()
         if settings.frame_weight and measured.any():
             frames = result.errors_mm[measured], clips.errors_mm[measured], result.valid[measured]
             loss = settings.frame_weight * error_loss(*frames)
-            error = error.detach()  # a preference may move the penalty, but not bend the predicted error
-            loss = loss + PENALTY_WEIGHT * (result.penalty_mm / (error + LOG_OFFSET_MM))[measured].log1p().mean()
-        logits = -LOGIT_SCALE * (error + result.penalty_mm + LOG_OFFSET_MM).log()
-        scores = (result.score - SCORE_MEAN) / SCORE_SPREAD
+            if result.joint_errors_mm is not None and (shared := clips.joint_errors_mm[:, 0, 0].isfinite()).any():
+                joints = result.joint_errors_mm[shared], clips.joint_errors_mm[shared], result.valid[shared]
+                loss = loss + settings.frame_weight * share_loss(*joints)
+            cost = (cost - penalty).detach() + penalty  # a preference may move the penalty, but not bend the error
+            loss = (
+                loss + PENALTY_WEIGHT * (penalty / (result.error_mm.detach() + LOG_OFFSET_MM))[measured].log1p().mean()
+            )
+        logits = -LOGIT_SCALE * (cost + LOG_OFFSET_MM).log()
+        scores = (on_scale(result.error_mm + penalty) - SCORE_MEAN) / SCORE_SPREAD  # of what is learned
     else:
         logits = scores = model(_rotations(examples, device))[:, 0]
     better, worse = torch.from_numpy(pairs[pairs[:, 0] != pairs[:, 1]].T).to(device)

@@ -5,10 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..jobs.store import key_of
+from ...jobs.store import key_of
+from ..network import read_torch, write_torch
 from .data import Data
-from .module import FORMAT as FEATURES_FORMAT
-from .network import read_torch, write_torch
 
 FORMAT = 2
 
@@ -18,10 +17,18 @@ def progress_files(out: Path) -> tuple[Path, Path]:
     return out.with_name(f"{out.name}.progress"), out.with_name(f"{out.name}.previous.progress")
 
 
+def features_begun_with(out: Path) -> int | None:
+    """The version of the features with which a run that was stopped goes on."""
+    for path in progress_files(out):
+        if path.exists() and _is_whole(path) and isinstance(state := read_torch(path), dict):
+            return state.get("inputs", {}).get("features", 1)
+    return None
+
+
 class Progress:
-    def __init__(self, out: Path, settings: dict[str, Any], data: Data, validation: Data | None) -> None:
+    def __init__(self, out: Path, features: int, settings: dict[str, Any], data: Data, validation: Data | None) -> None:
         self._files = progress_files(out)
-        self._inputs = settings | {"features": FEATURES_FORMAT, "training data": data.digest()}
+        self._inputs = settings | {"features": features, "training data": data.digest()}
         self._inputs["validation data"] = validation and validation.digest()
         sources = data.sources, validation and validation.sources
         self._key_of_format_1 = key_of(1, settings, *sources, data=data.errors.tobytes())
@@ -56,7 +63,9 @@ class Progress:
         if (version := state.get("format", 1)) == 1:  # one digest, of the settings, the data's counts and its errors
             changed = [] if state.pop("key", None) == self._key_of_format_1 else ["data or settings"]
         elif version == FORMAT:
-            changed = [name for name, value in self._inputs.items() if state["inputs"].get(name) != value]
+            changed = [
+                name for name in self._inputs | state["inputs"] if state["inputs"].get(name) != self._inputs.get(name)
+            ]
         else:
             raise ValueError(f"{path} has format {version}, but this Surefoot reads formats up to {FORMAT}.")
         if changed:

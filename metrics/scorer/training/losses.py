@@ -3,7 +3,7 @@
 from torch import Tensor
 from torch.nn import functional
 
-from .network import mean_over
+from ..measures.signals import mean_over
 
 LOG_OFFSET_MM = 2.0  # added before a logarithm: the ratio of two errors this small means nothing
 
@@ -29,3 +29,11 @@ def error_loss(predicted: Tensor, measured: Tensor, valid: Tensor) -> Tensor:
 
     by_frame = mean_over(huber(predicted, measured), valid)
     return (by_frame + huber(mean_over(predicted, valid), mean_over(measured, valid))).mean()
+
+
+def share_loss(predicted: Tensor, measured: Tensor, valid: Tensor) -> Tensor:
+    """The Kullback-Leibler divergence between two errors' shares by joint."""
+    ours, theirs = (
+        one / one.sum(dim=-1, keepdim=True) for one in (predicted + LOG_OFFSET_MM, measured + LOG_OFFSET_MM)
+    )
+    return mean_over((theirs * (theirs / ours).log()).sum(dim=-1), valid).mean()

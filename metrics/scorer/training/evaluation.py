@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import rules
+from ... import rules
 from .data import CLEAN, Data, Example
 from .statistics import STATISTICS, Figures, agreement
 
