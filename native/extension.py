@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core, _search, _tape
+from . import _fitting as fitting
 from ._core import MoveController, MovePerformer, MoveSearch
 from ._numbers import read_rows
 
@@ -31,6 +32,7 @@ __all__ = [
     "SolverBatch",
     "Tables",
     "copy_rows",
+    "fitting",
     "instruction_set",
     "instruction_sets",
     "layouts_of",

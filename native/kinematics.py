@@ -1,7 +1,9 @@
 """The geometry of a rig's poses: where its bodies are, how they move with its joints, and differences of poses."""
 
+import copy
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -9,11 +11,12 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from . import rotations
 from .compile.collision_pairs import last_dofs
-from .compile.parameters import parameters_of
+from .compile.parameters import parameters_of, resized_parameters
 from .compile.tables import model_tables, structure
-from .extension import Layouts, SolverBatch, Tables, layouts_of
+from .extension import Layouts, SolverBatch, Tables, fitting, layouts_of
 from .measurements import Measurements
 from .model.description import RigDescription
+from .model.proportions import Proportions, proportions_of
 
 
 class Coordinates:
@@ -55,13 +58,17 @@ class Coordinates:
         return qpos
 
     def within_limits(self, qpos: np.ndarray) -> np.ndarray:
-        flat, joints = self.flatten(qpos), self.rig.joints
-        ranges = np.array([joint.range for joint in joints for _ in range(joint.nv)]).T
-        flat[..., self.scalar_speeds] = flat[..., self.scalar_speeds].clip(*ranges[:, self.scalar_speeds])
-        turns = flat[..., self.spins]
+        return self.unflatten(self.limit(self.flatten(qpos)))
+
+    def limit(self, flat: np.ndarray) -> np.ndarray:
+        limited, turns = np.minimum(np.maximum(flat, self._ranges[0]), self._ranges[1]), flat[..., self.spins]
         angles = np.sqrt(np.einsum("...i,...i", turns, turns))[..., None]
-        flat[..., self.spins] = turns / np.maximum(angles / ranges[1, self.spins], 1)
-        return self.unflatten(flat)
+        limited[..., self.spins] = turns / np.maximum(angles / self._ranges[1, self.spins], 1)
+        return limited.astype(flat.dtype, copy=False)
+
+    @cached_property
+    def _ranges(self) -> np.ndarray:
+        return np.array([joint.range for joint in self.rig.joints for _ in range(joint.nv)]).T
 
     def speeds(self, qpos: np.ndarray, fps: float, loop: bool = False) -> np.ndarray:
         """The `qvel` of each of a sequence of poses, by central differences. A loop's last pose is its first."""
@@ -82,13 +89,27 @@ def _places(sizes: tuple[tuple[int, int], ...]) -> tuple[np.ndarray, ...]:
 class ForwardKinematics:
     """Puts a rig in up to `capacity` poses at once, to measure it and to give its Jacobians there."""
 
+    is_resized = False
+
     def __init__(
         self, rig: RigDescription, capacity: int, precision: Literal["float32", "float64"] = "float64"
     ) -> None:
         self.rig, self._skeleton = rig, _compile(_Alike(structure(rig), rig), precision)
-        tables, layouts, _ = self._skeleton
-        self.batch = SolverBatch(tables, layouts, parameters_of(rig, layouts.parameters.record), capacity, 1)
-        self.batch.write_state(self.batch.all, np.tile(rig.qpos0, (capacity, 1)))
+        self._build(proportions_of(rig), parameters_of(rig, self._skeleton.layouts.parameters.record), capacity)
+
+    def resized(self, proportions: Proportions, capacities: Sequence[int]) -> Iterator["ForwardKinematics"]:
+        """One for each of the stacked proportions. Its `rig` stays this one's."""
+        parameters = resized_parameters(self.rig, proportions, self._skeleton.layouts.parameters.record)
+        for index, (own, capacity) in enumerate(zip(proportions.unstacked(), capacities, strict=True)):
+            other = copy.copy(self)
+            other.is_resized = True
+            other._build(own, parameters[index, ...], capacity)
+            yield other
+
+    def _build(self, proportions: Proportions, parameters: np.ndarray, capacity: int) -> None:
+        self.proportions = proportions
+        self.batch = SolverBatch(self._skeleton.tables, self._skeleton.layouts, parameters, capacity, 1)
+        self.batch.write_state(self.batch.all, self.rig.qpos0[None].repeat(capacity, axis=0))
 
     def pose(self, qpos: np.ndarray, qvel: np.ndarray | None = None) -> Measurements:
         """The quaternions must be of unit length."""
@@ -118,8 +139,9 @@ class ForwardKinematics:
 
     def torques(self, bodies: np.ndarray, points: np.ndarray, forces: np.ndarray) -> np.ndarray:
         """(poses, nv): what forces at those points do to each joint. It is the Jacobians' transpose, for less."""
-        wrenches = np.concatenate([rotations.cross(points - self.measured.positions[:, :1], forces), forces], axis=-1)
-        return (wrenches.swapaxes(1, 2) @ self._skeleton.moved_by[bodies] * self.batch.axes(self._count)).sum(axis=1)
+        arms, skeleton = points - self.measured.positions[:, :1], self._skeleton
+        wrenches = fitting.subtree_wrenches(arms, forces, bodies, skeleton.parents)
+        return np.einsum("fdw,fwd->fd", wrenches.take(skeleton.dof_bodies, axis=1), self.batch.axes(self._count))
 
 
 _UNCONSTRAINED: dict[str, Any] = {"contact_model": "rigid", "pairs": (), "equalities": (), "terrain": ()}
@@ -137,6 +159,8 @@ class _Skeleton(NamedTuple):
     tables: Tables
     layouts: Layouts
     moved_by: np.ndarray  # (bodies, nv): 1 where a degree of freedom moves a body
+    parents: np.ndarray  # the root is its own
+    dof_bodies: np.ndarray
 
 
 @lru_cache(32)
@@ -154,4 +178,6 @@ def _compile(alike: _Alike, precision: str) -> _Skeleton:
     tables = model_tables(bare, bare.dt, 1, precision)
     dofs, last = tables["dofs"], np.array(last_dofs(bare))[:, None]
     moved_by = (dofs["index"] <= last) & (last < dofs["subtree_end"])
-    return _Skeleton(tables, layouts_of(tables, precision), moved_by.astype(np.float32))
+    parents = np.array([max(body.parent, 0) for body in bodies], np.int32)
+    layouts = layouts_of(tables, precision)
+    return _Skeleton(tables, layouts, moved_by.astype(np.float32), parents, moved_by.argmax(axis=0))

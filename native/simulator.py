@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import xpbd
-from .compile.parameters import parameters_of, scale_masses
+from .compile.parameters import parameters_of, resized_parameters, scale_masses
 from .compile.tables import model_tables, without_proportions
-from .extension import PRECISIONS, Delay, SolverBatch, layouts_of
+from .extension import PRECISIONS, Delay, Layouts, SolverBatch, Tables, layouts_of
 from .measurements import Measurements, Overlaps
+from .model.proportions import Proportions
 from .rig import Rig
 from .sensors.reading import Sensors
 from .util.arguments import choice, real_number, rows_of, scales_of, whole_number
@@ -70,12 +71,15 @@ class Simulator:
         if layouts.state.record.itemsize * num_worlds > MAX_BYTES:
             raise ValueError(f"{num_worlds} worlds of this rig need over {MAX_BYTES >> 30} GiB. Use fewer worlds.")
         self._parameters = parameters_of(rig, layouts.parameters.record)
-        workers = min(self._threads, math.ceil(num_worlds / 2))
-        self.batch = SolverBatch(tables, layouts, self._parameters, num_worlds, workers)  # internal to the package
-        self.sensors = Sensors(rig, self.batch)  # likewise
         quaternions = [rig.qpos_slices[joint.name].stop for joint in rig.joints if joint.nq > 1]
         self._quaternions = np.array(quaternions, int)[:, None] + np.arange(-4, 0)
-        self.set(rig.qpos0, worlds=0)
+        self._make_worlds(tables, layouts)
+
+    def _make_worlds(self, tables: Tables, layouts: Layouts) -> None:
+        workers = min(self._threads, math.ceil(self.num_worlds / 2))
+        self.batch = SolverBatch(tables, layouts, self._parameters, self.num_worlds, workers)  # internal to the package
+        self.sensors = Sensors(self._rig, self.batch)  # likewise
+        self.set(self._rig.qpos0, worlds=0)
         self.copy_worlds(0)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -316,6 +320,17 @@ class Simulator:
             return self._all[index if index.size else []].ravel()
         except IndexError as error:
             raise ValueError(f"worlds must be indices or a mask of the {self.num_worlds} worlds: {error}") from None
+
+
+def resized(like: Simulator, proportions: Proportions, threads: int) -> Simulator:
+    """A world for each of these, as from `set_rigs`, but with nothing to build, check or compile. It is internal."""
+    simulator, count = object.__new__(Simulator), len(proportions.ground)
+    (rig, _, dt, _, precision, solver), options = like._arguments
+    vars(simulator).update(vars(like), _all=np.arange(count), _threads=threads)
+    simulator._arguments = (rig, count, dt, threads, precision, solver), options
+    simulator._make_worlds(like.batch.tables, like.batch.layouts)
+    simulator.batch.write_parameters(simulator._all, resized_parameters(like.rig, proportions, like._parameters.dtype))
+    return simulator
 
 
 def _substeps(count: int) -> int:

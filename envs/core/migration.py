@@ -1,6 +1,7 @@
 """What version 1 did without being asked, as today's options."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,28 @@ from ...native import Rig
 from ...native.migration import VERSION_1_PHYSICS
 from ..body.mending import is_tuned
 
+BY_TASK: dict[str, Mapping[str, Any]] = {
+    "Walk": {"standing": 0},
+    "GymHumanoid": VERSION_1_PHYSICS,
+    "Track": {
+        "body": "humanoid",
+        "mirror": True,
+        "lookahead": [3, 8, 16],
+        "focus": 0.3,
+        "reward": {
+            "match_places": 0.35,
+            "match_bodies": 0.25,
+            "match_root": 0.2,
+            "match_pose": 0.1,
+            "match_speeds": 0.1,
+        },
+    },
+}
+
 
 def implied_by_version_1(task: str, rig: Rig | None) -> dict[str, Any]:
     """The options in which that differs from today's defaults. `rig` is None for the task's own."""
-    implied: dict[str, Any] = {"Walk": {"standing": 0}, "GymHumanoid": dict(VERSION_1_PHYSICS)}.get(task, {})
+    implied = dict(BY_TASK.get(task, {}))
     if rig is None:
         return implied
     if task in ("Stand", "Walk") and not is_tuned(rig):

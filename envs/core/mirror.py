@@ -80,6 +80,8 @@ class Probes:
         rng = np.random.default_rng(0)
         start = ResetBuffer(config, PROBES).example().memory
         memory = _random_memory({name: own for name, own in start.items() if name not in VARIABLES}, rng)
+        if "reference_qpos" in memory:  # its quaternions must be of unit length
+            memory["reference_qpos"] = symmetry.qpos(memory["reference_qpos"])
         if (mirrored := mirrored_memory(config, memory)) is None:
             return None
         both = {name: np.concatenate([own, mirrored[name]]).astype(own.dtype) for name, own in memory.items()}

@@ -136,6 +136,10 @@ def _squared_errors_about_root(batch: Batch) -> np.ndarray:
     return squared_length(errors[:, 1:] - errors[:, :1])
 
 
+def _mean_distance(batch: Batch) -> np.ndarray:
+    return mean(np.sqrt(squared_length(_position_errors(batch))))
+
+
 def match_pose(batch: Batch) -> np.ndarray:
     """The joints are turned as the reference's; 1/2 at a root mean square of 0.15 rad."""
     hinges, balls = batch.anatomy.hinge_positions, batch.anatomy.balls
@@ -165,9 +169,14 @@ def match_root(batch: Batch) -> np.ndarray:
     return closeness(place / 0.2**2 + angle / 0.3**2 + speed / 0.5**2, 1.0)
 
 
+def keep_up(batch: Batch) -> np.ndarray:
+    """1, less the bodies' mean distance from the reference's over 0.5 m. It draws a body back from further away."""
+    return 1 - _mean_distance(batch) / FARTHEST
+
+
 def strayed(batch: Batch) -> np.ndarray:
     """The bodies are on average more than 0.5 m from the reference's."""
-    return mean(np.sqrt(squared_length(_position_errors(batch)))) > FARTHEST
+    return _mean_distance(batch) > FARTHEST
 
 
 def collapsed(batch: Batch) -> np.ndarray:
@@ -185,4 +194,4 @@ def clip(batch: Batch) -> np.ndarray:
     return batch.clip
 
 
-MATCHES = (match_pose, match_speeds, match_bodies, match_places, match_root)
+MATCHES = (match_pose, match_speeds, match_bodies, match_places, match_root, keep_up)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import numpy as np
 
 from ...native import Rig
+from ...native.model.proportions import Proportions
 
 if TYPE_CHECKING:
     from ...motion import Motion
@@ -20,6 +21,7 @@ class Clip(NamedTuple):
     loop: bool
     rig: Rig
     tables: dict[str, np.ndarray]  # with a row for each frame
+    proportions: Proportions | None = None  # its own, in place of the rig's
 
 
 class Library:
@@ -28,6 +30,7 @@ class Library:
     def __init__(self, clips: list[Clip]) -> None:
         """The clips' tables are moved here one at a time, so that they and their copies never all exist together."""
         self.names, self.rigs = [clip.name for clip in clips], [clip.rig for clip in clips]
+        self.proportions = [clip.proportions for clip in clips if clip.proportions]
         self.loops = np.array([clip.loop for clip in clips])
         self.lasts = np.array([len(clip.tables["qpos"]) - 1 for clip in clips])
         self.firsts = np.cumsum(self.lasts + 1) - (self.lasts + 1)

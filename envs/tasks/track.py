@@ -1,16 +1,19 @@
 """Perform any clip with a body of that clip's proportions, adding to the corrector's base controller."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...native import Simulator
+from ...native import Rig, Simulator
 from ...native.kinematics import Coordinates
+from ...native.model.proportions import Proportions, with_proportions
 from ...native.rotations import to_matrix
-from ..mdp.batch import Batch
+from ...native.simulator import resized
+from ..body.symmetry import FLIP, Symmetry
+from ..mdp.batch import Batch, Memory
 from ..mdp.sensing import SCALES, unsensed
 from ..mdp.settings import PHYSICS
 from ..mdp.task import Start, Task
@@ -21,6 +24,7 @@ from .motion_library import Clip, Library
 
 if TYPE_CHECKING:
     from ...motion import Motion
+    from ...motion.tracking.batched import Body
     from ...motion.tracking.trajectory import ReferenceTrajectory
 
 OVERLAP = 1.0  # s that a long clip's parts share, so that no moment is seen only at an edge
@@ -29,25 +33,40 @@ PREVIEWED = ("left_ankle", "right_ankle", "neck")
 
 @dataclass
 class TrackOptions(FollowingOptions):
-    mirror: bool = option(True, "Add each clip's mirror image.", one_of(True, False))
-    focus: float = option(
-        0.3, "The share of episodes whose clip is drawn by its rate of failure, not by its length.", number(0, 1)
+    body: "Body" = option(
+        "human",
+        'The corrector\'s; or `"humanoid"`, which has wide ranges and passes through itself.',
+        one_of("human", "humanoid"),
     )
-    lookahead: tuple[int, ...] = option((3, 8, 16), "How many steps ahead each pose in `objective` is.", steps_ahead)
+    focus: float = option(
+        0.7, "The share of episodes whose clip is drawn by its rate of failure, not by its length.", number(0, 1)
+    )
+    lookahead: tuple[int, ...] = option(
+        (2, 5, 10, 16, 24), "How many steps ahead each pose in `objective` is.", steps_ahead
+    )
     longest: float = option(6.0, "A clip of more seconds is cut into parts, each with its own floor.", number(2, 1e6))
 
 
 class Track(Following):
     tables = (*Following.tables, "coordinates", "lead", "whole")
 
-    def fit(self, name: str, motion: "Motion") -> Iterator[Clip]:
-        from ...motion.tracking.trajectory import build_trajectory
+    @staticmethod
+    def defaults_for(given: Mapping[str, Any]) -> Mapping[str, Any]:
+        from ...motion.tracking.batched import usual_rig
 
-        for own, part in parts(name, motion, self.options.longest):
-            yield as_clip(own, build_trajectory(part, batched=True))
+        if str(given.get("body")).lower() == "humanoid":
+            return {"rig": usual_rig("humanoid"), "action_scale": 0.6}
+        return {"rig": usual_rig("human"), "action_scale": 1.0}
+
+    def fit(self, name: str, motion: "Motion") -> Iterator[Clip]:
+        from ...motion.tracking.batched import batched_trajectories
+
+        names, clips = zip(*parts(name, motion, self.options.longest), strict=True)
+        return map(as_clip, names, batched_trajectories(clips, self.options.body))
 
     def use(self, library: Library) -> None:
         super().use(library)
+        self._shown: dict[int, Rig] = {}
         vars(self).pop("_blanks", None)
 
     def start(self, draws: np.ndarray) -> Start:
@@ -56,10 +75,31 @@ class Track(Following):
 
     @cached_property
     def _blanks(self) -> np.ndarray:
-        rigs = [rig.replace(ground=self.anatomy.rig.ground) for rig in self.library.rigs]
-        simulator = Simulator(self.anatomy.rig, len(rigs), threads=1)
-        simulator.set_rigs(rigs)
-        return simulator.get_state()
+        return resized(Simulator(self.anatomy.rig, 1), Proportions.stacked(self.library.proportions), 1).get_state()
+
+    def rig_of(self, memory: Memory, world: int) -> Rig:
+        clip = int(memory["clip"][world])
+        if clip not in self._shown:
+            self._shown = {clip: with_proportions(self.anatomy.rig, self.library.proportions[clip])}
+        return self._shown[clip]
+
+    def mirrored(self, memory: Memory, symmetry: Symmetry) -> Memory | None:
+        """A policy that is tied to its mirror image learns each clip's too."""
+        if not (actions := self.action_map.mirror):
+            return None
+        previews = memory["previews"][:, :, [0, 2, 1, 3, 4, 5, 6, 7]] * FLIP
+        previews[:, :, -1] = memory["previews"][:, :, -1, [1, 0, 2]]
+        return {name: memory[name] for name in ("clip", "frame", "phase")} | {
+            "reference_qpos": symmetry.qpos(memory["reference_qpos"]),
+            "reference_qvel": symmetry.qvel(memory["reference_qvel"]),
+            "reference_positions": memory["reference_positions"][:, symmetry.bodies] * FLIP,
+            "reference_coordinates": memory["reference_coordinates"] @ symmetry.dofs[6:, 6:],
+            "reference_controls": actions(memory["reference_controls"]),
+            "reference_lead": actions(memory["reference_lead"]),
+            "reference_whole": memory["reference_whole"] * FLIP,
+            "travels": memory["travels"] * FLIP,
+            "previews": previews,
+        }
 
     def objective(self, batch: Batch) -> np.ndarray:
         """For each coming pose, in the heading frame: the way from the present pose's centre of mass to its own, its
@@ -79,13 +119,17 @@ def parts(name: str, motion: "Motion", longest: float) -> "Iterator[tuple[str, M
         yield f"{name} from {start:.1f} s", motion.excerpt(start, start + stride + OVERLAP)
 
 
+_coordinates = cache(Coordinates)  # of the few usual rigs
+
+
 def as_clip(name: str, trajectory: "ReferenceTrajectory") -> Clip:
     """Lowered to a floor at 0."""
-    rig, floor, support = trajectory.rig, np.array([0, 0, trajectory.ground]), trajectory.support
+    rig, floor, support = trajectory.like, np.array([0, 0, trajectory.ground]), trajectory.support
     positions, centre, qpos = trajectory.positions - floor, trajectory.centre - floor, trajectory.qpos.copy()
     qpos[:, 2] -= trajectory.ground
-    coordinates, axes = Coordinates(rig).flatten(qpos)[:, 6:], to_matrix(qpos[:, 3:7]).swapaxes(1, 2)
-    lean, planted = (np.pad(values, ((0, 0), (0, 1))) for values in (support.lean, support.stance))
+    coordinates, axes = _coordinates(rig).flatten(qpos)[:, 6:], to_matrix(qpos[:, 3:7]).swapaxes(1, 2)
+    lean, planted = np.zeros((2, len(qpos), 3), np.float32)
+    lean[:, :2], planted[:, :2] = support.lean, support.stance
     ends = [positions[:, rig.body_names.index(own)] for own in PREVIEWED]
     tables = {
         "qpos": qpos,
@@ -99,7 +143,10 @@ def as_clip(name: str, trajectory: "ReferenceTrajectory") -> Clip:
         "preview": np.stack([centre, *ends, trajectory.centre_velocity, axes[:, 0], lean, planted], axis=1),
         "depth": np.maximum(-trajectory.clearance, 0),
     }
-    return Clip(name, False, rig, {key: np.array(values, np.float32, order="C") for key, values in tables.items()})
+    tables = {key: np.array(values, np.float32, order="C") for key, values in tables.items()}
+    return Clip(
+        name, False, rig, tables, trajectory.proportions and trajectory.proportions._replace(ground=np.zeros(()))
+    )
 
 
 def stance(batch: Batch) -> np.ndarray:
@@ -134,24 +181,24 @@ def lead(batch: Batch) -> np.ndarray:
     return batch.reference_lead
 
 
-def _defaults() -> dict[str, Any]:
-    from ...motion.tracking.performer import usual_performer
-
-    return {"rig": usual_performer(), "action_scale": 0.6}
-
-
 TRACK = Task(
     "Track",
     Track,
     TrackOptions,
     observe=("root", "feet", "stance", "errors", "lead", "objective"),
-    reward={"match_places": 0.35, "match_bodies": 0.25, "match_root": 0.2, "match_pose": 0.1, "match_speeds": 0.1},
+    reward={
+        "keep_up": 0.6,
+        "match_places": 0.25,
+        "match_bodies": 0.15,
+        "match_root": 0.15,
+        "match_pose": 0.1,
+        "match_speeds": 0.05,
+    },
     terminate=("strayed", "collapsed"),
     blocks=(stance, errors, lead),
     terms=MATCHES,
     terminations=(strayed, collapsed),
     reports=(joint_error, clip),
     traced=True,
-    defaults=_defaults,
     fixed=("rig", "actions", "action_centre", "stiffness", "control_rate", "dt", "feet", "mass", *PHYSICS),
 )

@@ -81,12 +81,14 @@ _VELOCITY |= {"steps": 32, "growth": 24_000_000}
 # Imitate, on a robot that knows only its sensors and its clip.
 _ROBOT_CLIP = {"hidden": (128, 128), "noise": 0.25, "discount": 0.97, "gae_lambda": 0.8}
 _ROBOT_CLIP |= {"growth": 3_000_000, "target_kl": 0.06}
+_TRACK = {"hidden": (512, 256, 256), "critic": (256, 128), "noise": 0.12, "worlds": 2048, "minibatch": 4096}
+_TRACK |= {"discount": 0.975, "gae_lambda": 0.8, "target_kl": 0.04, "growth": 16_000_000}
 
 TUNED: dict[str, dict[str, Any]] = {
     "surefoot/Stand-v0": {"episode_steps": 150},
     "surefoot/Walk-v0": _WALK,
     "surefoot/Velocity-v0": _VELOCITY,
-    "surefoot/Track-v0": {"hidden": (384, 256), "critic": (256, 128), "noise": 0.15, "worlds": 1024, "minibatch": 2048},
+    "surefoot/Track-v0": _TRACK,
     "surefoot/Imitate-v0": {"noise": 0.25},
     "surefoot/GymHumanoid-v0": _HUMANOID,
     "surefoot/Humanoid-v5": _HUMANOID | {"worlds": 256},

@@ -50,7 +50,9 @@ def parts_from_version_1(env_id: str, options: Mapping[str, Any], parts: Mapping
 
 def _body_config(task: Task, options: Mapping[str, Any]) -> EnvConfig:
     """Of the body alone, so that no clip is read, and no module imported."""
-    return EnvConfig(replace(task, logic=TaskLogic), {name: options[name] for name in BODY_OPTIONS if name in options})
+    defaults = {**(task.defaults() if callable(task.defaults) else task.defaults), **task.logic.defaults_for(options)}
+    bare = replace(task, logic=TaskLogic, defaults=defaults)
+    return EnvConfig(bare, {name: options[name] for name in BODY_OPTIONS if name in options})
 
 
 def training_from_version_1(training: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
-from scipy.interpolate import make_interp_spline
 
-from ...motion import JOINT_NAMES, Motion
+from ...motion import Motion
 from ...motion.detect.supports import Surface
 from ...motion.robot.motion import RobotMotion
+from ...motion.tracking.human import ORDER
 from ...motion.tracking.trajectory import ReferenceTrajectory, build_trajectory
 from ...native import Rig, Simulator
+from ...native.extension import fitting
+from ...native.model.proportions import Proportions, with_proportions
 from .falls import LOST
 from .ilqr import Optimiser
 from .search import Effort, Run, search
@@ -41,7 +43,7 @@ class Performance(Generic[Clip]):
     clip: Clip
     motion: Clip  # the performance, with the clip's frames, rate and coordinates
     falls: tuple[tuple[float, float], ...]  # the seconds from which, and until which, the body is down
-    rig: Rig
+    like: Rig  # the rig, unless that has other `proportions`
     qpos: np.ndarray  # (nq,): at the start
     qvel: np.ndarray  # (nv,)
     controls: np.ndarray  # (steps, nu): PD targets
@@ -50,13 +52,18 @@ class Performance(Generic[Clip]):
     supports: tuple[Surface, ...] = ()  # the steps and seats that are the rig's terrain
     largest_mm: float = math.inf  # the most that a distance counts for, if the body fell
     version: int = VERSION
+    proportions: Proportions | None = field(default=None, kw_only=True)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(error_mm={self.error_mm:.1f}, fell={self.fell})"
 
+    @cached_property
+    def rig(self) -> Rig:
+        return with_proportions(self.like, self.proportions) if self.proportions else self.like
+
     @property
     def dt(self) -> float:
-        return self.rig.dt
+        return self.like.dt
 
     @property
     def fell(self) -> bool:
@@ -89,7 +96,7 @@ def correct_clip(clip: Motion, effort: Effort, seed: int, threads: int, supports
     optimiser = Optimiser(reference, effort.longest, effort.staleness, seed, threads)
     runs = search(optimiser, effort)
     paths = [replay(optimiser.simulator, run, reference.substeps) for run in runs]
-    return as_correction(clip, reference, runs, paths, 1000 * LOST)
+    return as_correction(clip, reference, runs, paths)
 
 
 def replay(simulator: Simulator, run: Run, substeps: int) -> np.ndarray:
@@ -107,25 +114,23 @@ def as_correction(
     reference: ReferenceTrajectory,
     runs: Sequence[Run],
     paths: Sequence[np.ndarray],
-    largest_mm: float = math.inf,
 ) -> Correction:
     """From each run's bodies at each physics step, in the reference's coordinates."""
-    rig, origin, step = reference.rig, reference.origin, reference.substeps * reference.rig.dt
+    rig, origin, step = reference.like, reference.origin, reference.substeps * reference.like.dt
     times, positions = np.arange(len(clip.positions)) / clip.fps, np.empty(clip.positions.shape)
     starts, falls = [], []
     for run, path in zip(runs, paths, strict=True):
         qpos, qvel = run.state[: rig.nq].astype(float), run.state[rig.nq : rig.nq + rig.nv].astype(float)
         qpos[:3] += origin  # on level ground, no force depends on x or y
         starts.append(Restart(run.first, qpos, qvel))
-        joints = path[:, [rig.body_names.index(name) for name in JOINT_NAMES]] + origin
         own = slice(*np.searchsorted(times, np.array([run.first, run.end + 1]) * step - 1e-9))
-        positions[own] = make_interp_spline(run.first * step + np.arange(len(joints)) * rig.dt, joints)(times[own])
+        positions[own] = fitting.interpolated(path, (times[own] - run.first * step) / rig.dt, False)
         if run.fall is not None:
             falls.append((min(run.fall * step, clip.duration), min(run.end * step, clip.duration)))
     controls, (_, qpos, qvel) = np.concatenate([run.controls for run in runs]), starts[0]
     return Correction(
         clip,
-        clip.with_positions(positions),
+        clip.with_positions(positions.take(np.argsort(ORDER), axis=1) + origin),
         tuple(falls),
         rig,
         qpos,
@@ -134,5 +139,6 @@ def as_correction(
         reference.substeps,
         tuple(starts[1:]),
         reference.surfaces,
-        largest_mm,
+        1000 * LOST,
+        proportions=reference.proportions,
     )

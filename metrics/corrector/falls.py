@@ -6,7 +6,8 @@ from ...motion.tracking.trajectory import ReferenceTrajectory
 
 DROP = 4 / 9  # of the height of the standing body's centre of mass: 0.4 m for a person
 LOST = 0.5  # m: PHC's rule for a failure, on the mean distance. While the body is down, no distance counts for more
-DOWN = 0.5  # s from a fall until the search takes up the clip again
+DOWN = 0.5  # s from a fall until the body takes up the clip again
+FEWEST_STEPS = 3  # of a run
 
 
 def has_fallen(reference: ReferenceTrajectory, first: int, heights: np.ndarray) -> np.ndarray:
@@ -24,3 +25,9 @@ def first_failure(reference: ReferenceTrajectory, first: int, deviations: np.nda
     heights = reference.positions[first : first + len(deviations), :, 2] + deviations[..., 2]
     failed = has_fallen(reference, first, heights) | (np.linalg.norm(deviations, axis=-1).mean(axis=1) > LOST)
     return first + int(failed.argmax()) if failed.any() else None
+
+
+def end_of_run(reference: ReferenceTrajectory, fall: int) -> int:
+    """The step at which a body that fell at this one takes up the clip again, or else the clip's end."""
+    end = fall + round(DOWN / (reference.substeps * reference.like.dt))
+    return end if end + FEWEST_STEPS <= reference.steps else reference.steps

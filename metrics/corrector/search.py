@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .falls import DOWN, first_failure
+from .falls import end_of_run, first_failure
 from .ilqr import Optimiser, Plan
 
 COMMITTED_STEPS = 6  # control steps of each plan
@@ -39,7 +39,6 @@ SMALL_COST = 0.0001  # for each step: a saving below this is not worth an iterat
 MAX_EXTENSION = 6  # the most steps by which a plan grows at once
 BACKTRACK_PLANS, RETRY_PLANS = 2, 6  # how far the search goes back when an error grows, and when the body falls
 ERROR_GROWTH, LARGE_ERROR = 2.0, 0.06  # an error grows if it doubles along a plan, and passes this many metres
-FEWEST_STEPS = 3  # of a run
 
 
 class Run(NamedTuple):
@@ -92,8 +91,7 @@ def _run_from(optimiser: Optimiser, begin: int, effort: Effort) -> Run:
     if fall is None:
         return Run(begin, start, controls[begin:], None)
     controls[fall:] = reference.controls[fall:]
-    end = fall + round(DOWN / (reference.substeps * reference.rig.dt))
-    return Run(begin, start, controls[begin : end if end + FEWEST_STEPS <= reference.steps else None], fall)
+    return Run(begin, start, controls[begin : end_of_run(reference, fall)], fall)
 
 
 def plan_ahead(optimiser: Optimiser, plan: Plan, first: int, horizon: int, effort: Effort) -> Plan:

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ...envs.core.migration import BY_TASK
 from ...envs.tasks.motion_library import gather
 from ...envs.tasks.track import TRACK, TrackOptions, parts
 from ...learn.devices import default_threads, torch_threads, usable_device
@@ -21,7 +22,7 @@ from ...learn.runs.run_config import MINUTES, RunConfig, make_run_config
 from ...learn.runs.run_folder import locked
 from ...learn.trainer import first_policy, train
 from ...motion import Motion
-from ...motion.tracking.trajectory import build_trajectory
+from ...motion.tracking.batched import batched_trajectories
 from ...native.util.arguments import real_number, whole_number
 from ..corrector.correction import VERSION
 from .rounds import Dataset, collect, fit
@@ -52,6 +53,10 @@ def train_tracker(
     store, start, device = DistillationStore(folder), training.pop("start", None), training.pop("device", "cpu")
     arguments = {name: training.pop(name, None) for name in ("seed", "minutes", "samples", "threads", "on_update")}
     minutes = None if distil_minutes is None else real_number("distil_minutes", distil_minutes, 0, 1e4)
+    if not checkpoints(folder) and (earlier := start or store.student_without_settings()):
+        # One of version 1 has another body and network than today's defaults.
+        options = {name: own for name, own in earlier.env_kwargs.items() if name in BY_TASK["Track"]} | options
+        training = {name: earlier.network.shape[name] for name in ("hidden", "critic")} | training
     if checkpoints(folder):
         if minutes is not None:
             check_minutes(folder, load_policy(folder).training.get("start", {}), minutes)
@@ -119,7 +124,7 @@ def _clips(options: Mapping[str, Any]) -> list[Motion]:
     def bare_parts(name: str, motion: Motion) -> list[Motion]:
         """Positions alone, to save memory. A clip that no body fits is refused here, once."""
         found = [part.with_positions(part.positions) for _, part in parts(name, motion, given.longest)]
-        build_trajectory(found[0], batched=True)
+        batched_trajectories(found[:1], given.body)
         return found
 
     return list(gather(given.motion, given.read or {}, given.mirror, bare_parts))

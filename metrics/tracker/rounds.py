@@ -14,7 +14,7 @@ from ...learn.devices import torch_threads
 from ...learn.ppo.soap import Soap
 from ...learn.runs.policy import Policy
 from ...motion import Motion
-from ...motion.tracking.trajectory import build_trajectory
+from ...motion.tracking.batched import batched_trajectories
 from .demonstrations import Demonstration, demonstrations
 from .inference import actor_of
 from .worlds import TrackingTask
@@ -37,7 +37,8 @@ def collect(
     def work(rng: np.random.Generator) -> list[Demonstration]:
         found: list[Demonstration] = []
         while not stopped.is_set():
-            reference = build_trajectory(clips[rng.choice(len(clips), p=lengths / lengths.sum())], batched=True)
+            clip = clips[rng.choice(len(clips), p=lengths / lengths.sum())]
+            [reference] = batched_trajectories([clip], task.body)
             found += demonstrations(task, reference, student and actor_of(student), rng)
             if time.perf_counter() > end:
                 break

@@ -40,6 +40,10 @@ class DistillationStore:
                 self._settings.replace(self.folder / f"{SETTINGS}.damaged")
         return self._settings.exists()
 
+    def student_without_settings(self) -> Policy | None:
+        """As version 1 left one."""
+        return load_policy(self._student) if not self.has_settings() and is_whole(self._student) else None
+
     def read_student(self, config: RunConfig) -> Policy | None:
         """Refuses one that other inputs made. Version 1 wrote no settings, and its student has no checksums."""
         if not _is_usable(self._student):

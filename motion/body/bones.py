@@ -6,7 +6,7 @@ wrist or a neck, so the ranges are those of real capture's skeletons, with a mar
 
 import numpy as np
 
-from .joints import ADULT_OFFSETS, INDEX, MIRROR, PARENTS, SIDES, Array, direction, length, spread
+from .joints import ADULT_OFFSETS, INDEX, MIRROR, PARENTS, SIDES, Array, direction, length, median, spread
 
 ADULT_LENGTHS = length(ADULT_OFFSETS)
 # Chains of bones, each bone named for the joint that it leads to: the least and most of an average adult's length.
@@ -39,45 +39,47 @@ _PLACES = {
     "left_collar": ((-0.08, 0.1), (-0.01, 0.12), (0.0, 0.28)),
 }
 LONG_CHAINS = [chain for chain in CHAINS if ADULT_LENGTHS[list(chain)].sum() > 0.25]
+_LONG_SHARES = np.array([np.isin(range(22), chain) / ADULT_LENGTHS[list(chain)].sum() for chain in LONG_CHAINS])
+_STARTS = np.array([0, *PARENTS[1:]])
 
 
 def bone_lengths(positions: Array) -> Array:
     """(22,): the median over the clip, and 0 for the pelvis."""
     positions = positions[spread(len(positions))]
-    return np.median(length(positions - positions[:, [0, *PARENTS[1:]]]), axis=0)
+    return median(length(positions - positions.take(_STARTS, axis=1)))
 
 
 def body_size(positions: Array) -> float:
     """As a multiple of an average adult's. One limb of the wrong length does not decide it."""
-    return _size(bone_lengths(positions))
+    return size_of(bone_lengths(positions)).item()
 
 
 def human_lengths(lengths: Array) -> Array:
     """The nearest that a person could have. Of two unequal twins, the more usual one is kept."""
-    usual = _size(lengths) * ADULT_LENGTHS
-    twins = lengths[list(MIRROR)]
+    usual = size_of(lengths) * ADULT_LENGTHS
+    twins = lengths[..., list(MIRROR)]
     allowed = lengths.clip((twins - SLACK) / (1 + ASYMMETRY), twins * (1 + ASYMMETRY) + SLACK)
     lengths = np.where(abs(lengths - usual) > abs(twins - usual), allowed, lengths).clip(1e-4 * usual)
     for chain, shares in CHAINS.items():
-        bones = list(chain)
-        lengths[bones] *= np.clip(lengths[bones].sum(), *np.multiply(shares, usual[bones].sum())) / lengths[bones].sum()
+        own, typical = (values.take(chain, axis=-1).sum(axis=-1, keepdims=True) for values in (lengths, usual))
+        lengths[..., chain] *= np.minimum(np.maximum(own, shares[0] * typical), shares[1] * typical) / own
     return lengths
 
 
 def human_offsets(offsets: Array, lengths: Array) -> Array:
-    """(22, 3): each joint's place in its parent's segment, as near as a person could have it."""
-    size, mirror = _size(lengths), np.array([1, -1, 1])
-    usual = size * ADULT_OFFSETS[:, [2, 0, 1]]
-    allowed = human_lengths(lengths)[:, None]
-    shown = lengths[:, None] > 0.001  # a bone of no length has no direction
-    offsets = allowed * np.where(shown, offsets / lengths[:, None].clip(0.001), direction(usual))
+    """(..., 22, 3): each joint's place in its parent's segment, as near as a person could have it."""
+    size, mirror = size_of(lengths), np.array([1, -1, 1])
+    usual = size[..., None] * ADULT_OFFSETS[:, [2, 0, 1]]
+    allowed = human_lengths(lengths)[..., None]
+    shown = lengths[..., None] > 0.001  # a bone of no length has no direction
+    offsets = allowed * np.where(shown, offsets / lengths[..., None].clip(0.001), direction(usual))
     for name, ranges in _PLACES.items():
         own, twin = INDEX[name], MIRROR[INDEX[name]]
-        both = np.array([offsets[own], offsets[twin] * mirror])
+        both = np.array([offsets[..., own, :], offsets[..., twin, :] * mirror])
         if own != twin:
             both = both.clip(both.mean(axis=0) - 2 * SLACK, both.mean(axis=0) + 2 * SLACK)
-        both = both.clip(*size * np.transpose(ranges))
-        offsets[own], offsets[twin] = both[0], both[1] * mirror
+        both = both.clip(*(size * ends for ends in np.transpose(ranges)))
+        offsets[..., own, :], offsets[..., twin, :] = both[0], both[1] * mirror
     return offsets
 
 
@@ -87,5 +89,6 @@ def length_violations(positions: Array) -> Array:
     return lengths - human_lengths(lengths)
 
 
-def _size(lengths: Array) -> float:
-    return float(np.median([lengths[list(chain)].sum() / ADULT_LENGTHS[list(chain)].sum() for chain in LONG_CHAINS]))
+def size_of(lengths: Array) -> Array:
+    """(..., 1), from (..., 22) bones."""
+    return median(np.moveaxis((lengths[..., None, :] * _LONG_SHARES).sum(axis=-1), -1, 0))[..., None]

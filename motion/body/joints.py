@@ -50,7 +50,13 @@ def pair(positions: Array, joint: str) -> Array:
 def leg_length(positions: Array) -> float:
     """Thigh plus shank: the measure of a body's size that every skeleton agrees on."""
     hip, knee, ankle = (pair(positions, joint) for joint in ("hip", "knee", "ankle"))
-    return float(np.median(length(knee - hip) + length(ankle - knee)))
+    return float(median(np.ravel(length(knee - hip) + length(ankle - knee))))
+
+
+def median(values: Array) -> Array:
+    """Along the first axis. `np.median` takes ten times as long over a short clip."""
+    ordered = np.sort(values, axis=0)
+    return (ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
 
 
 def length(vectors: Array) -> Array:

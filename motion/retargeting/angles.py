@@ -1,23 +1,37 @@
 """A clip's anatomical joint angles, from the positions of its joints alone."""
 
+from functools import cache
+
 import numpy as np
 
-from ...native.rotations import inverse, multiply, to_quaternion, to_rotation_vector
-from ..body.anatomy import JOINTS, Ball, Hinge, middle_of
+from ...native.extension import fitting
+from ..body.anatomy import JOINTS, Ball, middle_of
 from ..body.joints import INDEX, PARENTS, Array, length
 from .segments import segment_rotations
+
+_ENDS = np.cumsum([3 if isinstance(joint, Ball) else len(joint) for joint in JOINTS.values()])
 
 
 def joint_angles(frames: Array) -> dict[str, Array]:
     """From anatomical `segment_rotations`: (frames, hinges) radians, or a ball's rotation vector from its middle."""
-    angles = {}
-    for name, joint in JOINTS.items():
-        turns = frames[:, PARENTS[INDEX[name]]].mT @ frames[:, INDEX[name]]
+    return dict(zip(JOINTS, np.split(angles_of(frames, tuple(JOINTS)), _ENDS[:-1], axis=1), strict=True))
+
+
+def angles_of(frames: Array, names: tuple[str, ...]) -> Array:
+    """The same, of these joints, side by side."""
+    return fitting.joint_angles(frames, _table(names))
+
+
+@cache
+def _table(names: tuple[str, ...]) -> np.ndarray:
+    table = np.zeros(len(names), fitting.anatomical_joint)
+    for row, name in zip(table, names, strict=True):
+        row["parent"], row["child"], joint = PARENTS[INDEX[name]], INDEX[name], JOINTS[name]
         if isinstance(joint, Ball):
-            angles[name] = to_rotation_vector(multiply(inverse(middle_of(joint)), to_quaternion(turns)))
+            row["middle"] = middle_of(joint)
         else:
-            angles[name] = _hinge_angles(turns, joint)
-    return angles
+            row["hinges"], row["axes"][: len(joint)] = len(joint), [hinge.axis for hinge in joint]
+    return table
 
 
 def range_violations(positions: Array, fps: float) -> Array:
@@ -30,17 +44,3 @@ def range_violations(positions: Array, fps: float) -> Array:
         else:
             past[:, INDEX[name]] = length(angles - angles.clip(*np.radians([hinge.degrees for hinge in joint]).T))
     return past
-
-
-def _hinge_angles(turns: Array, hinges: tuple[Hinge, ...]) -> Array:
-    """Tait-Bryan angles about the hinges' axes. Where there are two, they aim the bone, which lies along the third."""
-    first = np.array(hinges[0].axis)
-    second = np.array(hinges[1].axis) if len(hinges) > 1 else np.roll(first, 1)
-    basis = np.array([first, second, np.cross(first, second)], float)
-    own = basis @ turns @ basis.T  # a turn about x, then y, then z
-    if len(hinges) == 1:
-        return np.arctan2(own[:, 2, 1:2], own[:, 1, 1:2])
-    angles = [np.arctan2(-own[:, 1, 2], own[:, 2, 2]), np.arcsin(own[:, 0, 2].clip(-1, 1))]
-    if len(hinges) == 3:
-        angles.append(np.arctan2(-own[:, 0, 1], own[:, 0, 0]) * (basis[2] @ hinges[2].axis))
-    return np.stack(angles, axis=1)

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from ...native import Rig
+from ...native.extension import fitting
 from ...native.kinematics import Coordinates, ForwardKinematics
 from ...native.model.description import RigDescription
 from ...native.rotations import within
@@ -116,8 +117,13 @@ def _with_rig_bones(positions: Array, frames: Array, offsets: Array, joints: Rig
 
 
 def ground_height(rig: RigDescription, feet: np.ndarray, qpos: Array) -> float:
-    """The 30th percentile of the lower sole's height while the body is on its feet; else of its lowest point."""
-    heights = ForwardKinematics(rig, len(qpos)).pose(qpos).clearances + (rig.ground.pos[2] if rig.ground else 0)
+    clearances = ForwardKinematics(rig, len(qpos)).pose(qpos).clearances
+    return resting_height(clearances + (rig.ground.pos[2] if rig.ground else 0), feet)
+
+
+def resting_height(heights: Array, feet: np.ndarray) -> float:
+    """From each body's lowest point in each frame: the 30th percentile of the lower sole's, while the body is on its
+    feet; else of the whole body's."""
     soles, lowest = heights[:, feet].min(axis=1), heights.min(axis=1)
-    on_feet = (soles < lowest + 0.01) & (soles < np.quantile(lowest, 0.1) + 0.25)
-    return float(np.quantile(soles[on_feet] if on_feet.mean() > 0.15 else lowest, 0.3))
+    on_feet = (soles < lowest + 0.01) & (soles < fitting.quantile(lowest, 0.1) + 0.25)
+    return fitting.quantile(soles[on_feet] if on_feet.mean() > 0.15 else lowest, 0.3)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,11 +14,10 @@ from ...native.model.parts import Actuator, Body, Geom, Joint, Pair, Softness
 from ...native.rotations import to_quaternion, to_rotation_vector
 from ...native.search import Markers, follow_markers
 from ..body.anatomy import JOINTS, Ball, middle_of
-from ..body.bones import body_size, bone_lengths, human_offsets
+from ..body.bones import bone_lengths, human_offsets, size_of
 from ..body.girths import CORES, PAIRS, Core
 from ..body.joints import INDEX, JOINT_NAMES, Array
-from ..motion import Motion
-from ..retargeting.angles import joint_angles
+from ..retargeting.angles import angles_of
 from ..retargeting.fitting import mean_offsets
 from ..retargeting.reference import check_legs, ground_height
 from ..retargeting.segments import segment_rotations
@@ -30,25 +30,36 @@ FLESH = Softness(solref=(2 / PHYSICS_RATE, 1.0), solimp=(0.6, 0.95, 0.01, 0.5, 2
 HIDDEN = 3  # a group of geoms that is not drawn
 TURN_WEIGHT, FOOT_TURN_WEIGHT = 0.03, 0.1  # m/rad: how much a segment's inferred rotation counts in fitting
 _PAIRS = tuple(Pair(*pair, condim=1, softness=FLESH) for pair in PAIRS)
-_ORDER = [INDEX[name] for name in SEGMENTS]  # the joint at each body
+ORDER = np.array([INDEX[name] for name in SEGMENTS])  # the joint at each body
+SOLES = np.array([name.endswith("ankle") for name in SEGMENTS])  # a mask of the bodies that have one
+_JOINTED = tuple(name for name in SEGMENTS if name in JOINTS)
 
 
-def fit_human(motion: Motion) -> tuple[RigDescription, Array, float]:
-    """The body, its nearest pose in each frame, and the height at which its soles rest."""
-    positions = motion.positions
+class Observed(NamedTuple):
+    """What a clip's joints show of its body."""
+
+    rotations: Array  # (frames, 22, 3, 3): of the segments
+    offsets: Array  # (22, 3): each joint's mean place in its parent's segment
+    lengths: Array  # (22,): of the bones
+    coordinates: Array  # (frames, nv): a flattened `qpos`, which may be past the joints' ranges
+
+
+def observe(positions: Array, fps: float) -> Observed:
     check_legs(positions)
-    frames = segment_rotations(positions, motion.fps, anatomical=True)
-    rig = build_human(human_offsets(mean_offsets(positions, frames), bone_lengths(positions)), body_size(positions))
-    angles = joint_angles(frames)
-    root = [positions[:, 0], to_rotation_vector(to_quaternion(frames[:, 0]))]
-    guesses = Coordinates(rig).unflatten(np.hstack([*root, *(angles[name] for name in SEGMENTS if name in angles)]))
-    markers = Markers(range(len(_ORDER)), np.zeros((len(_ORDER), 3)), np.ones(len(_ORDER)), positions[:, _ORDER])
-    feet = np.array([body.name.endswith("ankle") for body in rig.bodies])
-    weights = np.where(feet, FOOT_TURN_WEIGHT, TURN_WEIGHT) * [bool(body.joints) for body in rig.bodies]
-    qpos = follow_markers(ForwardKinematics(rig, 1, "float32"), guesses, markers, frames[:, _ORDER], weights).astype(
-        float
-    )
-    return rig, qpos, ground_height(rig, np.flatnonzero(feet), qpos[:: math.ceil(len(qpos) / 2000)])
+    frames = segment_rotations(positions, fps, anatomical=True)
+    coordinates = [positions[:, 0], to_rotation_vector(to_quaternion(frames[:, 0])), angles_of(frames, _JOINTED)]
+    return Observed(frames, mean_offsets(positions, frames), bone_lengths(positions), np.concatenate(coordinates, 1))
+
+
+def fit_human(positions: Array, fps: float) -> tuple[RigDescription, Array, float]:
+    """The body, its nearest pose in each frame, and the height at which its soles rest."""
+    seen = observe(positions, fps)
+    rig = build_human(human_offsets(seen.offsets, seen.lengths), size_of(seen.lengths).item())
+    markers = Markers(range(len(ORDER)), np.zeros((len(ORDER), 3)), np.ones(len(ORDER)), positions[:, ORDER])
+    weights = np.where(SOLES, FOOT_TURN_WEIGHT, TURN_WEIGHT) * [bool(body.joints) for body in rig.bodies]
+    kinematics, guesses = ForwardKinematics(rig, 1, "float32"), Coordinates(rig).unflatten(seen.coordinates)
+    qpos = follow_markers(kinematics, guesses, markers, seen.rotations[:, ORDER], weights).astype(float)
+    return rig, qpos, ground_height(rig, SOLES, qpos[:: math.ceil(len(qpos) / 2000)])
 
 
 def build_human(offsets: Array, size: float) -> RigDescription:
@@ -90,8 +101,13 @@ def _joints(name: str, scale: float, armature: float) -> tuple[tuple[Joint, ...]
     return tuple(joints), motors
 
 
+def core_ends(core: Core, offsets: Array) -> tuple[Array, ...]:
+    """In its segment, from (..., 22, 3) offsets."""
+    start, end = (offsets[..., INDEX[joint], :] * (joint != core.segment) for joint in (core.start, core.end))
+    return tuple(start + share * (end - start) for share in core.span)
+
+
 def _core(name: str, core: Core, offsets: Array, size: float) -> Geom:
-    start, end = (offsets[INDEX[joint]] * (joint != core.segment) for joint in (core.start, core.end))
-    first, last = (start + share * (end - start) for share in core.span)
+    first, last = core_ends(core, offsets)
     shape = capsule(name, first, last, size * core.radius, (0, 0, 0, 0))
     return replace(shape, contype=0, conaffinity=0, group=HIDDEN)

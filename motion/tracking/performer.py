@@ -1,4 +1,4 @@
-"""What every performer has, and the tracker's: the built-in humanoid with PD motors, on a floor that gives a little."""
+"""What every performer has, and a plain one: the built-in humanoid with PD motors, on a floor that gives a little."""
 
 from dataclasses import replace
 from functools import cache
@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from ...native import Rig
 from ...native.model.actuation import convert_actuators
 from ...native.model.builtin.anatomy import GROUND
-from ...native.model.inertia import scaled
 from ...native.model.parts import Actuator, Body, Geom, Softness, Vector
 
 CONTROL_RATE = 30
@@ -57,17 +56,6 @@ def usual_performer() -> Rig:
         dt=1 / PHYSICS_RATE,
         task_actions=None,
     )
-
-
-def build_batched_performer(fitted: Rig, ground: float) -> Rig:
-    """With the usual performer's weight, joints and motors, so that any two can share a simulator."""
-    usual = usual_performer()
-    weight = usual.mass / fitted.mass
-    bodies = [
-        _without_self_collision(body, joints=like.joints, inertial=scaled(body.inertial, weight))
-        for body, like in zip(fitted.bodies, usual.bodies, strict=True)
-    ]
-    return usual.replace(bodies=tuple(bodies), ground=floor_at(ground), keyframes=fitted.keyframes)
 
 
 def _without_self_collision(body: Body, **changes: Any) -> Body:

@@ -1,23 +1,25 @@
 """A clip's reference trajectory, and the base controller: PD targets with a feedforward from inverse dynamics."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.interpolate import make_interp_spline
-from scipy.ndimage import gaussian_filter1d
 
 from ...native import Rig
+from ...native.extension import fitting
 from ...native.kinematics import Coordinates, ForwardKinematics
+from ...native.model.proportions import Proportions, with_proportions
 from ...native.rig import checked
-from ..body.joints import JOINT_NAMES, SIDES, length
+from ..body.joints import SIDES, length
 from ..detect.supports import Surface, find_surfaces
 from ..motion import Motion
-from ..retargeting.reference import retarget
-from .human import SOLE, fit_human
+from ..retargeting.reference import resting_height
+from .human import ORDER, SOLE, SOLES, fit_human
 from .inverse_dynamics import Support, find_support
-from .performer import CONTROL_RATE, PHYSICS_RATE, SUBSTEPS, build_batched_performer, floor_at
+from .performer import CONTROL_RATE, PHYSICS_RATE, SUBSTEPS, floor_at
 from .props import as_terrain, settle
 
 SMOOTHING = 0.02  # s
@@ -38,7 +40,7 @@ class BodyLayout(NamedTuple):
 class ReferenceTrajectory:
     """A row for each control step and for the end. Bodies are in the rig's order."""
 
-    rig: Rig
+    like: Rig  # the rig, unless that has other `proportions`
     positions: np.ndarray  # (steps + 1, bodies, 3): the clip's joints
     qpos: np.ndarray
     qvel: np.ndarray
@@ -52,75 +54,94 @@ class ReferenceTrajectory:
     layout: BodyLayout
     origin: np.ndarray  # (3,): in the clip's coordinates
     surfaces: tuple[Surface, ...] = ()
+    proportions: Proportions | None = None
+
+    @cached_property
+    def rig(self) -> Rig:
+        return with_proportions(self.like, self.proportions) if self.proportions else self.like
 
     @property
     def ground(self) -> float:
-        assert self.rig.ground
-        return self.rig.ground.pos[2]
+        assert self.like.ground
+        return float(self.proportions.ground) if self.proportions else self.like.ground.pos[2]
 
     @property
     def steps(self) -> int:
         return len(self.controls)
 
 
-def build_trajectory(motion: Motion, batched: bool = False, supports: bool = False) -> ReferenceTrajectory:
+class Smoothed(NamedTuple):
+    """A clip at the physics rate, for a whole number of control steps. It starts over the origin, and never leaps."""
+
+    positions: np.ndarray
+    origin: np.ndarray  # (3,): in the clip's coordinates
+    leaps: np.ndarray  # (steps + 1, 3): what was taken out
+    floor: float | None  # the clip's own
+
+    def ground(self, level: float) -> float:
+        """`level` is where the soles rest."""
+        return level if self.floor is None else self.floor + min(max(level - self.floor, SOLE_RANGE[0]), SOLE_RANGE[1])
+
+
+def build_trajectory(motion: Motion, supports: bool = False) -> ReferenceTrajectory:
     """In the clip's coordinates, but starting over the origin: the search works in float32.
 
-    A `batched` one is for the tracker, whose body can share a simulator with others. With `supports`, the steps and
-    seats that the clip implies are the rig's terrain.
+    With `supports`, the steps and seats that the clip implies are the rig's terrain.
     """
     surfaces = find_surfaces(motion.positions, motion.fps, motion.floor_height) if supports else []
-    origin = motion.positions[0, 0] * (1, 1, 0) * (not surfaces)  # moved terrain would round otherwise in a replay
-    leaps = np.zeros((len(motion.positions), 3)) if batched else _teleports(motion)
-    smooth = _smoothed(motion, origin + leaps[:, None])
-    if batched:
-        retargeted = retarget(smooth, proportions="clip", travel=False, refine=False)
-        rig = build_batched_performer(retargeted.rig, _floor(motion, retargeted.ground))
-        qpos = retargeted.qpos.copy()
-        qpos[:, 2] += retargeted.ground
-    else:
-        human, qpos, level = fit_human(smooth)
-        if surfaces:
-            surfaces, level = settle(human, qpos, PHYSICS_RATE, surfaces, motion.floor_height)
-        ground = floor_at(_floor(motion, level), SOLE)
-        rig = checked(human.replace(ground=ground, terrain=as_terrain(surfaces, ground)))
-
-    # The integrator's velocity is the one that led to a pose, so these are backward differences.
-    coordinates = Coordinates(rig)
-    qvel = coordinates.difference(qpos[:-1], qpos[1:]) * PHYSICS_RATE
-    qvel = np.concatenate([qvel[:1], qvel])
-    targets = _pd_targets(rig, coordinates.flatten(qpos[1:]), qvel[1:])
-    knots = slice(None, None, SUBSTEPS)
-    kinematics = ForwardKinematics(rig, len(qpos[knots]))
-    measured = kinematics.pose(qpos[knots], qvel[knots])
-    support = find_support(kinematics, CONTROL_RATE, surfaces)
-    limits = np.array([motor.forcerange[1] for motor in rig.actuators])
-    targets += ((support.torques[:-1] + support.torques[1:]) / 2)[:, 6:].clip(-limits, limits) / [
-        motor.kp for motor in rig.actuators
-    ]
-    leaps = leaps[np.rint(np.arange(len(targets) + 1) * motion.fps / CONTROL_RATE).astype(int).clip(max=len(leaps) - 1)]
-    positions = smooth.positions[knots][:, [JOINT_NAMES.index(name) for name in rig.body_names]] + leaps[:, None]
-    return ReferenceTrajectory(
-        rig,
-        positions.astype(np.float32),
-        (qpos[knots] + np.pad(leaps, ((0, 0), (0, rig.nq - 3)))).astype(np.float32),
-        qvel[knots].astype(np.float32),
-        measured.velocities.astype(np.float32),
-        (measured.centre_of_mass + leaps).astype(np.float32),
-        measured.centre_velocity.astype(np.float32),
-        measured.clearances.min(axis=1) + leaps[:, 2],
-        Support(*(values.astype(np.float32) for values in support)),
-        targets.astype(np.float32),
-        SUBSTEPS,
-        _layout(rig),
-        origin,
-        tuple(surfaces),
-    )
+    clip = smoothed(motion, centred=not surfaces)  # moved terrain would round otherwise in a replay
+    human, qpos, level = fit_human(clip.positions, PHYSICS_RATE)
+    if surfaces:
+        surfaces, level = settle(human, qpos, PHYSICS_RATE, surfaces, motion.floor_height)
+    ground = floor_at(clip.ground(level), SOLE)
+    rig = checked(human.replace(ground=ground, terrain=as_terrain(surfaces, ground)))
+    kinematics = ForwardKinematics(rig, len(clip.leaps))
+    return BaseController(rig).trajectory(clip, qpos, kinematics, surfaces)
 
 
-def _floor(motion: Motion, level: float) -> float:
-    """`level` is where the soles rest."""
-    return level if motion.floor is None else motion.floor + float(np.clip(level - motion.floor, *SOLE_RANGE))
+class BaseController:
+    """For the clips of a human rig, or of others that differ from it only in their proportions."""
+
+    def __init__(self, rig: Rig) -> None:
+        self.rig, self.coordinates, self._layout = rig, Coordinates(rig), _layout(rig)
+        damping = {joint.name: joint.damping for joint in rig.joints}
+        motors = [(own.kp, own.forcerange[1], (own.kv + damping[own.joint]) / own.kp) for own in rig.actuators]
+        self._gains, self._limits, self._lead = np.array(motors).T
+
+    def trajectory(
+        self, clip: Smoothed, qpos: np.ndarray, kinematics: ForwardKinematics, surfaces: Sequence[Surface] = ()
+    ) -> ReferenceTrajectory:
+        """`qpos` is at the physics rate. A resized `kinematics` has its ground at 0, and the clip's is found here."""
+        # The integrator's velocity is the one that led to a pose, so these are backward differences.
+        qvel = self.coordinates.difference(qpos[:-1], qpos[1:]) * PHYSICS_RATE
+        # At these targets the motors, and the joints' own damping, do nothing to a body that follows the poses.
+        targets = self.coordinates.flatten(qpos[1:])[:, 6:] + self._lead * qvel[:, 6:]
+        qpos, qvel = qpos[::SUBSTEPS].copy(), np.concatenate([qvel[:1], qvel[SUBSTEPS - 1 :: SUBSTEPS]])
+        measured, proportions, lift = kinematics.pose(qpos, qvel), None, 0.0
+        if kinematics.is_resized:
+            lift = clip.ground(resting_height(measured.clearances, SOLES))
+            proportions = kinematics.proportions._replace(ground=np.array(lift))
+        support = find_support(kinematics, CONTROL_RATE, surfaces, ground=lift if proportions else None)
+        torques = ((support.torques[:-1, 6:] + support.torques[1:, 6:]) / 2).clip(-self._limits, self._limits)
+        controls = targets.reshape(-1, SUBSTEPS, self.rig.nu).sum(axis=1) / SUBSTEPS + torques / self._gains
+        qpos[:, :3] += clip.leaps
+        return ReferenceTrajectory(
+            self.rig,
+            (clip.positions[::SUBSTEPS].take(ORDER, axis=1) + clip.leaps[:, None]).astype(np.float32),
+            qpos.astype(np.float32),
+            qvel.astype(np.float32),
+            measured.velocities.astype(np.float32),
+            (measured.centre_of_mass + clip.leaps).astype(np.float32),
+            measured.centre_velocity.astype(np.float32),
+            measured.clearances.min(axis=1) + clip.leaps[:, 2] - lift,
+            Support(*(values.astype(np.float32) for values in support)),
+            controls.astype(np.float32),
+            SUBSTEPS,
+            self._layout,
+            clip.origin,
+            tuple(surfaces),
+            proportions,
+        )
 
 
 def _layout(rig: Rig) -> BodyLayout:
@@ -131,27 +152,17 @@ def _layout(rig: Rig) -> BodyLayout:
 
 def _teleports(motion: Motion) -> np.ndarray:
     """(frames, 3): the sum so far of the pelvis's steps that no body could take. Smoothed, they would ring for long."""
-    steps = np.diff(motion.positions[:, 0], axis=0, prepend=motion.positions[:1, 0])
+    steps = motion.positions[:, 0] - np.concatenate([motion.positions[:1, 0], motion.positions[:-1, 0]])
     return np.cumsum(steps * (length(steps) > TELEPORT + SPRINT / motion.fps)[:, None], axis=0)
 
 
-def _smoothed(motion: Motion, origin: np.ndarray) -> Motion:
-    """At the physics rate, for a whole number of control steps. Ends keep their velocity."""
+def smoothed(motion: Motion, centred: bool = True) -> Smoothed:
+    """Its ends keep their velocity."""
     steps = max(math.ceil(motion.duration * CONTROL_RATE - 1e-6), 3)
     fine = math.ceil(max(motion.fps / PHYSICS_RATE - 1e-3, 1))  # smoothing comes before any frame is left out
-    times = np.arange(steps * SUBSTEPS * fine + 1) / (PHYSICS_RATE * fine)
-    given = motion.positions - origin
-    spline = make_interp_spline(np.arange(len(given)) / motion.fps, given, bc_type="natural", check_finite=False)
-    positions, beyond = spline(np.minimum(times, motion.duration)), times > motion.duration
-    positions[beyond] += (times[beyond] - motion.duration)[:, None, None] * spline(motion.duration, 1)
-    sigma = SMOOTHING * PHYSICS_RATE * fine
-    pad = math.ceil(4 * sigma)
-    padded = np.pad(positions, ((pad, pad), (0, 0), (0, 0)), mode="reflect", reflect_type="odd")
-    return Motion.from_positions(gaussian_filter1d(padded, sigma, axis=0)[pad:-pad:fine], PHYSICS_RATE)
-
-
-def _pd_targets(rig: Rig, angles: np.ndarray, speeds: np.ndarray) -> np.ndarray:
-    """The targets at which the motors, and the joints' own damping, do nothing to a body that follows these poses."""
-    damping = {joint.name: joint.damping for joint in rig.joints}
-    lead = np.array([(motor.kv + damping[motor.joint]) / motor.kp for motor in rig.actuators])
-    return (angles[:, 6:] + lead * speeds[:, 6:]).reshape(-1, SUBSTEPS, rig.nu).mean(axis=1)
+    frames = np.arange(steps * SUBSTEPS * fine + 1) * (motion.fps / (PHYSICS_RATE * fine))
+    origin, leaps = motion.positions[0, 0] * (1, 1, 0) * centred, _teleports(motion)
+    positions = fitting.interpolated(motion.positions - (origin + leaps)[:, None], frames, True)
+    positions = fitting.smoothed(positions, SMOOTHING * PHYSICS_RATE * fine)[::fine]
+    nearest = np.minimum(np.rint(np.arange(steps + 1) * motion.fps / CONTROL_RATE).astype(int), len(leaps) - 1)
+    return Smoothed(positions, origin, leaps[nearest], motion.floor)

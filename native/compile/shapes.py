@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..model.parts import ZERO, Geom, Vector
+from ..model.proportions import Proportions
 from ..rotations import to_matrix
 
 
@@ -34,6 +35,23 @@ def shapes_of(geoms: Sequence[Geom]) -> dict[str, np.ndarray]:
         "half_y": half[:, 1],
         "half_length": half[:, 2],
         "radius": radius,
+    }
+
+
+def resized_shapes(boxes: np.ndarray, proportions: Proportions) -> dict[str, np.ndarray]:
+    """The same, where the geoms are the `boxes` of this mask, spheres and capsules."""
+    sizes, axes = proportions.geom_sizes, to_matrix(proportions.geom_quaternions)
+    order = np.argsort(sizes * boxes[:, None], stable=True)
+    x, y, z = np.moveaxis(np.sort(sizes), -1, 0)
+    axes = np.take_along_axis(axes, order[..., None, :], axis=-1)
+    return {
+        "centre": proportions.geom_positions,
+        "side": axes[..., 0],
+        "axis": axes[..., 2],
+        "half_x": x * boxes,
+        "half_y": y * boxes,
+        "half_length": np.where(boxes, z, sizes[..., 1]),
+        "radius": np.where(boxes, np.hypot(x, y), sizes[..., 0]),
     }
 
 

@@ -119,6 +119,7 @@ def test_the_work_that_version_1_stored_goes_on(tmp_path, collected):
     shutil.copytree(STORED / "distillation_1", tmp_path / ".lessons")
     first = load_policy(tmp_path / ".lessons" / "pupil.safetensors").training["rounds"]
     policy = train_tracker(tmp_path, options=OPTIONS, **SETTINGS | {"hidden": (4,), "critic": (4,)})
+    assert policy.env_kwargs["body"] == "humanoid"
     assert policy.training["start"]["rounds"][:-1] == first
     assert collected == ["DAgger"]
 

@@ -141,7 +141,7 @@ def test_mujoco_opens_the_rig_with_its_limits_and_pairs():
 
 def test_a_performance_is_fitted_again_as_it_is():
     performance = correct(broken(arm_through_trunk), effort="fast").motion
-    rig, qpos, _ = fit_human(performance)
+    rig, qpos, _ = fit_human(performance.positions, performance.fps)
     fitted = ForwardKinematics(rig, len(qpos)).pose(qpos).positions[:, ORDER]
     assert length(fitted - performance.positions).mean() < 0.003  # the cores give a little, and the bones are means
 

@@ -4,7 +4,6 @@ At `qpos0` it stands in a T-pose facing +x, and every body's frame is the world'
 head, wrists and toes are fixed to their parents, since the 22 joints' positions say nothing of how they turn.
 """
 
-import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -66,15 +65,20 @@ def _sided(limb: dict[str, Segment], side: str) -> dict[str, Segment]:
 
 
 SEGMENTS = TRUNK | _sided(ARM, "left") | _sided(ARM, "right") | _sided(LEG, "left") | _sided(LEG, "right")
+_CHILDREN = {name: [child for child, own in SEGMENTS.items() if own.parent == name] for name in SEGMENTS}
+_HALF_WIDTHS = {"pelvis": 0.07, "waist": 0.04, "spine1": 0.045, "spine2": 0.055, "spine3": 0.07}
+_X, _Y, _Z = np.eye(3)
+_WAIST = -0.035 * _Z
+Bones = Mapping[str, np.ndarray]  # each body's (..., 3) offset: of one humanoid, or of many
+Size = float | np.ndarray  # (..., 1)
 
 
 def build_humanoid(offsets: Mapping[str, ArrayLike] | None = None) -> RigDescription:
     """`offsets` moves bodies within their parents. Girth, mass and strength then follow the body's size."""
-    bones = {name: np.array((offsets or {}).get(name, segment.offset), float) for name, segment in SEGMENTS.items()}
-    size = _stature(bones) / _USUAL_STATURE
-    soles = [sum(bones[f"{side}_{name}"][2] for name in LEG) - SOLE * size for side in ("left", "right")]
-    bones["pelvis"] = np.array([0, 0, -min(soles)])
-    names = list(SEGMENTS)
+    bones, sizes = standing(
+        {name: np.array((offsets or {}).get(name, own.offset), float) for name, own in SEGMENTS.items()}
+    )
+    names, size = list(SEGMENTS), sizes.item()
     bodies: list[Body] = []
     actuators: list[Actuator] = []
     for name, segment in SEGMENTS.items():
@@ -86,26 +90,37 @@ def build_humanoid(offsets: Mapping[str, ArrayLike] | None = None) -> RigDescrip
         parent = names.index(segment.parent) if segment.parent else -1
         geoms = () if name.endswith("foot") else (geom,)  # the toes lie inside the ankle's box
         if name == "spine1":
-            geoms += (_waist(size),)
+            geoms += (_waist(bones, size),)
         inertial = solid(geom, segment.mass * size**3)
         bodies.append(Body(name, parent, vector(bones[name]), inertial=inertial, joints=joints, geoms=geoms))
     # Neighbours whose shapes overlap in ordinary poses.
     groups = [[*TRUNK, "left_collar", "right_collar"]]
     for side in ("left", "right"):
         groups += [["spine2", "spine3", "neck", f"{side}_shoulder"], ["spine1", f"{side}_hip"]]
-    standing = (("stand", _arms_down(bodies)),)
+    keyframes = (("stand", _arms_down(bodies)),)
     rig = RigDescription(
-        "humanoid", tuple(bodies), tuple(actuators), GROUND, pairs_within(groups), STEP, keyframes=standing
+        "humanoid", tuple(bodies), tuple(actuators), GROUND, pairs_within(groups), STEP, keyframes=keyframes
     )
     return rig.replace(task_dt=TASK_STEP, task_actions="pd")
 
 
-def _stature(bones: Mapping[str, np.ndarray]) -> float:
+def standing(bones: Bones) -> tuple[Bones, np.ndarray]:
+    """The bones with the pelvis at the height at which they stand, and their size as a multiple of the usual."""
+    size = _stature(bones) / _USUAL_STATURE
+    left, right = (sum(bones[f"{side}_{name}"][..., 2:] for name in LEG) - SOLE * size for side in ("left", "right"))
+    return {**bones, "pelvis": -np.minimum(left, right) * _Z}, size
+
+
+def _length(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True))
+
+
+def _stature(bones: Bones) -> np.ndarray:
     """From the ankles to the shoulders, along the bones."""
-    legs = sum(np.linalg.norm(bones[f"{side}_{name}"]) for side in ("left", "right") for name in ("knee", "ankle")) / 2
-    trunk = sum(np.linalg.norm(bones[name]) for name in ("spine1", "spine2", "spine3"))
-    trunk += sum(bones[f"{side}_{name}"][2] for side in ("left", "right") for name in ("collar", "shoulder")) / 2
-    return float(legs + trunk - (bones["left_hip"][2] + bones["right_hip"][2]) / 2)
+    legs = sum(_length(bones[f"{side}_{name}"]) for side in ("left", "right") for name in ("knee", "ankle")) / 2
+    trunk = sum(_length(bones[name]) for name in ("spine1", "spine2", "spine3"))
+    trunk += sum(bones[f"{side}_{name}"][..., 2:] for side in ("left", "right") for name in ("collar", "shoulder")) / 2
+    return legs + trunk - (bones["left_hip"][..., 2:] + bones["right_hip"][..., 2:]) / 2
 
 
 _USUAL_STATURE = _stature({name: np.array(segment.offset) for name, segment in SEGMENTS.items()})
@@ -120,38 +135,38 @@ def _joint(name: str, segment: Segment, size: float) -> Joint:
     return hinge(name, axis, segment.degrees, **passive)
 
 
-def _shape(name: str, bones: Mapping[str, np.ndarray], size: float) -> Geom:
-    side, _, part = name.rpartition("_")
-    radius, colour = SEGMENTS[name].radius * size, COLOURS[side]
-    children = [bones[child] for child, segment in SEGMENTS.items() if segment.parent == name]
+def outline(name: str, bones: Bones, size: Size) -> tuple[np.ndarray, np.ndarray]:
+    """The ends of a segment's capsule, or of the "waist"; or the corners of an ankle's box."""
+    part = name.rpartition("_")[2]
+    children = [bones[child] for child in _CHILDREN.get(name, ())]
     if part == "ankle":  # from 6 cm behind the ankle to 4 cm past the toe joint
-        toe = children[0]
-        low = np.array([-0.06 * size, -radius, toe[2] - SOLE * size])
-        high = np.array([toe[0] + 0.04 * size, radius, low[2] + 0.055 * size])
-        return Geom(
-            name, "box", vector((high - low) / 2), vector((high + low) / 2), condim=1, softness=FIRM, rgba=colour
-        )
-    if part in ("pelvis", "spine1", "spine2", "spine3"):  # lying across the body
-        centre = (children[1] + children[2]) / 3 if part == "pelvis" else children[0] * 0.45
-        across = np.array([0, {"spine1": 0.045, "spine2": 0.055}.get(part, 0.07) * size, 0])
-        return capsule(name, centre - across, centre + across, radius, colour)
-    if part == "head":
-        centre = np.array([0.01, 0, 0.075]) * size
-        return capsule(name, centre, centre, radius, colour)
-    if not children:  # a fist, or the toes
-        centre = bones[name] / np.linalg.norm(bones[name]) * 0.015 * size
-        return capsule(name, centre, centre, radius, colour)
-    bone = children[0] if math.hypot(*children[0]) > 1e-3 else np.array([0, 0, 1e-3])  # a capsule even so
-    return capsule(name, bone * 0.1, bone * (0.85 if part == "knee" else 0.92), radius, colour)
+        toe, half_width = children[0], SEGMENTS[name].radius
+        low = toe * _Z + size * np.array([-0.06, -half_width, -SOLE])
+        return low, toe * _X + low * _Z + size * np.array([0.04, half_width, 0.055])
+    if part in _HALF_WIDTHS:  # lying across the body
+        centre = children[0] * 0.45 if children else size * _WAIST
+        centre = (children[1] + children[2]) / 3 if part == "pelvis" else centre
+        across = size * _HALF_WIDTHS[part] * _Y
+        return centre - across, centre + across
+    if not children:  # the head, a fist, or the toes
+        centre = (np.array([0.01, 0, 0.075]) if part == "head" else bones[name] / _length(bones[name]) * 0.015) * size
+        return centre, centre
+    bone = np.where(_length(children[0]) > 1e-3, children[0], 1e-3 * _Z)  # a capsule even so
+    return bone * 0.1, bone * (0.85 if part == "knee" else 0.92)
 
 
-def _waist(size: float) -> Geom:
+def _shape(name: str, bones: Bones, size: float) -> Geom:
+    side, _, part = name.rpartition("_")
+    low, high = outline(name, bones, size)
+    if part != "ankle":
+        return capsule(name, low, high, SEGMENTS[name].radius * size, COLOURS[side])
+    half, centre = vector((high - low) / 2), vector((high + low) / 2)
+    return Geom(name, "box", half, centre, condim=1, softness=FIRM, rgba=COLOURS[side])
+
+
+def _waist(bones: Bones, size: float) -> Geom:
     """Only for the eye: it fills the gap between the pelvis and the spine, and touches nothing."""
-    across = np.array([0, 0.04 * size, 0])
-    centre = np.array([0, 0, -0.035 * size])
-    return replace(
-        capsule("waist", centre - across, centre + across, 0.08 * size, COLOURS[""]), contype=0, conaffinity=0
-    )
+    return replace(capsule("waist", *outline("waist", bones, size), 0.08 * size, COLOURS[""]), contype=0, conaffinity=0)
 
 
 def _arms_down(bodies: list[Body]) -> Vector:
