@@ -128,14 +128,15 @@ def correct(
             return correct_robot_clip(clip, EFFORTS[effort], seed, threads // side_by_side)
         return correct_clip(clip, EFFORTS[effort], seed, threads // side_by_side, supports)
 
-    with threadpool_limits(1, "blas"):  # the matrices are small, and its idle threads would spin on our cores
-        if method == "policy":
-            from .tracker.inference import track  # loads torch
+    if method == "policy":
+        from .tracker.inference import track  # loads torch
 
-            corrections = track(clips, tracker, threads)
-        elif side_by_side <= 1:
-            corrections = list(map(correct_one, clips))
-        else:
-            with ThreadPoolExecutor(side_by_side) as pool:
-                corrections = list(pool.map(correct_one, clips))
+        corrections = track(clips, tracker, threads)
+    else:
+        with threadpool_limits(1, "blas"):  # the matrices are small, and its idle threads would spin on our cores
+            if side_by_side <= 1:
+                corrections = list(map(correct_one, clips))
+            else:
+                with ThreadPoolExecutor(side_by_side) as pool:
+                    corrections = list(pool.map(correct_one, clips))
     return corrections[0] if isinstance(motion, Motion | RobotMotion) else corrections

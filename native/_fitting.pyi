@@ -15,6 +15,8 @@ def interpolated(series: ArrayLike, frames: ArrayLike, natural: bool, /) -> np.n
     """The cubic spline along the first axis: a natural one, or else not-a-knot. Past its ends it is straight."""
 
 def segment_rotations(positions: ArrayLike, fps: float, anatomical: bool, /) -> np.ndarray: ...
+def bone_lengths(positions: ArrayLike, parents: ArrayLike, /) -> np.ndarray: ...
+def mean_offsets(positions: ArrayLike, rotations: ArrayLike, parents: ArrayLike, /) -> np.ndarray: ...
 def joint_angles(rotations: ArrayLike, joints: np.ndarray, /) -> np.ndarray:
     """(frames, angles): those of each `anatomical_joint` in turn."""
 
@@ -32,5 +34,14 @@ def find_support(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The forces at the points, and the lean, stance and slips of motion/tracking/inverse_dynamics.py."""
 
-def subtree_wrenches(arms: ArrayLike, forces: ArrayLike, bodies: ArrayLike, parents: ArrayLike, /) -> np.ndarray:
-    """(frames, bodies, 6): the moment and the force on each body and those beyond it. The root is its own parent."""
+def joint_torques(
+    roots: ArrayLike,
+    points: ArrayLike,
+    forces: ArrayLike,
+    bodies: ArrayLike,
+    parents: ArrayLike,
+    moved: ArrayLike,
+    axes: ArrayLike,
+    /,
+) -> np.ndarray:
+    """(frames, nv), from forces at points of the bodies. `moved` has the first body that each speed moves."""

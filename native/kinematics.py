@@ -26,6 +26,8 @@ class Coordinates:
         self.rig = rig
         sizes = tuple((joint.nq, joint.nv) for joint in rig.joints)
         self.quaternions, self.spins, self.scalars, self.scalar_speeds = _places(sizes)
+        self._in_qpos, self._in_qvel = np.zeros(rig.nv, int), np.zeros(rig.nq, int)  # a plain number's other place
+        self._in_qpos[self.scalar_speeds], self._in_qvel[self.scalars] = self.scalars, self.scalar_speeds
 
     def advance(self, qpos: np.ndarray, change: np.ndarray) -> np.ndarray:
         """The pose reached by moving at the speeds `change` for one second."""
@@ -37,24 +39,20 @@ class Coordinates:
 
     def difference(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
         """The inverse of `advance`."""
-        scalars = end[..., self.scalars] - start[..., self.scalars]
-        change = np.empty((*scalars.shape[:-1], self.rig.nv), scalars.dtype)
-        change[..., self.scalar_speeds] = scalars
-        turns = rotations.multiply(rotations.inverse(start[..., self.quaternions]), end[..., self.quaternions])
-        change[..., self.spins] = rotations.to_rotation_vector(turns)
+        change = (end - start).take(self._in_qpos, axis=-1)
+        first, second = start.take(self.quaternions, axis=-1), end.take(self.quaternions, axis=-1)
+        change[..., self.spins] = rotations.to_rotation_vector(rotations.multiply(rotations.inverse(first), second))
         return change
 
     def flatten(self, qpos: np.ndarray) -> np.ndarray:
         """One number for each degree of freedom: a quaternion becomes its rotation vector."""
-        flat = np.empty((*qpos.shape[:-1], self.rig.nv), qpos.dtype)
-        flat[..., self.scalar_speeds] = qpos[..., self.scalars]
-        flat[..., self.spins] = rotations.to_rotation_vector(qpos[..., self.quaternions])
+        flat = qpos.take(self._in_qpos, axis=-1)
+        flat[..., self.spins] = rotations.to_rotation_vector(qpos.take(self.quaternions, axis=-1))
         return flat
 
     def unflatten(self, flat: np.ndarray) -> np.ndarray:
-        qpos = np.empty((*flat.shape[:-1], self.rig.nq), flat.dtype)
-        qpos[..., self.scalars] = flat[..., self.scalar_speeds]
-        qpos[..., self.quaternions] = rotations.from_rotation_vector(flat[..., self.spins])
+        qpos = flat.take(self._in_qvel, axis=-1)
+        qpos[..., self.quaternions] = rotations.from_rotation_vector(flat.take(self.spins, axis=-1))
         return qpos
 
     def within_limits(self, qpos: np.ndarray) -> np.ndarray:
@@ -96,9 +94,10 @@ class ForwardKinematics:
     ) -> None:
         self.rig, self._skeleton = rig, _compile(_Alike(structure(rig), rig), precision)
         self._build(proportions_of(rig), parameters_of(rig, self._skeleton.layouts.parameters.record), capacity)
+        self.batch.write_state(self.batch.all, np.tile(rig.qpos0, (capacity, 1)))
 
     def resized(self, proportions: Proportions, capacities: Sequence[int]) -> Iterator["ForwardKinematics"]:
-        """One for each of the stacked proportions. Its `rig` stays this one's."""
+        """One for each of the stacked proportions. Its `rig` stays this one's, and its poses must all be set."""
         parameters = resized_parameters(self.rig, proportions, self._skeleton.layouts.parameters.record)
         for index, (own, capacity) in enumerate(zip(proportions.unstacked(), capacities, strict=True)):
             other = copy.copy(self)
@@ -109,7 +108,6 @@ class ForwardKinematics:
     def _build(self, proportions: Proportions, parameters: np.ndarray, capacity: int) -> None:
         self.proportions = proportions
         self.batch = SolverBatch(self._skeleton.tables, self._skeleton.layouts, parameters, capacity, 1)
-        self.batch.write_state(self.batch.all, self.rig.qpos0[None].repeat(capacity, axis=0))
 
     def pose(self, qpos: np.ndarray, qvel: np.ndarray | None = None) -> Measurements:
         """The quaternions must be of unit length."""
@@ -139,9 +137,8 @@ class ForwardKinematics:
 
     def torques(self, bodies: np.ndarray, points: np.ndarray, forces: np.ndarray) -> np.ndarray:
         """(poses, nv): what forces at those points do to each joint. It is the Jacobians' transpose, for less."""
-        arms, skeleton = points - self.measured.positions[:, :1], self._skeleton
-        wrenches = fitting.subtree_wrenches(arms, forces, bodies, skeleton.parents)
-        return np.einsum("fdw,fwd->fd", wrenches.take(skeleton.dof_bodies, axis=1), self.batch.axes(self._count))
+        roots, skeleton, axes = self.measured.positions[:, 0], self._skeleton, self.batch.axes(self._count).T
+        return fitting.joint_torques(roots, points, forces, bodies, skeleton.parents, skeleton.dof_bodies, axes)
 
 
 _UNCONSTRAINED: dict[str, Any] = {"contact_model": "rigid", "pairs": (), "equalities": (), "terrain": ()}

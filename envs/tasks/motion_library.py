@@ -32,6 +32,7 @@ class Library:
         self.names, self.rigs = [clip.name for clip in clips], [clip.rig for clip in clips]
         self.proportions = [clip.proportions for clip in clips if clip.proportions]
         self.loops = np.array([clip.loop for clip in clips])
+        self._has_loops = self.loops.any()
         self.lasts = np.array([len(clip.tables["qpos"]) - 1 for clip in clips])
         self.firsts = np.cumsum(self.lasts + 1) - (self.lasts + 1)
         self.tables = {key: np.concatenate([clip.tables.pop(key) for clip in clips]) for key in list(clips[0].tables)}
@@ -41,6 +42,8 @@ class Library:
     def locate(self, clips: np.ndarray, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The tables' rows, and how far (..., 3) each has been carried on by whole loops."""
         lasts = self.lasts[clips]
+        if not self._has_loops:
+            return self.firsts[clips] + np.minimum(frames, lasts), np.zeros((*frames.shape, 3), np.float32)
         cycles = frames // lasts * self.loops[clips]
         rows = self.firsts[clips] + np.minimum(frames - cycles * lasts, lasts)
         return rows, self._travels.take(clips, axis=0) * cycles[..., None].astype(np.float32)

@@ -139,8 +139,8 @@ def as_clip(name: str, trajectory: "ReferenceTrajectory") -> Clip:
         "controls": np.concatenate([trajectory.controls[:1], trajectory.controls]),
         "coordinates": coordinates,
         "lead": np.concatenate([trajectory.controls, trajectory.controls[-1:]]) - coordinates,
-        "whole": np.stack([centre, trajectory.centre_velocity, axes[:, 0], axes[:, 2]], axis=1),
-        "preview": np.stack([centre, *ends, trajectory.centre_velocity, axes[:, 0], lean, planted], axis=1),
+        "whole": np.array([centre, trajectory.centre_velocity, axes[:, 0], axes[:, 2]]).swapaxes(0, 1),
+        "preview": np.array([centre, *ends, trajectory.centre_velocity, axes[:, 0], lean, planted]).swapaxes(0, 1),
         "depth": np.maximum(-trajectory.clearance, 0),
     }
     tables = {key: np.array(values, np.float32, order="C") for key, values in tables.items()}

@@ -5,6 +5,7 @@ matrices as fast, but spends longer between the products than on them, and does 
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -34,11 +35,22 @@ def backend_for(network: Network, hyper: Hyperparameters, passes: Any) -> "Nativ
     return NativeBackend(network, hyper, passes) if native else TorchBackend(network, hyper)
 
 
+def native_actor(network: Network) -> Callable[[np.ndarray], np.ndarray]:
+    """An MLP's mean actions for rows of float32 observations, on the caller's thread. Each row is rounded alike."""
+    actor, passes = _actor(network), make_passes(1)
+
+    def means(observations: np.ndarray) -> np.ndarray:
+        passes.forward(actor, observations, found := np.empty((len(observations), len(network.log_std)), np.float32))
+        return found
+
+    return means
+
+
 class NativeBackend:
     def __init__(self, network: Network, hyper: Hyperparameters, passes: Any) -> None:
         assert network.critic
         self.network, self.hyper, self._passes = network, hyper, passes
-        self._actor = _mlp(network.observations, [*network.first, *network.rest, network.mean])
+        self._actor = _actor(network)
         self._critic = _mlp(network.privileged or network.observations, [*network.critic, network.value])
         self._log_std, self._log_std_gradient = _with_gradient(network.log_std)
         self._partners, self._soap = network.partners.numpy(), None
@@ -96,6 +108,10 @@ def _with_gradient(weights: Tensor) -> tuple[np.ndarray, np.ndarray]:
     if weights.grad is None:
         weights.grad = torch.zeros_like(weights)
     return weights.detach().numpy(), weights.grad.numpy()
+
+
+def _actor(network: Network) -> Any:
+    return _mlp(network.observations, [*network.first, *network.rest, network.mean])
 
 
 def _mlp(normaliser: Normaliser, modules: list[nn.Module]) -> Any:

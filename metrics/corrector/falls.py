@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...motion.body.joints import length
 from ...motion.tracking.trajectory import ReferenceTrajectory
 
 DROP = 4 / 9  # of the height of the standing body's centre of mass: 0.4 m for a person
@@ -15,15 +16,17 @@ def has_fallen(reference: ReferenceTrajectory, first: int, heights: np.ndarray) 
 
     A clip that is in the air is first lowered to the ground, so that not following it there is no fall.
     """
-    rows, trunk = slice(first, first + len(heights)), list(reference.layout.trunk)
-    wanted = reference.positions[rows][:, trunk, 2] - np.maximum(reference.clearance[rows], 0)[:, None]
-    return (wanted - heights[:, trunk]).max(axis=1) > DROP * reference.layout.height
+    rows, trunk = slice(first, first + len(heights)), reference.layout.trunk
+    below = (reference.positions[rows, :, 2] - heights).take(trunk, axis=1).max(axis=1)
+    return below - np.maximum(reference.clearance[rows], 0) > DROP * reference.layout.height
 
 
 def first_failure(reference: ReferenceTrajectory, first: int, deviations: np.ndarray) -> int | None:
     """For (steps, bodies, 3) deviations from step `first`: the step at which the body has fallen or lost the clip."""
+    if abs(deviations).max() < min(DROP * reference.layout.height, LOST / 2):  # as nearly always
+        return None
     heights = reference.positions[first : first + len(deviations), :, 2] + deviations[..., 2]
-    failed = has_fallen(reference, first, heights) | (np.linalg.norm(deviations, axis=-1).mean(axis=1) > LOST)
+    failed = has_fallen(reference, first, heights) | (length(deviations).sum(axis=1) > LOST * deviations.shape[1])
     return first + int(failed.argmax()) if failed.any() else None
 
 

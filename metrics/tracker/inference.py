@@ -7,10 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from ...envs.core.mirror import find_mirror
 from ...envs.mdp.imports import ALLOW, is_allowed
 from ...envs.tasks.track import TRACK
 from ...envs.util.options import listed
 from ...learn.devices import torch_threads
+from ...learn.ppo.native_backend import native_actor
+from ...learn.ppo.symmetry import Equivariance
 from ...learn.runs.policy import Policy, load_policy, policy_file
 from ...motion import Motion
 from ...motion.tracking.batched import batched_trajectories
@@ -97,6 +100,9 @@ class _Attempts:
 
 def actor_of(policy: Policy) -> Actor:
     """For one episode in each world. Later calls may leave out the last worlds."""
+    if not policy.network.memory and policy.network.log_std.is_cpu:
+        means = native_actor(policy.network)
+        return lambda observations: np.maximum(np.minimum(means(observations), 1), -1)
     state = None
 
     def act(observations: np.ndarray) -> np.ndarray:
@@ -122,4 +128,8 @@ def _open(file: Path, modified: int) -> tuple[Policy, TrackingTask]:
             )
     task = TrackingTask(policy.env_kwargs)
     policy.check(task)
+    if not policy.network.memory and (mirror := find_mirror(task.config)):
+        symmetry = Equivariance(mirror)
+        if symmetry.holds_for(policy.network):  # then half of its weights are enough, and those fit in a core's cache
+            policy.network = symmetry.tied(policy.network)
     return policy, task

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -28,7 +27,7 @@ class TrackingTask:
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         chosen = {name: options[name] for name in POLICY_OPTIONS if name in options}
-        self.config = EnvConfig(TRACK, {"mirror": False, **chosen})
+        self.config = EnvConfig(TRACK, {"reward": {"alive": 1}, "terminate": [], **chosen})
         example = ResetBuffer(self.config, 1).example()
         self.body = cast(TrackOptions, self.config.options).body
         self.simulator = Simulator(usual_rig(self.body), 1, threads=1)
@@ -92,12 +91,12 @@ class TrackingWorlds(TaskWorlds):
         )
 
     def _simulate(self, controls: np.ndarray) -> Measurements:
-        substeps = [self.simulator.step_and_measure(controls) for _ in range(self.config.substeps)]
-        self.controls, self.substep_positions = controls, [measured.positions.copy() for measured in substeps]
-        return self._lowered(substeps[-1])
+        substeps = [self.simulator.batch.step_and_measure(controls, 1) for _ in range(self.config.substeps)]
+        self.controls, self.substep_positions = controls, [measured["positions"].copy() for measured in substeps]
+        return self._lowered(Measurements(**substeps[-1]))
 
     def _lowered(self, measured: Measurements) -> Measurements:
-        positions, centre = measured.positions.copy("K"), measured.centre_of_mass.copy("K")
-        positions[..., 2] -= self._floors[:, None]
-        centre[..., 2] -= self._floors
-        return replace(measured, positions=positions, centre_of_mass=centre)
+        """In place: the simulator writes every measurement anew."""
+        measured.positions[..., 2] -= self._floors[:, None]
+        measured.centre_of_mass[..., 2] -= self._floors
+        return measured

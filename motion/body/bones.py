@@ -6,6 +6,7 @@ wrist or a neck, so the ranges are those of real capture's skeletons, with a mar
 
 import numpy as np
 
+from ...native.extension import fitting
 from .joints import ADULT_OFFSETS, INDEX, MIRROR, PARENTS, SIDES, Array, direction, length, median, spread
 
 ADULT_LENGTHS = length(ADULT_OFFSETS)
@@ -45,8 +46,7 @@ _STARTS = np.array([0, *PARENTS[1:]])
 
 def bone_lengths(positions: Array) -> Array:
     """(22,): the median over the clip, and 0 for the pelvis."""
-    positions = positions[spread(len(positions))]
-    return median(length(positions - positions.take(_STARTS, axis=1)))
+    return fitting.bone_lengths(positions.take(spread(len(positions)), axis=0), _STARTS)
 
 
 def body_size(positions: Array) -> float:

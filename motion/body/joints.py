@@ -72,4 +72,4 @@ def direction(vectors: Array) -> Array:
 
 def spread(frames: int, most: int = 200) -> NDArray[np.intp]:
     """Up to `most` frame numbers, evenly spaced: enough to judge a clip of any length by."""
-    return np.linspace(0, frames - 1, min(frames, most)).round().astype(np.intp)
+    return np.arange(frames) if frames <= most else np.linspace(0, frames - 1, most).round().astype(np.intp)

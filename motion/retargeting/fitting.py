@@ -5,19 +5,19 @@ from dataclasses import replace
 import numpy as np
 
 from ...native import Rig
+from ...native.extension import fitting
 from ...native.model.builtin.anatomy import vector
 from ...native.model.builtin.humanoid import build_humanoid
 from ...native.model.parts import Geom
 from ...native.rig import checked
-from ...native.rotations import to_matrix, within
+from ...native.rotations import to_matrix
 from ..body.joints import INDEX, JOINT_NAMES, PARENTS, SIDES, Array, direction, length, pair
 from .rig_joints import rig_joints
 
 
 def mean_offsets(positions: Array, frames: Array) -> Array:
     """(22, 3): each joint's mean place in its parent's segment. A bone that stretches is not followed."""
-    parents = [0, *PARENTS[1:]]
-    return within(frames.take(parents, axis=1), positions - positions.take(parents, axis=1)).mean(axis=0)
+    return fitting.mean_offsets(positions, frames, [0, *PARENTS[1:]])
 
 
 def fit_rig(rig: Rig, offsets: Array) -> Rig:

@@ -55,7 +55,7 @@ def retarget(
     rig, fps = Rig.load(rig), motion.fps if fps is None else check_rate(fps)
     rate = max(round(motion.duration * fps), FEWEST_FRAMES) / motion.duration if motion.loop else fps
     positions = motion.resample(rate).positions
-    check_legs(positions)
+    check_legs(leg_length(positions))
     if travel and motion.loop:
         positions = positions + _missing_root_motion(positions)[:, None]
     frames = segment_rotations(positions, fps)
@@ -80,8 +80,8 @@ def retarget(
     return Reference(rig, qpos, Coordinates(rig).speeds(qpos, fps, motion.loop), fps, motion.loop, ground)
 
 
-def check_legs(positions: Array) -> None:
-    if not 0.2 < (legs := leg_length(positions)) < 2:
+def check_legs(legs: float) -> None:
+    if not 0.2 < legs < 2:
         raise ValueError(f"The clip's legs are {legs:.3g} m long, which is no person's. Check its unit.")
 
 
@@ -126,4 +126,4 @@ def resting_height(heights: Array, feet: np.ndarray) -> float:
     feet; else of the whole body's."""
     soles, lowest = heights[:, feet].min(axis=1), heights.min(axis=1)
     on_feet = (soles < lowest + 0.01) & (soles < fitting.quantile(lowest, 0.1) + 0.25)
-    return fitting.quantile(soles[on_feet] if on_feet.mean() > 0.15 else lowest, 0.3)
+    return fitting.quantile(soles[on_feet] if np.count_nonzero(on_feet) > 0.15 * len(soles) else lowest, 0.3)

@@ -47,7 +47,7 @@ def retarget_to_robot(motion: Motion, rig: RigSource) -> RobotMotion:
         raise ValueError(f"retarget_to_robot takes a person's Motion, not {type(motion).__name__}. Use motion.load.")
     robot = load_robot(rig)
     limbs, restraints = _build(robot)
-    check_legs(motion.positions)
+    check_legs(leg_length(motion.positions))
     fps = motion.fps * math.ceil(RATE / motion.fps - 1e-3) if motion.fps < RATE else motion.fps
     person = smoothed(motion.resample(fps).positions - (0, 0, motion.floor_height), SMOOTHING * fps)
     origin = person[0, 0] * (1, 1, 0)  # float32 is coarse far from it

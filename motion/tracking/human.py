@@ -32,6 +32,7 @@ TURN_WEIGHT, FOOT_TURN_WEIGHT = 0.03, 0.1  # m/rad: how much a segment's inferre
 _PAIRS = tuple(Pair(*pair, condim=1, softness=FLESH) for pair in PAIRS)
 ORDER = np.array([INDEX[name] for name in SEGMENTS])  # the joint at each body
 SOLES = np.array([name.endswith("ankle") for name in SEGMENTS])  # a mask of the bodies that have one
+_LEGS = np.array([name.endswith(("knee", "ankle")) for name in JOINT_NAMES])
 _JOINTED = tuple(name for name in SEGMENTS if name in JOINTS)
 
 
@@ -45,10 +46,11 @@ class Observed(NamedTuple):
 
 
 def observe(positions: Array, fps: float) -> Observed:
-    check_legs(positions)
+    lengths = bone_lengths(positions)
+    check_legs(lengths[_LEGS].sum() / 2)
     frames = segment_rotations(positions, fps, anatomical=True)
     coordinates = [positions[:, 0], to_rotation_vector(to_quaternion(frames[:, 0])), angles_of(frames, _JOINTED)]
-    return Observed(frames, mean_offsets(positions, frames), bone_lengths(positions), np.concatenate(coordinates, 1))
+    return Observed(frames, mean_offsets(positions, frames), lengths, np.concatenate(coordinates, 1))
 
 
 def fit_human(positions: Array, fps: float) -> tuple[RigDescription, Array, float]:

@@ -24,9 +24,8 @@ from .. import capture
 from .clips import HELD_OUT
 
 SECONDS = 5.0
-FAILURE_MM = 500.0  # PHC's rule: the joints' mean distance from the clip's, at any frame
 EASY = ("walk", "other")  # walking and turning; standing, gesturing and everyday acts
-TIMED = 24  # clips that the search is timed on
+LISTS, LIST, BRIEF = 7, 16, 2.0  # what is timed: so many lists, of so many clips, of so many seconds
 Figures = Iterator[dict[str, Any]]
 Options = argparse.Namespace
 
@@ -54,7 +53,7 @@ def held_out(options: Options) -> Figures:
         fixes = controller(clips, options)
         for name, members in groups.items():
             own = [fix for fix, kind in zip(fixes, kinds, strict=True) if kind in members]
-            performed = [fix.error_mm for fix in own if fix.errors_mm.mean(axis=1).max() <= FAILURE_MM]
+            performed = [fix.error_mm for fix in own if not fix.fell]
             yield {
                 "controller": controller.__name__,
                 "clips": name,
@@ -66,25 +65,28 @@ def held_out(options: Options) -> Figures:
 
 
 def cost(options: Options) -> Figures:
-    """Processor time, with all that `correct` does. The search gets some of the clips. Turns even out drift."""
-    clips = [clip for _, clip in tests(options.motions, options.files)]
-    some = clips[:: max(len(clips) // TIMED, 1)]
-    spent = {name: np.zeros(2) for name in ("policy", "fast", "policy, one by one")}
+    """Processor time, with all that `correct` does, on lists of all kinds of clips. Turns even out drift."""
+    clips = [clip.excerpt(0, BRIEF) for _, clip in tests(options.motions, options.files) if clip.duration >= BRIEF]
+    lists = [clips[first :: max(len(clips) // LIST, 1)][:LIST] for first in range(min(LISTS, len(clips)))]
+    methods = {
+        "fast": lambda some: correct(some, effort="fast", threads=1),
+        "policy": lambda some: by_policy(some, options),
+        "policy, one by one": lambda some: [by_policy([clip], options) for clip in some],
+    }
     by_policy(clips[:1], options)
-
-    def timed(name: str, work: Any, given: list[Motion], *arguments: Any, **more: Any) -> None:
+    seconds = np.empty((len(lists), len(methods)))
+    for row, column in np.ndindex(seconds.shape):
         began = time.process_time()
-        work(given, *arguments, **more)
-        spent[name] += time.process_time() - began, sum(clip.duration for clip in given)
-
-    for turn in range(2):
-        timed("policy", by_policy, clips[turn::2], options)
-        timed("fast", correct, some[turn::2], effort="fast", threads=1)
-        for clip in some[turn::2]:
-            timed("policy, one by one", by_policy, [clip], options)
-    rates = {name: seconds / motion for name, (seconds, motion) in spent.items()}
-    for name, rate in rates.items():
-        yield {"method": name, "seconds_a_second": rate, "times_less": rates["fast"] / rate}
+        list(methods.values())[column](lists[row])
+        seconds[row, column] = time.process_time() - began
+    for name, own in zip(methods, seconds.T, strict=True):
+        ratios = seconds[:, 0] / own
+        yield {
+            "method": name,
+            "seconds": np.median(own),
+            "times_less": np.median(ratios),
+            "each": ratios.round().tolist(),
+        }
 
 
 def generated(options: Options) -> Figures:

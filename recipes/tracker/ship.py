@@ -19,7 +19,10 @@ from surefoot.learn.runs.run_folder import read_log
 from surefoot.metrics.tracker.inference import SHIPPED
 
 ROOT = Path(__file__).parents[2]
-DATA = "Capture from mocap.cs.cmu.edu (funded by NSF EIA-0196217) and DeepMimic, by python -m recipes.tracker.clips"
+DATA = (
+    "Capture from mocap.cs.cmu.edu (funded by NSF EIA-0196217), ACCAD (The Ohio State University, CC BY 3.0), "
+    "ReActIdle and DeepMimic, by python -m recipes.tracker.clips"
+)
 CURVES = {"survival": "Episodes that reach the clip's end", "joint_error": "Joint error about the root, m"}
 
 
@@ -44,7 +47,7 @@ def draw(training: dict[str, Any], path: Path) -> None:
             else:
                 axes.axvspan(before / 60, (before + phase["seconds"]) / 60, color="0.9")
             before += phase["seconds"]
-        axes.set(xlabel="Minutes; grey is distilling", title=title, xlim=(0, None))
+        axes.set(xlabel="Minutes", title=title, xlim=(0, None))
         axes.grid(alpha=0.3)
     figure.savefig(path, dpi=90)
 
@@ -55,6 +58,7 @@ def main() -> None:
     run = parser.parse_args().run
     policy = load_policy(run)
     policy.env_kwargs = {name: own for name, own in policy.env_kwargs.items() if name not in ("motion", "read")}
+    policy.checksums = {}  # of thousands of clips
     policy.training |= {"data": DATA, "curve": by_minute(read_log(run))}
     for phase in phases(policy.training):
         phase["command"] = re.sub(r"--env 'motion=[^']*'", "--motion CLIPS", phase["command"])

@@ -33,7 +33,9 @@ inline Axes pitched(double angle) { return to_matrix(from_rotation_vector(Point{
 
 // The parent's frame, after the shortest rotation from a bone's rest direction to its own: no twist.
 inline Axes swung(const Axes& parent, const Point& rest, const Point& bone) {
-  return parent * to_matrix(between(rest, within(parent, bone) + 1e-12 * rest));
+  const Point from = unit(rest), to = unit(within(parent, bone) + 1e-12 * rest), axis = cross(from, to);
+  const Quaternion<double> halfway{1 + dot(from, to), axis[0], axis[1], axis[2]};
+  return parent * to_matrix(halfway[0] > 1e-4 ? unit(halfway) : between(from, to));  // which is slower
 }
 
 class SegmentFinder {
@@ -43,6 +45,10 @@ class SegmentFinder {
       : poses_(poses), frames_(frames), fps_(fps), anatomical_(anatomical), out_(out) {}
 
   void find() {
+    for (Count f = 0; f < frames_; ++f) {
+      const auto lower = [](const Point& a, const Point& b) { return a[2] < b[2]; };
+      lowest_.push_back((*std::min_element(poses_[f].begin(), poses_[f].end(), lower))[2]);
+    }
     find_trunk();
     swing_from_rest(kNeck, kHead, {0, 0, 1});
     for (const int side : {0, 1}) find_arm(side), find_leg(side), find_foot(side);
@@ -147,11 +153,7 @@ class SegmentFinder {
     return axes;
   }
 
-  double over_lowest(Count f, int joint) const {
-    double lowest = poses_[f][0][2];
-    for (const Point& own : poses_[f]) lowest = std::min(lowest, own[2]);
-    return poses_[f][joint][2] - lowest;
-  }
+  double over_lowest(Count f, int joint) const { return poses_[f][joint][2] - lowest_[f]; }
 
   // The foot's pitch while its ankle is low and slow.
   double flat_pitch(int side) const {
@@ -196,6 +198,7 @@ class SegmentFinder {
   const double fps_;
   const bool anatomical_;
   Segments* out_;
+  std::vector<double> lowest_;  // joint's height, in each frame
 };
 
 // The joint between two segments. A ball's turn is measured from `middle`.

@@ -85,6 +85,36 @@ Numbers segment_rotations(const Numbers& positions, double fps, bool anatomical)
   return result;
 }
 
+// Each joint's median distance from its parent.
+Numbers bone_lengths(const Numbers& positions, const Array<int>& parents) {
+  const Count frames = positions.shape(0), joints = parents.size();
+  const Point* points = items_of<Point>(positions, {frames, joints, 3}, "positions");
+  const int* parent = indices_of(parents, joints, "parents");
+  require(frames, "positions"), require_finite(positions, "positions");
+  Numbers result(joints);
+  std::vector<double> lengths(frames);
+  for (Count i = 0; i < joints; ++i) {
+    for (Count f = 0; f < frames; ++f) lengths[f] = length(points[f * joints + i] - points[f * joints + parent[i]]);
+    writable(result)[i] = quantile(lengths, 0.5);
+  }
+  return result;
+}
+
+Numbers mean_offsets(const Numbers& positions, const Numbers& rotations, const Array<int>& parents) {
+  const Count frames = positions.shape(0), joints = parents.size();
+  const Point* points = items_of<Point>(positions, {frames, joints, 3}, "positions");
+  const Axes* axes = items_of<Axes>(rotations, {frames, joints, 3, 3}, "rotations");
+  const int* parent = indices_of(parents, joints, "parents");
+  Numbers result(Shape{joints, 3});
+  Point* out = writable<Point>(result);
+  std::fill_n(out, joints, Point{});
+  for (Count f = 0; f < frames; ++f, points += joints, axes += joints) {
+    for (Count i = 0; i < joints; ++i) out[i] = out[i] + within(axes[parent[i]], points[i] - points[parent[i]]);
+  }
+  for (Count i = 0; i < joints; ++i) out[i] = (1.0 / frames) * out[i];
+  return result;
+}
+
 Numbers joint_angles(const Numbers& rotations, const Array<AnatomicalJoint>& table) {
   const Count frames = rotations.shape(0);
   const Segments* segments = items_of<Segments>(rotations, {frames, kJoints, 3, 3}, "rotations");
@@ -141,20 +171,31 @@ py::tuple find_support(const Numbers& points, const Numbers& heights, const Numb
   return py::make_tuple(forces, lean, stance, slips);
 }
 
-// The wrench that each body and those beyond it bear, about the origin of the `arms`.
-Numbers subtree_wrenches(const Numbers& arms, const Numbers& forces, const Array<int>& owners,
-                         const Array<int>& parents) {
-  const Count frames = arms.shape(0), count = owners.size(), bodies = parents.size();
-  const Point* arm = items_of<Point>(arms, {frames, count, 3}, "arms");
+// `axes` is (nv, 6, frames): each joint speed's twist about the root. The root is its own parent.
+Numbers joint_torques(const Numbers& roots, const Numbers& points, const Numbers& forces, const Array<int>& owners,
+                      const Array<int>& parents, const Array<int>& moved, const Numbers& axes) {
+  const Count frames = points.shape(0), count = owners.size(), bodies = parents.size(), dofs = moved.size();
+  const Point* root = items_of<Point>(roots, {frames, 3}, "roots");
+  const Point* point = items_of<Point>(points, {frames, count, 3}, "points");
   const Point* force = items_of<Point>(forces, {frames, count, 3}, "forces");
+  const double* twists = items_of(axes, {dofs, 6, frames}, "axes");
   const int *body = indices_of(owners, bodies, "bodies"), *parent = indices_of(parents, bodies, "parents");
-  Numbers result(Shape{frames, bodies, 6});
-  auto* out = writable<std::array<Point, 2>>(result);
-  std::fill_n(writable(result), result.size(), 0);
-  for (Count f = 0; f < frames; ++f, out += bodies) {
-    const auto add = [&](int to, Point moment, Point push) { out[to] = {out[to][0] + moment, out[to][1] + push}; };
-    for (Count i = 0; i < count; ++i, ++arm, ++force) add(body[i], cross(*arm, *force), *force);
-    for (Count i = bodies - 1; i > 0; --i) add(parent[i], out[i][0], out[i][1]);
+  const int* first_moved = indices_of(moved, bodies, "moved");
+  Numbers result(Shape{frames, dofs});
+  double* out = writable(result);
+  std::vector<std::array<Point, 2>> wrenches;  // on each body and those beyond it
+  for (Count f = 0; f < frames; ++f) {
+    wrenches.assign(bodies, {});
+    const auto add = [&](int to, Point moment, Point push) {
+      wrenches[to] = {wrenches[to][0] + moment, wrenches[to][1] + push};
+    };
+    for (Count i = 0; i < count; ++i, ++point, ++force) add(body[i], cross(*point - root[f], *force), *force);
+    for (Count i = bodies - 1; i > 0; --i) add(parent[i], wrenches[i][0], wrenches[i][1]);
+    for (Count dof = 0; dof < dofs; ++dof) {
+      double sum = 0;
+      for (int i = 0; i < 6; ++i) sum += wrenches[first_moved[dof]][i / 3][i % 3] * twists[(6 * dof + i) * frames + f];
+      *out++ = sum;
+    }
   }
   return result;
 }
@@ -171,8 +212,10 @@ PYBIND11_MODULE(_fitting, module) {
       .def("smoothed", &smoothed)
       .def("interpolated", &interpolated)
       .def("segment_rotations", &segment_rotations)
+      .def("bone_lengths", &bone_lengths)
+      .def("mean_offsets", &mean_offsets)
       .def("joint_angles", &joint_angles)
       .def("place_points", &place_points)
       .def("find_support", &find_support)
-      .def("subtree_wrenches", &subtree_wrenches);
+      .def("joint_torques", &joint_torques);
 }
