@@ -33,6 +33,9 @@ def blame_without_simulation(result: Assessment, seconds: float) -> list[Stretch
         return []
     costs = {name: cost[0].cpu().numpy() for name, cost in result.measure_costs_mm.items() if name in _WORDS}
     explained = np.sum(list(costs.values()), axis=(0, 2)) > NOTABLE_MM
+    costs["stretch"] = (
+        costs["stretch"] * (costs["tremor"].sum(axis=1) < NOTABLE_MM)[:, None]
+    )  # smoothing shortens a fast limb
     costs["error"] = result.costs_mm["physics"][0].cpu().numpy()
     found: dict[Stretch, float] = {}
     for name, cost in costs.items():

@@ -148,3 +148,16 @@ def test_a_body_that_has_collapsed_still_has_a_gradient():
     scores = SCORER(clips, check=False)
     scores.sum().backward()
     assert (scores < 25).all() and clips.grad.isfinite().all() and clips.grad[1].any()
+
+
+def test_a_fast_swing_is_not_blamed_on_a_bones_length():
+    positions = standing(49)
+    shoulder, arm = (
+        JOINT_NAMES.index("right_shoulder"),
+        [JOINT_NAMES.index(f"right_{joint}") for joint in ("elbow", "wrist")],
+    )
+    angles = 2.0 * np.clip((np.arange(49) - 23) / 2, 0, 1)  # in a twelfth of a second
+    turns = Rotation.from_rotvec(angles[:, None] * (0, 0, 1)).as_matrix()
+    positions[:, arm] = positions[:, [shoulder]] + (positions[:, arm] - positions[:, [shoulder]]) @ turns.mT
+    blame = " ".join(score(Motion(positions, 24)).blame)
+    assert "the right hand jumps" in blame and "length" not in blame
