@@ -14,7 +14,7 @@ from .reading import Reading, reading_options
 from .robots import Reader, RobotChoice, robot_reading_options
 
 if TYPE_CHECKING:
-    from ..metrics.scoring import Row
+    from ..metrics.columns import Row
     from ..view.clips import Label, Shot
     from ..view.performers import Clip
 

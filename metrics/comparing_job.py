@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from .columns import Column, Row
 from .report import differences
 from .report.comparison import COMPARED, counted, measured_columns, summarise
 from .report.differences import Comparison, Contrast
 from .report.pairing import Tags, label_rows
 from .report.set_columns import DISTANCES, References, movement
-from .scoring import Column, Row
 from .scoring_job import ScoringJob, bare
 
 

@@ -13,6 +13,7 @@ from ..motion.io.formats.files import suffix_of
 from ..motion.io.loading import load, read_clips
 from ..motion.rewriting import layouts
 from ..motion.rewriting.source import SourceFile, UnwritableError
+from .columns import Row
 from .corrector.correction import VERSION
 from .corrector.finishing import NEAR_MM, PHYSICAL_MM, Finished, finish
 from .jobs.array_files import save_content
@@ -24,7 +25,7 @@ from .jobs.workers import Workers
 from .physical_error import correct
 from .robot.jobs import RobotFileCorrection
 from .rules import jerk
-from .scoring import Row, row_of, score
+from .scoring import row_of, score
 from .scoring_job import Progress, bare
 
 SUFFIXES = {  # that each layout may be saved under; the first is a folder's

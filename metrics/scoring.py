@@ -1,16 +1,16 @@
 """A clip's metrics. Each column is declared here alone: the table, CSV, JSON, comparison and report follow."""
 
-import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from itertools import zip_longest
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
+from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
 from ..motion import Motion
 from ..motion.body.joints import Array
 from . import rules
 from .blame import Stretch, with_anatomy, worst_stretches
+from .columns import Column, Row, fact, flag, measure, part, plain
 from .flags import is_static, needs_support
 from .jobs.provenance import provenance
 from .jobs.workers import reason
@@ -22,100 +22,70 @@ if TYPE_CHECKING:
 
 ScorerSource: TypeAlias = "Scorer | str | os.PathLike[str] | None"
 FAR_FLOOR = 0.1  # m
-Row = dict[str, Any]
-"""`file`, `clip`, `status` and every column, as plain JSON data."""
-
-
-@dataclass(frozen=True)
-class Column:
-    name: str
-    kind: Literal["measure", "flag", "part", "fact"]  # measures are averaged and flags counted; the rest is passed on
-    title: str = ""
-    meaning: str = ""
-    unit: str = ""
-    digits: int = 1
-    higher_is_better: bool = False
-    fault: str = ""  # the kind of fault, of `blame.FAULTS`, that a bad value shows
-
-
-def _measure(title: str, meaning: str, unit: str = "", **more: Any) -> Any:
-    return field(default=None, metadata={"kind": "measure", "title": title, "meaning": meaning, "unit": unit, **more})
-
-
-def _flag(title: str, meaning: str) -> Any:
-    return field(default=None, metadata={"kind": "flag", "title": title, "meaning": meaning})
-
-
-def _part(title: str) -> Any:
-    return field(default=None, metadata={"kind": "part", "title": title, "higher_is_better": True})
-
-
-def _fact(default: Any = None) -> Any:
-    return field(default=default, metadata={"kind": "fact"})
 
 
 @dataclass(frozen=True, kw_only=True)
 class Score:
     """How physical a clip is. What was not measured, or is undefined for this clip, is None."""
 
-    score: float = _measure(
+    score: float = measure(
         "Score",
         "How physical the clip looks to a network that learned from simulations, from 0 to 100",
         "points",
         higher_is_better=True,
     )
-    predicted_error_mm: float | None = _measure(
+    predicted_error_mm: float | None = measure(
         "Predicted (mm)", "The physical error that the network expects, with no simulation", "mm"
     )
-    physical_error_mm: float | None = _measure(
+    physical_error_mm: float | None = measure(
         "Error (mm)", "The mean distance between the clip's joints and a simulated body's that follows it (MPJPE)", "mm"
     )
-    penetration_mm: float = _measure(
+    penetration_mm: float = measure(
         "Penetrate (mm)", "How deep the lowest joint is under the file's floor, on average", "mm", fault="sinking"
     )
-    floating_mm: float = _measure(
+    floating_mm: float = measure(
         "Float (mm)", "How high the lowest joint is over the file's floor, on average", "mm", fault="floating"
     )
-    skating_mm: float = _measure(
+    skating_mm: float = measure(
         "Skate (mm)", "How far the lowest joint slides while it is on the file's floor", "mm a frame", digits=2
     )
-    skating_ratio: float = _measure(
+    skating_ratio: float = measure(
         "Skate ratio",
         "How often a toe slides fast along the file's floor",
         "share of frames",
         digits=3,
         fault="sliding",
     )
-    pfc: float | None = _measure(
+    pfc: float | None = measure(
         "PFC", "Physical foot contact: how much the body accelerates with no foot planted", "no unit", digits=2
     )
-    jerk: float | None = _measure(
+    jerk: float | None = measure(
         "Jerk (m/s³)", "How abruptly the joints' acceleration changes, on average", "m/s³", digits=0, fault="jitter"
     )
-    fell: bool | None = _flag("Fell", "The simulated body fell while following the clip")
-    static: bool = _flag("Static", "The clip hardly moves, so a low error says little")
-    needs_support: bool = _flag("Needs support", "The clip seems to rest on something absent, such as a chair")
-    fell_at: float | None = _fact()
-    falls: tuple[tuple[float, float], ...] = _fact(())
-    supports: tuple[str, ...] | None = _fact()
-    blame: tuple[str, ...] = _fact(())
-    seconds: float = _fact()
-    fps: float = _fact()
-    prompt: str | None = _fact()
-    notes: tuple[str, ...] = _fact(())
-    score_by_second: tuple[float, ...] = _fact(())
-    scorer_version: str = _fact()
-    corrector_version: int | None = _fact()
-    method: str | None = _fact()
-    effort: str | None = _fact()
-    seed: int | None = _fact()
-    tracker_version: str | None = _fact()
-    faults: tuple[str, ...] = _fact(())
-    physics_score: float | None = _part("Physics")
-    contact_score: float | None = _part("Contact")
-    anatomy_score: float | None = _part("Anatomy")
-    smoothness_score: float | None = _part("Smoothness")
-    style_score: float | None = _part("Style")
+    fell: bool | None = flag("Fell", "The simulated body fell while following the clip")
+    static: bool = flag("Static", "The clip hardly moves, so a low error says little")
+    needs_support: bool = flag("Needs support", "The clip seems to rest on something absent, such as a chair")
+    fell_at: float | None = fact()
+    falls: tuple[tuple[float, float], ...] = fact(())
+    supports: tuple[str, ...] | None = fact()
+    blame: tuple[str, ...] = fact(())
+    seconds: float = fact()
+    fps: float = fact()
+    prompt: str | None = fact()
+    notes: tuple[str, ...] = fact(())
+    score_by_second: tuple[float, ...] = fact(())
+    scorer_version: str = fact()
+    corrector_version: int | None = fact()
+    method: str | None = fact()
+    effort: str | None = fact()
+    seed: int | None = fact()
+    tracker_version: str | None = fact()
+    faults: tuple[str, ...] = fact(())
+    physics_score: float | None = part("Physics")
+    contact_score: float | None = part("Contact")
+    anatomy_score: float | None = part("Anatomy")
+    smoothness_score: float | None = part("Smoothness")
+    style_score: float | None = part("Style")
     correction: Correction | None = field(default=None, repr=False, compare=False)
     curve: Array | None = field(default=None, repr=False, compare=False)
     """The score of each frame."""
@@ -124,7 +94,7 @@ class Score:
 
     def as_dict(self) -> dict[str, Any]:
         """Every column, as plain JSON data with no NaN."""
-        return {column.name: _plain(getattr(self, column.name)) for column in COLUMNS}
+        return {column.name: plain(getattr(self, column.name)) for column in COLUMNS}
 
 
 COLUMNS = tuple(Column(item.name, **item.metadata) for item in fields(Score) if item.metadata)
@@ -229,7 +199,7 @@ def worst_first(rows: Sequence[Row]) -> list[int]:
 
 def _kinematic(clip: Motion) -> dict[str, Any]:
     measures = (rules.penetration_mm, rules.floating_mm, rules.skating_mm, rules.skating_ratio, rules.pfc, rules.jerk)
-    values = {measure.__name__: measure(clip) for measure in measures}
+    values = {rule.__name__: rule(clip) for rule in measures}
     values |= {"static": is_static(clip), "needs_support": needs_support(clip)}
     notes = clip.notes
     if clip.floor is None and abs(height := clip.floor_height) > FAR_FLOOR:
@@ -253,9 +223,3 @@ def _physical(correction: Correction) -> dict[str, Any]:
 def _blamed(measured: list[Stretch], correction: Correction | None) -> dict[str, Any]:
     stretches = measured if correction is None else with_anatomy(worst_stretches(correction), measured)
     return {"blame": tuple(map(str, stretches)), "faults": tuple(stretch.kind for stretch in stretches)}
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, float):
-        return float(value) if math.isfinite(value) else None
-    return [_plain(item) for item in value] if isinstance(value, tuple) else value

@@ -17,6 +17,7 @@ import numpy as np
 
 from ..motion import Motion, find_motions
 from ..motion.io.loading import read_clips
+from .columns import Row
 from .corrector.correction import VERSION
 from .jobs.journal import Journal
 from .jobs.processes import WorkerDiedError
@@ -26,7 +27,7 @@ from .jobs.workers import SMALL_JOB, Workers
 from .physical_error import AT_ONCE, correct
 from .robot.scoring import robot_row
 from .scorer import weights_file
-from .scoring import COLUMNS, Row, open_scorer, row_of, score, worst_first
+from .scoring import COLUMNS, open_scorer, row_of, score, worst_first
 
 Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
 """Shows progress: given steps, their name and their number, it yields the steps."""

@@ -10,11 +10,12 @@ from typing import Any
 from ..motion import Motion
 from ..motion.io.loading import read_clips
 from ..native.util.files import way_to
+from .columns import Row
 from .jobs.labelling import Entry
 from .jobs.labels import excerpts
 from .jobs.provenance import motion_digest
 from .jobs.store import key_of
-from .scoring import Row, row_of
+from .scoring import row_of
 
 TAGS = ("group", "class", "subject", "fault")  # those that training gives a meaning
 

@@ -61,8 +61,8 @@ class Track(Following):
     def fit(self, name: str, motion: "Motion") -> Iterator[Clip]:
         from ...motion.tracking.batched import batched_trajectories
 
-        names, clips = zip(*parts(name, motion, self.options.longest), strict=True)
-        return map(as_clip, names, batched_trajectories(clips, self.options.body))
+        for own, part in parts(name, motion, self.options.longest):
+            yield as_clip(own, *batched_trajectories([part], self.options.body))
 
     def use(self, library: Library) -> None:
         super().use(library)

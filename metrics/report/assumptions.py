@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from ..scoring import Row
+from ..columns import Row
 from .tables import namer
 
 MOST_NAMES, MOST_REMARKS = 3, 10

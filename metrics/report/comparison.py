@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.stats import bootstrap
 
-from ..scoring import COLUMNS, Column, Row
+from ..columns import Column, Row
+from ..scoring import COLUMNS
 from .assumptions import row_assumptions
 from .set_columns import DISTANCES, MOVEMENT
 

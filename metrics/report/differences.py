@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..blame import FAULTS
-from ..scoring import Column, Row
+from ..columns import Column, Row
 from . import significance
 from .comparison import MARKS, Summary, heading_of, is_ranked, title_of, with_interval
 from .significance import FEWEST_PAIRS, LEVEL, Difference

@@ -14,7 +14,8 @@ from ...native.model.parts import Geom
 from ...view.performers import Clip, supports_of
 from ...view.web.player import pack_panel
 from ..blame import Stretch, blame, with_anatomy
-from ..scoring import Row, ScorerSource, open_scorer, parts_line
+from ..columns import Row
+from ..scoring import ScorerSource, open_scorer, parts_line
 from ..symptoms import plain_faults
 
 LONGEST_SHOWN = 20.0  # s of a clip, shared among its stretches

@@ -14,7 +14,8 @@ from ...motion import Motion
 from ...native.util.files import replacing
 from ...view.web.page import render_page
 from ..blame import FAULTS
-from ..scoring import Column, Row, ScorerSource, shown_columns
+from ..columns import Column, Row
+from ..scoring import ScorerSource, shown_columns
 from .assumptions import row_assumptions
 from .exhibits import exhibit
 from .problems import without_folders

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ...native.util.files import way_to
-from ..scoring import Row
+from ..columns import Row
 
 _REPEAT = re.compile(r"(?<![^\W_])(rep|repeat|repetition|seed)[ _-]?\d+(?![^\W_])", re.IGNORECASE)
 _SUFFIX = re.compile(r"\.\w+(\.gz)?$", re.IGNORECASE)

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from ..scoring import Row
+from ..columns import Row
 
 
 def named_problem(row: Row) -> str:

@@ -7,10 +7,10 @@ from typing import Any
 from ...motion.body.joints import length
 from ...view.performers import supports_of
 from ...view.web.player import pack_panel
+from ..columns import Row
 from ..robot.blame import FAULTS
 from ..robot.jobs import Shown
 from ..robot.scoring import shown_robot_columns
-from ..scoring import Row
 from .exhibits import RATE, excerpts
 from .page import write_page
 

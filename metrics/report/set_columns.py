@@ -8,8 +8,8 @@ import numpy as np
 from ...motion import Motion
 from ...motion.body.joints import length, spread
 from .. import rules
+from ..columns import Column, Row
 from ..flags import smoothed
-from ..scoring import Column, Row
 
 MOVEMENT = (
     Column("movement", "measure", "Movement (m/s)", "The joints' mean speed relative to the pelvis", "m/s", 2),

@@ -12,7 +12,8 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from ..scoring import Column, Row, shown_columns
+from ..columns import Column, Row
+from ..scoring import shown_columns
 
 Cells = Sequence[Sequence[str]]
 """A heading and lines. The first cell of a line names it, and the others are numbers."""

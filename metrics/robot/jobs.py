@@ -15,6 +15,7 @@ from ...motion.robot import Robot, RobotMotion, save_robot_motion
 from ...motion.robot.files.reading import read_for_robot
 from ...motion.robot.files.recording import LAYOUTS
 from ...motion.robot.files.writing import output_layout
+from ..columns import Row
 from ..corrector.finishing import unphysical_span
 from ..corrector.robot import VERSION
 from ..jobs.journal import Journal
@@ -22,7 +23,6 @@ from ..jobs.outputs import clip_outputs
 from ..jobs.provenance import file_digest
 from ..jobs.store import key_of
 from ..jobs.workers import Workers
-from ..scoring import Row
 from .blame import RobotStretch
 from .scoring import ROBOT_COLUMNS, RobotScore, robot_row, score_robot
 

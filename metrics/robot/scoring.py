@@ -10,10 +10,10 @@ from ...motion import Motion
 from ...motion.robot import RobotMotion, load_robot
 from ...motion.robot.retargeting import as_motion_of
 from ...motion.robot.robot import RigSource
+from ..columns import Column, Row, fact, flag, measure, plain
 from ..corrector.robot import RobotCorrection
 from ..jobs.workers import reason
 from ..physical_error import EffortName, correct
-from ..scoring import Column, Row, _fact, _flag, _measure, _plain
 from .blame import SATURATED, RobotStretch, robot_blame
 from .rules import Rules
 
@@ -22,51 +22,51 @@ from .rules import Rules
 class RobotScore:
     """How well a robot can perform a clip. What was not measured is None."""
 
-    physical_error_mm: float | None = _measure(
+    physical_error_mm: float | None = measure(
         "Error (mm)", "The mean distance between the robot's bodies in the clip and in its nearest performance", "mm"
     )
-    torque_saturation: float | None = _measure(
+    torque_saturation: float | None = measure(
         "Saturated", "How often the simulated robot has a joint at its torque limit", "share of the time", digits=2
     )
-    speed_peak: float = _measure(
+    speed_peak: float = measure(
         "Speed", "The fastest that any joint moves in the clip", "share of its top speed", digits=2
     )
-    range_excess_degrees: float = _measure(
+    range_excess_degrees: float = measure(
         "Past range (°)", "The furthest that any joint is past its limit in the clip", "degrees"
     )
-    penetration_mm: float = _measure("Penetrate (mm)", "How deep the robot is in the ground, on average", "mm")
-    floating_mm: float = _measure(
+    penetration_mm: float = measure("Penetrate (mm)", "How deep the robot is in the ground, on average", "mm")
+    floating_mm: float = measure(
         "Float (mm)", "How high its lowest point is over the ground, on average. A real jump counts", "mm"
     )
-    foot_slip: float = _measure(
+    foot_slip: float = measure(
         "Slip (m/s)", "How fast the stillest foot on the ground slides, on average", "m/s", digits=3
     )
-    overlap_mm: float = _measure("Overlap (mm)", "The deepest that the robot passes into itself", "mm")
-    fell: bool | None = _flag("Fell", "The simulated robot fell while following the clip")
-    not_performed: bool | None = _flag(
+    overlap_mm: float = measure("Overlap (mm)", "The deepest that the robot passes into itself", "mm")
+    fell: bool | None = flag("Fell", "The simulated robot fell while following the clip")
+    not_performed: bool | None = flag(
         "Not performed", "The robot fell, was over 6 cm from the clip on average, or covered under 85% of its travel"
     )
-    performed: bool | None = _fact()
-    travel: float | None = _fact()
-    fell_at: float | None = _fact()
-    falls: tuple[tuple[float, float], ...] = _fact(())
-    blame: tuple[str, ...] = _fact(())
-    faults: tuple[str, ...] = _fact(())
-    limits: tuple[dict[str, Any], ...] = _fact(())
-    robot: str = _fact()
-    seconds: float = _fact()
-    fps: float = _fact()
-    prompt: str | None = _fact()
-    notes: tuple[str, ...] = _fact(())
-    corrector_version: int | None = _fact()
-    effort: str | None = _fact()
-    seed: int | None = _fact()
+    performed: bool | None = fact()
+    travel: float | None = fact()
+    fell_at: float | None = fact()
+    falls: tuple[tuple[float, float], ...] = fact(())
+    blame: tuple[str, ...] = fact(())
+    faults: tuple[str, ...] = fact(())
+    limits: tuple[dict[str, Any], ...] = fact(())
+    robot: str = fact()
+    seconds: float = fact()
+    fps: float = fact()
+    prompt: str | None = fact()
+    notes: tuple[str, ...] = fact(())
+    corrector_version: int | None = fact()
+    effort: str | None = fact()
+    seed: int | None = fact()
     stretches: tuple[RobotStretch, ...] = field(default=(), repr=False)
     correction: RobotCorrection | None = field(default=None, repr=False, compare=False)
 
     def as_dict(self) -> dict[str, Any]:
         """Every column, as plain JSON data with no NaN."""
-        return {column.name: _plain(getattr(self, column.name)) for column in ROBOT_COLUMNS}
+        return {column.name: plain(getattr(self, column.name)) for column in ROBOT_COLUMNS}
 
 
 ROBOT_COLUMNS = tuple(Column(item.name, **item.metadata) for item in fields(RobotScore) if item.metadata)
