@@ -80,7 +80,7 @@ class Track(Following):
     def rig_of(self, memory: Memory, world: int) -> Rig:
         clip = int(memory["clip"][world])
         if clip not in self._shown:
-            self._shown = {clip: with_proportions(self.anatomy.rig, self.library.proportions[clip])}
+            self._shown[clip] = with_proportions(self.anatomy.rig, self.library.proportions[clip])
         return self._shown[clip]
 
     def mirrored(self, memory: Memory, symmetry: Symmetry) -> Memory | None:

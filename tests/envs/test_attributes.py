@@ -126,7 +126,7 @@ def test_attributes_and_methods_answer_as_a_sync_vector_envs():
 
 
 def test_each_world_answers_with_its_own_rig():
-    envs = make_vec("Track", 8)
+    envs = make_vec("Track", 8, mirror=True)
     envs.reset(seed=0)
     assert len(set(envs.get_attr("clip"))) == 2
     assert all(rig is envs.rig_of(world) for world, rig in enumerate(envs.call("rig_of")))

@@ -10,7 +10,7 @@ from surefoot.envs.util.tape import Tape
 
 from .common import make, make_vec, random_actions, run, still
 
-FRAME = 47  # of the default quadruped
+FRAME = 48  # of the default quadruped
 
 
 def exact(worlds=4, **options):
