@@ -13,7 +13,7 @@ from ...envs.core.stepping import TaskWorlds
 from ...envs.mdp.batch import Batch, Memory
 from ...envs.tasks.motion_library import Library
 from ...envs.tasks.track import TRACK, TrackOptions, as_clip
-from ...motion.tracking.batched import usual_rig
+from ...motion.tracking.batched import Body, usual_rig
 from ...motion.tracking.trajectory import ReferenceTrajectory
 from ...native import Measurements, Simulator
 from ...native.model.proportions import Proportions, proportions_of
@@ -29,7 +29,7 @@ class TrackingTask:
         chosen = {name: options[name] for name in POLICY_OPTIONS if name in options}
         self.config = EnvConfig(TRACK, {"reward": {"alive": 1}, "terminate": [], **chosen})
         example = ResetBuffer(self.config, 1).example()
-        self.body = cast(TrackOptions, self.config.options).body
+        self.body: Body = cast(TrackOptions, self.config.options).body
         self.simulator = Simulator(usual_rig(self.body), 1, threads=1)
         self.layout = self.config.layout(example)
         self.evaluation = Evaluation(self.config, example)
